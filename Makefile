@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Further arguments for pytest or the benchmark, such as ARGS="--htcondor 25 -k burst".
+ARGS ?=
+
+.PHONY: run test test-pool test-installed test-guest lint generated
+
+run: $(VENV)/has-package
+	$(BIN)/hawkeye-mem
+
+test: $(VENV)/has-test
+	$(BIN)/pytest -q $(ARGS)
+
+test-pool: $(VENV)/has-test
+	$(BIN)/python -m tests.beds pool $(ARGS)
+
+# The pool tests on an HTCondor that is already installed, as your own account.
+test-installed: $(VENV)/has-test
+	$(BIN)/pytest tests/pool -m "not system" $(ARGS)
+
+test-guest: $(VENV)/has-test
+	$(BIN)/python -m tests.beds guest $(ARGS)
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
+
+# The files that come from declarations in the package. A test fails while they are out of date.
+generated: $(VENV)/has-package
+	$(BIN)/python -m tests.support.generated
+
+# Set-up talks on stderr, so that `make -s run` prints only the ad.
+$(VENV)/has-package: setup.cfg
+	$(PYTHON) -m venv $(VENV) >&2
+	$(BIN)/python -m pip install --quiet --upgrade "pip>=21.3" >&2
+	$(BIN)/python -m pip install --quiet --editable . >&2
+	touch $@
+
+$(VENV)/has-%: $(VENV)/has-package
+	$(BIN)/python -m pip install --quiet --editable ".[$*]" >&2
+	touch $@

@@ -1,0 +1,148 @@
+"""The HAWKEYE_MEM_* knobs. Each is declared once; the settings and the reference page come from that."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import attr
+
+from hawkeye_mem import units
+from hawkeye_mem.text import printable
+from hawkeye_mem.units import Size
+
+PREFIX = "HAWKEYE_MEM_"
+KEYBOARD_SLOTS = "SLOTS_CONNECTED_TO_KEYBOARD"
+EXPIRY_INTERVALS = 12
+
+
+@attr.frozen
+class Knob:
+    name: str
+    field: str
+    parse: Callable[[str], object]
+    default: str  # for the reference page; a test holds it to the value in Settings
+    effect: str
+
+
+@attr.frozen
+class Settings:
+    enable: bool = True
+    interval_s: float = 5
+    reserve: Size | None = None
+    desktop_reserve: Size = Size(percent=10)
+    settle_s: float = 120
+    cooldown_s: float = 60
+    enforce: bool = False
+    hold_factor: float | None = None
+    keyboard_slots: int = 0  # HTCondor's own knob: KeyboardIdle is real up to this SlotID
+    stale_note: str | None = None  # why this HTCondor release can make a good sample look stale
+    problems: tuple[str, ...] = ()
+
+    @property
+    def lifetime_s(self) -> int:
+        return math.ceil(EXPIRY_INTERVALS * self.interval_s)
+
+    def reserve_mib(self, capacity_mib: int) -> int:
+        if self.reserve is None:
+            return min(max(capacity_mib // 50, 64), 2048)
+        return self.reserve.of(capacity_mib)
+
+
+KNOBS = (
+    Knob(
+        "HAWKEYE_MEM_ENABLE",
+        "enable",
+        units.switch,
+        "true",
+        "When false, `HasHawkeyeMem` is false, the rest is undefined, and no policy of ours applies.",
+    ),
+    Knob(
+        "HAWKEYE_MEM_INTERVAL",
+        "interval_s",
+        functools.partial(units.seconds, least_s=1, most_s=3600),
+        "5",
+        "Seconds between samples, from 1 to 3600. Figures expire after 12 intervals.",
+    ),
+    Knob(
+        "HAWKEYE_MEM_RESERVE",
+        "reserve",
+        units.size,
+        "2% of RAM, from 64 MB to 2 GB",
+        "Memory that is never offered to jobs. Below half of it, the node is starved.",
+    ),
+    Knob(
+        "HAWKEYE_MEM_DESKTOP_RESERVE",
+        "desktop_reserve",
+        units.size,
+        "10%",
+        "Kept back as well while someone is logged in at the desktop.",
+    ),
+    Knob(
+        "HAWKEYE_MEM_SETTLE",
+        "settle_s",
+        units.seconds,
+        "120",
+        "Seconds for which a job on a static slot keeps the whole offer that it started under.",
+    ),
+    Knob(
+        "HAWKEYE_MEM_COOLDOWN",
+        "cooldown_s",
+        units.seconds,
+        "60",
+        "Quiet seconds before `MemoryStarved` clears.",
+    ),
+    Knob(
+        "HAWKEYE_MEM_ENFORCE",
+        "enforce",
+        units.switch,
+        "false",
+        "Every job needs `RequestMemory <= AvailMemPerSlot`. Open while either is undefined.",
+    ),
+    Knob(
+        "HAWKEYE_MEM_HOLD_FACTOR",
+        "hold_factor",
+        units.factor,
+        "off",
+        "Hold a job whose RAM plus swap passes this multiple, at least 1, of its slot's `Memory`.",
+    ),
+)
+KNOB_NAMES = tuple(knob.name for knob in KNOBS)
+
+
+def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Settings:
+    """The settings in HTCondor's configuration. A bad value is named in `problems`, and its default holds."""
+    values: dict[str, Any] = {}
+    problems = []
+    for knob in KNOBS:
+        text = config.get(knob.name, "").strip()
+        if not units.bare(text):
+            continue
+        try:
+            values[knob.field] = _within_ram(knob.parse(text), ram_mib)
+        except ValueError as error:
+            problems.append(f"{knob.name} = {printable(text, 40)} is ignored: {error}")
+    problems += [f"{printable(name, 60)} is not a knob" for name in unknown_names(config)]
+    return Settings(
+        **values, keyboard_slots=_product(config.get(KEYBOARD_SLOTS, "")), problems=tuple(problems)
+    )
+
+
+def unknown_names(config: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in config if name.startswith(PREFIX) and name not in KNOB_NAMES)
+
+
+def _within_ram(value: object, ram_mib: int | None) -> object:
+    # `512G` for `512M`, or a number of bytes, would otherwise close every node that reads it.
+    if isinstance(value, Size) and ram_mib and value.mib > ram_mib:
+        raise ValueError(f"this machine has only {ram_mib} MB")
+    return value
+
+
+def _product(text: str) -> int:
+    """HTCondor's desktop policy spells "all slots" as `1024*1024`."""
+    match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:\*\s*([0-9]{1,9})\s*)?", text)
+    return int(match[1]) * int(match[2] or 1) if match else 0

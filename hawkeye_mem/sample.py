@@ -1,0 +1,134 @@
+"""What the probes hand to the decisions. None always means "could not be measured"."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping
+
+import attr
+
+# A table of this many slots still fits the startd's limit of 64 KiB for a line.
+MAX_SLOTS = 4096
+
+
+@attr.frozen
+class Memory:
+    """The machine's memory at one instant."""
+
+    total_mib: int | None = None
+    free_mib: int | None = None
+    reported_available_mib: int | None = None
+    min_free_mib: int = 0
+    cache_mib: int = 0  # file cache and reclaimable slab; tmpfs is not cache
+    anonymous_mib: int | None = None
+    shared_mib: int = 0
+    huge_pages_mib: int = 0
+    kernel_mib: int = 0
+    zfs_mib: int = 0
+    zfs_reclaimable_mib: int = 0
+    swap_total_mib: int | None = None
+    swap_used_mib: int | None = None
+    # The next three are None where no such limit applies.
+    commit_room_mib: int | None = None
+    cgroup_limit_mib: int | None = None
+    cgroup_room_mib: int | None = None
+
+
+@attr.frozen
+class Counters:
+    """The kernel's running totals. Only their differences mean anything."""
+
+    steady_s: float
+    swapped_in_mib: float | None = None
+    swapped_out_mib: float | None = None
+    reread_mib: float | None = None  # file cache that was dropped and then needed again
+    scanned_mib: float | None = None  # machine-wide reclaim; a cgroup at its own limit adds nothing
+    stalled_s: float | None = None
+    oom_kills: int | None = None
+
+
+@attr.frozen
+class Use:
+    """One job's memory, without file cache."""
+
+    rss_mib: int
+    shared_mib: int  # the part of rss_mib that is tmpfs or shared memory
+    swap_mib: int | None
+    # What the job has for certain. Without a cgroup, rss_mib may count a page once per process.
+    certain_mib: int
+    certain_with_swap_mib: int
+
+
+@attr.frozen
+class Desktop:
+    """People's own programs."""
+
+    memory_mib: int
+    shared_mib: int  # the part of memory_mib that is shared memory
+    load_cores: float | None
+
+
+@attr.frozen
+class Logins:
+    has_desktop: bool | None = None
+    user_count: int | None = None
+
+
+class Kind(enum.Enum):
+    STATIC = "Static"
+    PARTITIONABLE = "Partitionable"
+    DYNAMIC = "Dynamic"
+
+
+@attr.frozen
+class Slot:
+    """What the startd says about one slot."""
+
+    name: str  # slot1_2, without the host
+    kind: Kind
+    slot_id: int  # a dynamic slot has its parent's
+    memory_mib: int  # on a partitionable slot, what is still unclaimed
+    total_mib: int
+    state: str = "Unclaimed"
+    running: bool = False
+    dynamic_id: int = 0
+    backfill: bool = False
+    job_id: str | None = None
+    job_start_s: int | None = None
+    request_mib: int | None = None
+    keyboard_idle_s: int | None = None
+    has_recheck: bool | None = None
+
+    @property
+    def claimed(self) -> bool:
+        return self.kind is not Kind.PARTITIONABLE and (
+            self.kind is Kind.DYNAMIC or self.running or self.state in ("Claimed", "Preempting")
+        )
+
+
+@attr.frozen
+class Published:
+    """What a sampler last told the startd, while that is still fresh."""
+
+    offers_mib: Mapping[str, int]
+    starved: bool | None
+    reason: str
+    since_s: int | None
+
+
+@attr.frozen
+class Sample:
+    """Everything that is known about the node at one instant."""
+
+    time_s: int | None
+    memory: Memory
+    counters: Counters
+    has_startd: bool = False
+    slots: tuple[Slot, ...] | None = ()
+    jobs: Mapping[str, Use | None] | None = attr.Factory(dict)  # by slot name
+    desktop: Desktop | None = None
+    logins: Logins = Logins()
+    problems: tuple[str, ...] = ()
+
+    def use_of(self, slot: Slot) -> Use | None:
+        return self.jobs.get(slot.name) if self.jobs else None

@@ -1,0 +1,44 @@
+"""HTCondor releases with faults in their handling of cron output."""
+
+from __future__ import annotations
+
+import re
+
+Version = tuple[int, ...]
+Ranges = tuple[tuple[Version, Version], ...]  # both ends included
+
+# HTCONDOR-3526: `update:true` does not send the slot ads to the collector.
+IGNORES_PUSH: Ranges = (
+    ((23, 7, 2), (24, 0, 17)),
+    ((24, 1, 0), (24, 12, 17)),
+    ((25, 0, 0), (25, 0, 7)),
+    ((25, 1, 0), (25, 6, 99)),
+)
+# HTCONDOR-3709: the ad that START reads gets cron output minutes late.
+POLICY_LAGS: Ranges = (
+    ((24, 0, 18), (24, 0, 20)),
+    ((24, 12, 18), (24, 12, 20)),
+    ((25, 0, 8), (25, 0, 10)),
+    ((25, 7, 2), (25, 10, 1)),
+)
+
+
+def parse(text: str) -> Version:
+    """The first x.y.z in the text, or () if there is none."""
+    match = re.search(r"([0-9]{1,4})\.([0-9]{1,4})\.([0-9]{1,4})", text)
+    return tuple(map(int, match.groups())) if match else ()
+
+
+def spell(version: Version) -> str:
+    return ".".join(map(str, version))
+
+
+def within(version: Version, ranges: Ranges) -> bool:
+    return any(first <= version <= last for first, last in ranges)
+
+
+def lag_note(version: Version) -> str | None:
+    """Why a sample can look stale on this release although the sampler is well."""
+    if not within(version, POLICY_LAGS):
+        return None
+    return f"HTCondor {spell(version)} passes cron output to START minutes late (HTCONDOR-3709)"
