@@ -1,0 +1,115 @@
+"""People's own programs on Linux: from user.slice where that gives the answer, else from every process."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from hawkeye_mem.probes.cgroups import Cgroups, contains
+from hawkeye_mem.probes.files import Files, field, total
+from hawkeye_mem.probes.logins import is_person
+from hawkeye_mem.probes.processes import (
+    MAX_PROCESSES,
+    TICKS_PER_S,
+    Stat,
+    numbers_in,
+    others_hidden,
+    parse_stat,
+)
+from hawkeye_mem.probes.programs import Program, Programs
+
+_USERS = "/user.slice"
+_JOB_CGROUP = re.compile(r"/(htcondor|docker)[/-]")
+
+
+def read_user_slices(cgroups: Cgroups, startd_cgroup: str | None) -> Programs | None:
+    """None where logind's cgroups are absent, or have the jobs inside them."""
+    names = None if cgroups.v1 or contains(_USERS, startd_cgroup or "/") else cgroups.children(_USERS)
+    if names is None:
+        return None
+    programs: dict[Hashable, Program] = {}
+    for name in names:
+        match = re.fullmatch(r"user-([0-9]{1,10})\.slice", name)
+        if match and is_person(int(match[1])):
+            stat = cgroups.read(f"{_USERS}/{name}", "memory.stat")
+            anonymous = field(stat, "anon")
+            cpu_us = field(cgroups.read(f"{_USERS}/{name}", "cpu.stat"), "usage_usec")
+            if anonymous is None or cpu_us is None:
+                return None
+            # A file that was left in /dev/shm, and that no program has mapped, is tmpfs.
+            shared = min(total(stat, "shmem"), total(stat, "file_mapped"))
+            programs[name] = Program(anonymous // 1024, shared // 1024, cpu_us / 1e6)
+    return programs
+
+
+class _Process(NamedTuple):
+    stat_hash: int
+    stat: Stat
+    uid: int | None
+    program: Program | None  # None unless it runs as a person, outside the jobs' cgroups
+
+
+class ProcessScan:
+    """Reads one small file per process, and a second only where the first has changed."""
+
+    def __init__(self, files: Files, startd_pid: int | None) -> None:
+        self._files = files
+        self._startd_pid = startd_pid
+        self._table: dict[int, _Process] = {}
+        self.process_count = 0
+
+    def read(self) -> Programs | None:
+        pids = numbers_in(self._files.names("/proc"))
+        self.process_count = len(pids)
+        if len(pids) > MAX_PROCESSES or others_hidden(self._files):
+            self._table = {}
+            return None
+        self._table = {pid: process for pid in pids if (process := self._look_at(pid))}
+        htcondor = self._htcondor_pids()
+        return {
+            (pid, process.stat.start_ticks): process.program
+            for pid, process in self._table.items()
+            if process.program and pid not in htcondor
+        }
+
+    def _look_at(self, pid: int) -> _Process | None:
+        text = self._files.read(f"/proc/{pid}/stat")
+        known = self._table.get(pid)
+        if known and known.stat_hash == hash(text):
+            return known
+        stat = parse_stat(text)
+        if stat is None:
+            return None
+        status = self._files.read(f"/proc/{pid}/status")
+        uid = field(status, "Uid")
+        program = None
+        seen_as_program = known and known.program and known.stat.start_ticks == stat.start_ticks
+        if is_person(uid) and (seen_as_program or not self._in_job_cgroup(pid)):
+            program = Program(
+                total(status, "RssAnon"),
+                total(status, "RssShmem"),
+                stat.own_ticks / TICKS_PER_S,
+                stat.reaped_ticks / TICKS_PER_S,
+            )
+        return _Process(hash(text), stat, uid, program)
+
+    def _in_job_cgroup(self, pid: int) -> bool:
+        """Docker jobs and processes that a job has orphaned do not descend from a starter."""
+        return bool(_JOB_CGROUP.search(self._files.read(f"/proc/{pid}/cgroup")))
+
+    def _htcondor_pids(self) -> set[int]:
+        """Our startd and its master, any master that root started, and all that descends from them."""
+        startd = self._table.get(self._startd_pid or 0)
+        children: dict[int, list[int]] = {}
+        waiting = [self._startd_pid] if self._startd_pid else []
+        for pid, process in self._table.items():
+            children.setdefault(process.stat.parent, []).append(pid)
+            ours = startd is not None and pid == startd.stat.parent
+            if process.stat.name == "condor_master" and (ours or process.uid == 0):
+                waiting.append(pid)
+        found = set()
+        while waiting:
+            found.add(pid := waiting.pop())
+            waiting += children.pop(pid, ())
+        return found

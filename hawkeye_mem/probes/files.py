@@ -1,0 +1,68 @@
+"""The kernel's files, under a root that is `/` when live and a capture's folder in a replay."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+
+MIB = 1024 * 1024
+# The largest kernel file that we read, /proc/stat on 1,000 cores, is under 200 KiB.
+MAX_FILE_BYTES = 4 * MIB
+_CHUNK_BYTES = 16384
+# Non-blocking, so that a named pipe in a capture reads as empty.
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)
+
+
+class Files:
+    def __init__(self, root: str = "", max_bytes: int = MAX_FILE_BYTES) -> None:
+        self.root = root
+        self._max_bytes = max_bytes
+
+    def read(self, path: str) -> str:
+        """The file's text; empty if it is absent, unreadable or past the size limit."""
+        # Not open(): its buffering and extra system calls double the cost of a process scan.
+        data = bytearray()
+        try:
+            descriptor = os.open(self.root + path, _OPEN_FLAGS)
+            try:
+                while chunk := os.read(descriptor, _CHUNK_BYTES):
+                    data += chunk
+                    if len(data) > self._max_bytes:
+                        return ""
+            finally:
+                os.close(descriptor)
+        except (OSError, ValueError):
+            return ""
+        return data.decode(errors="replace")
+
+    def names(self, folder: str) -> list[str] | None:
+        try:
+            return os.listdir(self.root + folder)
+        except (OSError, ValueError):
+            return None
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(self.root + path)
+
+
+@functools.cache
+def _line_pattern(key: str) -> re.Pattern[str]:
+    return re.compile(rf"\n{re.escape(key)}:?[ \t]+([0-9]{{1,20}})(?!\S)")
+
+
+def field(text: str, key: str) -> int | None:
+    """The number on a line such as `MemFree:  1024 kB` or `anon 4096`."""
+    match = _line_pattern(key).search("\n" + text)
+    return int(match[1]) if match else None
+
+
+def total(text: str, *keys: str) -> int:
+    """The sum of those fields that are present."""
+    return sum(field(text, key) or 0 for key in keys)
+
+
+def number(text: str) -> int | None:
+    """The text as a whole number; None for anything else, such as `max`."""
+    text = text.strip()
+    return int(text) if len(text) <= 20 and text.isascii() and text.isdigit() else None

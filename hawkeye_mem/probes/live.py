@@ -1,0 +1,110 @@
+"""Open this machine: its configuration, its startd and its probes."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Mapping
+
+import attr
+
+from hawkeye_mem import versions
+from hawkeye_mem.errors import Failure
+from hawkeye_mem.knobs import Settings, read_settings
+from hawkeye_mem.probes.clock import LiveClock
+from hawkeye_mem.probes.condor import NotInstalled, read_config
+from hawkeye_mem.probes.files import Files, number
+from hawkeye_mem.probes.machine import Machine
+from hawkeye_mem.probes.node import Node
+from hawkeye_mem.probes.startd import Startd, local_address, parent_startd
+from hawkeye_mem.sample import Published, Sample
+
+READINGS_APART_S = 1
+ONE_SHOT_PATIENCE_S = 10
+
+
+@attr.frozen
+class Host:
+    startd: Startd | None
+    config: Mapping[str, str]
+    config_problem: str | None  # why the configuration could not be read
+    machine: Machine
+    settings: Settings
+
+    @property
+    def under_startd(self) -> bool:
+        return self.startd is not None and self.startd.runs_us
+
+    def config_has_changed(self) -> bool:
+        config, problem = read_config_or_defaults(expected=True)
+        return problem is None and config != self.config
+
+    def node(self, patience_s: float) -> Node:
+        ask = self.startd.ask if self.startd else None
+        return Node(self.machine, LiveClock(), ask, self.settings.interval_s, patience_s)
+
+
+@attr.frozen
+class Readings:
+    """A sample, and the one about a second before it that its rates need."""
+
+    earlier: Sample | None
+    sample: Sample
+    settings: Settings
+    published: Published | None
+
+
+def open_host() -> Host:
+    startd = parent_startd()
+    config, problem = read_config_or_defaults(expected=startd is not None)
+    startd = startd or _local_startd(config)
+    machine = _machine(startd.pid if startd else None)
+    return Host(startd, config, problem, machine, settings_from(config, problem, machine))
+
+
+def read_twice(host: Host) -> Readings:
+    node = host.node(ONE_SHOT_PATIENCE_S)
+    earlier = node.sample()
+    time.sleep(READINGS_APART_S)
+    return Readings(earlier, node.sample(read_desktop=True), host.settings, node.published)
+
+
+def read_config_or_defaults(expected: bool = False) -> tuple[Mapping[str, str], str | None]:
+    """The configuration, and what went wrong. Having no HTCondor is wrong only where one is expected."""
+    try:
+        return read_config(), None
+    except Failure as failure:
+        absent = isinstance(failure, NotInstalled) and not expected
+        return {}, None if absent else f"the knobs are at their defaults: {failure}"
+
+
+def settings_from(config: Mapping[str, str], problem: str | None, machine: Machine) -> Settings:
+    settings = read_settings(config, machine.memory().total_mib)
+    return attr.evolve(
+        settings,
+        problems=(problem,) if problem else settings.problems,
+        stale_note=versions.lag_note(versions.parse(config.get("CONDOR_VERSION", ""))),
+    )
+
+
+def _local_startd(config: Mapping[str, str]) -> Startd | None:
+    address = local_address(config)
+    if address is None:
+        return None
+    try:
+        return Startd(number(Startd(None, address).config_value("PID")), address)
+    except Failure:
+        return Startd(None, address)  # the question about its slots will say what is wrong
+
+
+def _machine(startd_pid: int | None) -> Machine:
+    if sys.platform == "win32":
+        from hawkeye_mem.probes.windows import WindowsMachine
+        from hawkeye_mem.probes.windows_api import WindowsApi
+
+        return WindowsMachine(WindowsApi(), startd_pid)
+    else:
+        from hawkeye_mem.probes.linux import LinuxMachine
+
+        return LinuxMachine(Files(), startd_pid, os.sysconf("SC_PAGE_SIZE"))

@@ -1,0 +1,50 @@
+"""Who is logged in at the desktop, from logind's session files."""
+
+from __future__ import annotations
+
+from hawkeye_mem.probes.files import Files, number
+from hawkeye_mem.sample import Logins
+
+SESSIONS = "/run/systemd/sessions"
+_UNITS = "/etc/systemd/system"
+_GRAPHICAL = ("x11", "wayland", "mir")
+_FIRST_PERSON_UID = 1000
+_SERVICE_UIDS = range(60578, 65536)  # systemd's greeters and dynamic users, and nobody
+
+
+def is_person(uid: int | None) -> bool:
+    return uid is not None and uid >= _FIRST_PERSON_UID and uid not in _SERVICE_UIDS
+
+
+def read_logins(files: Files) -> Logins:
+    names = files.names(SESSIONS)
+    # Names with a dot are logind's pipes and half-written files.
+    texts = [files.read(f"{SESSIONS}/{name}") for name in names or () if "." not in name]
+    sessions = [dict(line.partition("=")[::2] for line in text.splitlines()) for text in texts]
+    people = {session["UID"] for session in sessions if _is_desktop_user(session)}
+    # The format is logind's own, so a file that we do not recognise could be anyone.
+    understood = names is not None and all("UID" in session and "CLASS" in session for session in sessions)
+
+    has_desktop: bool | None = any(session.get("TYPE") in _GRAPHICAL for session in sessions)
+    if not has_desktop:
+        has_desktop = _starts_graphical_login(files) if names is not None or files.exists(_UNITS) else None
+    return Logins(has_desktop, len(people) if people or understood else None)
+
+
+def _is_desktop_user(session: dict[str, str]) -> bool:
+    at_seat = bool(session.get("SEAT")) and session.get("REMOTE") != "1"
+    return (
+        is_person(number(session.get("UID", "")))
+        and session.get("CLASS", "").startswith("user")
+        and session.get("STATE") != "closing"  # logged out, with programs left behind
+        and (at_seat or session.get("TYPE") in _GRAPHICAL)
+    )
+
+
+def _starts_graphical_login(files: Files) -> bool:
+    if files.exists(f"{_UNITS}/multi-user.target.wants/xrdp.service"):
+        return True
+    # Servers often have a display manager installed, and boot to a target that never starts it.
+    return files.exists(f"{_UNITS}/display-manager.service") and (
+        "Description=Multi-User" not in files.read(f"{_UNITS}/default.target")
+    )

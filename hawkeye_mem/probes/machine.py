@@ -1,0 +1,31 @@
+"""What each platform's probes provide."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Protocol
+
+from hawkeye_mem.probes.programs import Programs
+from hawkeye_mem.probes.starters import Starter
+from hawkeye_mem.sample import Counters, Logins, Memory, Use
+
+
+class Machine(Protocol):
+    scanned_processes: int  # how many the last call of programs() had to look at
+
+    def memory(self, quick: bool = False) -> Memory:
+        """`quick` may assume that the machine's limits are what they were last time."""
+
+    def counters(self, steady_s: float) -> Counters: ...
+
+    def starters(self) -> frozenset[Starter] | None:
+        """None if they cannot be seen."""
+
+    def jobs(self, starters: Collection[Starter]) -> dict[str, Use | None]: ...
+
+    def unseen_jobs(self, slot_names: Collection[str]) -> dict[str, Use | None]:
+        """The jobs on these slots, as far as they can be measured without seeing their starters."""
+
+    def programs(self) -> Programs | None: ...
+
+    def logins(self) -> Logins: ...

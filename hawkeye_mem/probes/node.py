@@ -1,0 +1,121 @@
+"""Take a Sample: every probe, in the order that keeps their figures consistent."""
+
+from __future__ import annotations
+
+import attr
+
+from hawkeye_mem.probes.clock import Clock
+from hawkeye_mem.probes.errand import Errand
+from hawkeye_mem.probes.machine import Machine
+from hawkeye_mem.probes.programs import DesktopMeter
+from hawkeye_mem.probes.roster import Ask, Roster
+from hawkeye_mem.probes.starters import Starter
+from hawkeye_mem.sample import Desktop, Memory, Published, Sample, Slot, Use
+
+DESKTOP_MAX_AGE_S = 30
+# A scan of every process is spread to this rate, about 0.05% of a core, while the age limit allows.
+_SCANNED_PROCESSES_PER_S = 40
+
+Jobs = dict[str, "Use | None"]
+
+
+@attr.frozen
+class _DesktopReading:
+    desktop: Desktop | None
+    steady_s: float
+    outside_jobs_mib: int
+
+
+class Node:
+    def __init__(
+        self, machine: Machine, clock: Clock, ask: Ask | None, interval_s: float, patience_s: float
+    ) -> None:
+        """`ask` is None where there is no startd. No probe delays a sample by more than `patience_s`."""
+        self._machine = machine
+        self._clock = clock
+        self._interval_s = interval_s
+        self._roster = Roster(ask, patience_s) if ask else None
+        self._job_errand = Errand(patience_s)
+        self._desktop_errand = Errand(patience_s)
+        self._meter = DesktopMeter()
+        self._reading: _DesktopReading | None = None
+
+    @property
+    def published(self) -> Published | None:
+        return self._roster.published if self._roster else None
+
+    def glance(self) -> Memory:
+        return self._machine.memory(quick=True)
+
+    def sample(self, ask_startd: bool = False, read_desktop: bool = False) -> Sample:
+        # The time comes first, so any job that started before it has its starter found.
+        time_s = self._clock.wall_s()
+        starters = self._job_errand.run(self._machine.starters)
+        if self._roster:
+            self._roster.refresh(starters, self._clock.steady_s(), ask_startd)
+        slots = _with_starters(self._roster.slots, starters) if self._roster else ()
+
+        # Nothing slow may come between these two: memory that a job takes meanwhile is counted twice.
+        memory = self._machine.memory()
+        jobs = self._job_errand.run(lambda: self._measure(starters, slots))
+
+        counters = self._machine.counters(self._clock.steady_s())
+        problems = [self._roster.problem] if self._roster and self._roster.problem else []
+        if self._job_errand.late:
+            problems.append("reading the jobs' processes is blocked")
+        return Sample(
+            time_s=time_s,
+            memory=memory,
+            counters=counters,
+            has_startd=self._roster is not None,
+            slots=slots,
+            jobs=jobs,
+            desktop=self._desktop(_outside_jobs_mib(memory, jobs), memory, counters.steady_s, read_desktop),
+            logins=self._machine.logins(),
+            problems=tuple(problems),
+        )
+
+    def _measure(self, starters: frozenset[Starter] | None, slots: tuple[Slot, ...] | None) -> Jobs | None:
+        if starters is not None:
+            return self._machine.jobs(starters)
+        return self._machine.unseen_jobs([slot.name for slot in slots if slot.running]) if slots else None
+
+    def _desktop(self, outside_jobs_mib: int, memory: Memory, steady_s: float, force: bool) -> Desktop | None:
+        def read() -> None:
+            programs = self._machine.programs()
+            desktop = None if programs is None else self._meter.add(programs, steady_s)
+            self._reading = _DesktopReading(desktop, steady_s, outside_jobs_mib)
+
+        if force or self._desktop_due(outside_jobs_mib, memory, steady_s):
+            self._desktop_errand.run(read)
+        reading = self._reading
+        return reading.desktop if reading and steady_s - reading.steady_s <= DESKTOP_MAX_AGE_S else None
+
+    def _desktop_due(self, outside_jobs_mib: int, memory: Memory, steady_s: float) -> bool:
+        if self._reading is None:
+            return True
+        period_s = min(
+            self._machine.scanned_processes / _SCANNED_PROCESSES_PER_S,
+            DESKTOP_MAX_AGE_S - self._interval_s - 1,
+        )
+        # Whoever has just taken a twentieth of the machine must be named at once.
+        moved = abs(outside_jobs_mib - self._reading.outside_jobs_mib) > (memory.total_mib or 0) / 20
+        return moved or steady_s - self._reading.steady_s >= period_s
+
+
+def _with_starters(
+    slots: tuple[Slot, ...] | None, starters: frozenset[Starter] | None
+) -> tuple[Slot, ...] | None:
+    """A slot with a starter is running a job, whatever a late answer from the startd says."""
+    if slots is None or not starters:
+        return slots
+    started = {starter.slot_name for starter in starters}
+    return tuple(
+        attr.evolve(slot, running=True) if slot.name in started and not slot.running else slot
+        for slot in slots
+    )
+
+
+def _outside_jobs_mib(memory: Memory, jobs: Jobs | None) -> int:
+    jobs_mib = sum(use.certain_mib for use in (jobs or {}).values() if use)
+    return (memory.anonymous_mib or 0) + memory.shared_mib - jobs_mib

@@ -1,0 +1,58 @@
+"""The list of slots, kept current while asking the startd as seldom as is safe."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from hawkeye_mem.errors import Failure
+from hawkeye_mem.probes.errand import Errand
+from hawkeye_mem.probes.slots import Ad, published_in, slots_in
+from hawkeye_mem.probes.starters import Starter
+from hawkeye_mem.sample import MAX_SLOTS, Kind, Published, Slot
+
+# A question costs as much as twenty samples. Only a free static slot can change in a way that matters,
+# to or from Owner, with no starter coming or going.
+_QUIET_S = 300
+_QUIET_WITH_FREE_STATIC_S = 30
+
+Ask = Callable[[bool], Sequence[Ad]]  # the argument: whether to include our own attributes
+
+
+class Roster:
+    def __init__(self, ask: Ask, patience_s: float) -> None:
+        self._ask = ask
+        self._errand = Errand(patience_s)
+        self._starters: frozenset[Starter] | None = None
+        self._asked_s: float | None = None
+        self.slots: tuple[Slot, ...] | None = None
+        self.published: Published | None = None  # as of the first answer
+        self.problem: str | None = "the startd has not answered yet"
+
+    def refresh(self, starters: frozenset[Starter] | None, steady_s: float, force: bool) -> None:
+        """An answer that comes late serves the next sample."""
+        if force or self._outdated(starters, steady_s):
+            self._errand.run(lambda: self._fetch(starters, steady_s))
+
+    def _outdated(self, starters: frozenset[Starter] | None, steady_s: float) -> bool:
+        if self.slots is None or self._asked_s is None or starters is None or starters != self._starters:
+            return True
+        started = {starter.slot_name for starter in starters}
+        if any(slot.claimed != (slot.name in started) for slot in self.slots):
+            return True
+        free_static = any(slot.kind is Kind.STATIC and not slot.claimed for slot in self.slots)
+        return steady_s - self._asked_s >= (_QUIET_WITH_FREE_STATIC_S if free_static else _QUIET_S)
+
+    def _fetch(self, starters: frozenset[Starter] | None, steady_s: float) -> None:
+        first = self._asked_s is None
+        try:
+            ads = self._ask(first)
+            if len(ads) > MAX_SLOTS:
+                raise Failure(f"there are over {MAX_SLOTS} of them")
+            if not (slots := slots_in(ads)):
+                raise Failure("none were listed")
+        except Failure as failure:
+            self.slots, self.problem = None, f"the slots are unknown: {failure}"
+            return
+        if first:
+            self.published = published_in(ads)
+        self.slots, self.problem, self._starters, self._asked_s = slots, None, starters, steady_s

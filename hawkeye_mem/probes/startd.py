@@ -1,0 +1,45 @@
+"""Find our own startd, and ask it about its slots."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+
+import attr
+
+from hawkeye_mem.probes.condor import run_tool
+from hawkeye_mem.probes.files import Files, number
+from hawkeye_mem.probes.processes import read_stat
+from hawkeye_mem.probes.slots import PUBLISHED_COLUMNS, SLOT_COLUMNS, Ad, parse_table
+
+
+@attr.frozen
+class Startd:
+    pid: int | None
+    address: str
+    runs_us: bool = False
+
+    def ask(self, with_published: bool = False) -> list[Ad]:
+        columns = SLOT_COLUMNS | PUBLISHED_COLUMNS if with_published else SLOT_COLUMNS
+        table = run_tool("condor_status", "-direct", self.address, "-af:tV", *columns.values())
+        return parse_table(table, columns)
+
+    def config_value(self, name: str) -> str:
+        """From the running daemon, whose configuration may be older than the files."""
+        return run_tool("condor_config_val", "-address", self.address, name).strip()
+
+
+def parent_startd() -> Startd | None:
+    """The startd that runs us as its cron job. Every daemon tells its children its pid and address."""
+    pid_text, address, *_ = [*os.environ.get("CONDOR_INHERIT", "").split(), "", ""]
+    pid = number(pid_text)
+    if pid is None or not address.startswith("<"):
+        return None
+    stat = read_stat(Files(), pid)
+    return Startd(pid, address, runs_us=True) if stat is None or stat.name == "condor_startd" else None
+
+
+def local_address(config: Mapping[str, str]) -> str | None:
+    """The address of the startd that this configuration describes. A startd withdraws it when it exits."""
+    address = Files().read(config.get("STARTD_ADDRESS_FILE", "")).partition("\n")[0].strip()
+    return address if address.startswith("<") else None
