@@ -1,0 +1,73 @@
+"""Which changes could alter a match, and so deserve an early sample or a push to the collector."""
+
+from __future__ import annotations
+
+from hawkeye_mem.decisions import desktop
+from hawkeye_mem.decisions.available import available
+from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.decisions.verdict import is_short
+from hawkeye_mem.sample import Memory, Published
+
+_OFFER_STEP_MIB, _OFFER_STEP_SHARE = 32, 0.05  # above the drift of an idle node
+_AVAILABLE_STEP_SHARE = 0.1
+_SWAP_PRESSURE_STEP = 0.25
+_LOAD_STEP_CORES = 1
+
+
+def worth_sampling(last: Report, memory: Memory) -> bool:
+    now = available(memory)
+    if now is None or last.available is None:
+        return (now is None) != (last.available is None)
+    if not last.starved and is_short(now.mib, last.settings.reserve_mib(now.capacity_mib)):
+        return True
+    # A runaway at its cgroup's limit grows into swap, and leaves available memory as it was.
+    swapped_mib = (memory.swap_used_mib or 0) - (last.sample.memory.swap_used_mib or 0)
+    if last.settings.hold_factor and swapped_mib >= now.notable_change_mib:
+        return True
+    return abs(now.mib - last.available.mib) >= now.notable_change_mib
+
+
+def worth_pushing(known: Report, report: Report) -> bool:
+    """Whether a collector that has `known` should get `report` before its next periodic update."""
+    age_s = (report.sample.time_s or 0) - (known.sample.time_s or 0)
+    if age_s < 0 or _states(known) != _states(report):
+        return True
+    # Both ads are read against today's slots, since the startd sends each claim's effect by itself.
+    free = [slot for slot in report.sample.slots or () if not slot.claimed]
+    if any(_offer_moved(known.offer_mib(slot), report.offer_mib(slot), slot.memory_mib) for slot in free):
+        return True
+    if known.available and report.available:
+        step_mib = max(report.available.notable_change_mib, _AVAILABLE_STEP_SHARE * known.available.mib)
+        if abs(report.available.mib - known.available.mib) >= step_mib:
+            return True
+    swap_change = (report.pressure.swap_pressure or 0) - (known.pressure.swap_pressure or 0)
+    return abs(swap_change) >= _SWAP_PRESSURE_STEP or abs(_load(report) - _load(known)) >= _LOAD_STEP_CORES
+
+
+def differs_from(published: Published | None, report: Report) -> bool:
+    """The same question for the one-shot form, whose only memory is what the startd has."""
+    if published is None or published.starved != report.starved:
+        return True
+    return any(
+        _offer_moved(published.offers_mib.get(slot.name), report.offer_mib(slot), slot.memory_mib)
+        for slot in report.sample.slots or ()
+        if not slot.claimed
+    )
+
+
+def _states(report: Report) -> object:
+    keyboard_decides = bool(report.settings.keyboard_slots) and desktop.keyboard_decides(report.sample)
+    return report.starved, report.problems, report.sample.logins, keyboard_decides
+
+
+def _offer_moved(before_mib: int | None, after_mib: int | None, whole_mib: int) -> bool:
+    if before_mib is None or after_mib is None:
+        return before_mib != after_mib
+    # Jobs often ask for exactly a slot's Memory, so reaching it matters however small the step.
+    if before_mib < after_mib == whole_mib:
+        return True
+    return abs(after_mib - before_mib) >= max(_OFFER_STEP_MIB, _OFFER_STEP_SHARE * before_mib)
+
+
+def _load(report: Report) -> float:
+    return (report.sample.desktop and report.sample.desktop.load_cores) or 0

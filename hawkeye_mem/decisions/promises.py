@@ -1,0 +1,68 @@
+"""What each claim has been promised. Only a static slot makes this hard: its job's request is not known."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import attr
+
+from hawkeye_mem.sample import Kind, Sample, Slot
+
+
+@attr.frozen
+class StaticJob:
+    identity: tuple[str | None, int | None]  # JobId and JobStart
+    started_steady_s: float
+    started_under_mib: int
+    peak_mib: int
+
+
+def follow_static_jobs(
+    known: Mapping[str, StaticJob], sample: Sample, recent_offers_mib: Mapping[int, int]
+) -> dict[str, StaticJob]:
+    """The running job of each static slot, by slot name, with its peak brought up to date."""
+    jobs = {}
+    for slot in sample.slots or ():
+        if slot.kind is Kind.STATIC and slot.running:
+            job = known.get(slot.name)
+            if job is None or job.identity != (slot.job_id, slot.job_start_s):
+                job = _new_job(slot, sample, recent_offers_mib)
+            use = sample.use_of(slot)
+            jobs[slot.name] = (
+                attr.evolve(job, peak_mib=use.certain_mib)
+                if (use and use.certain_mib > job.peak_mib)
+                else job
+            )
+    return jobs
+
+
+def promised_mib(
+    slot: Slot,
+    job: StaticJob | None,
+    recent_offers_mib: Mapping[int, int],
+    steady_s: float,
+    settle_s: float,
+) -> int:
+    if not slot.claimed:
+        return 0
+    if slot.kind is Kind.DYNAMIC:
+        return slot.memory_mib
+    if slot.request_mib is not None:
+        promise_mib = slot.request_mib
+    elif job is None:  # between two jobs, or a parallel job's claim
+        promise_mib = recent_offers_mib.get(slot.slot_id, slot.memory_mib)
+    elif steady_s - job.started_steady_s < settle_s:
+        promise_mib = max(job.started_under_mib, job.peak_mib)
+    else:
+        promise_mib = job.peak_mib
+    return min(promise_mib, slot.memory_mib)
+
+
+def _new_job(slot: Slot, sample: Sample, recent_offers_mib: Mapping[int, int]) -> StaticJob:
+    age_s = max(0, sample.time_s - slot.job_start_s) if sample.time_s and slot.job_start_s else 0
+    return StaticJob(
+        identity=(slot.job_id, slot.job_start_s),
+        started_steady_s=sample.counters.steady_s - age_s,
+        started_under_mib=recent_offers_mib.get(slot.slot_id, slot.memory_mib),
+        peak_mib=0,
+    )
