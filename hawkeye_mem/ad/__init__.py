@@ -1,0 +1,1 @@
+"""What HTCondor reads: the attributes, their expressions and the configuration."""

@@ -1,0 +1,107 @@
+"""The attributes that differ by slot, as expressions over each slot's live ad.
+
+One ad serves every slot, since an ad per slot costs the startd N^3. Expressions also keep up with claims
+and jobs that are newer than the sample.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from hawkeye_mem.ad.literals import Value, literal
+from hawkeye_mem.decisions import desktop
+from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.sample import Kind, Slot
+
+_DYNAMIC = "MY.DynamicSlot =?= true"
+_PARTITIONABLE = "MY.PartitionableSlot =?= true"
+_IDLE = 'MY.Activity == "Idle" || MY.JobStart =?= undefined'
+
+
+def fresh(report: Report) -> str:
+    # MyCurrentTime is the node's own clock, and stands still in the collector's copy; time() is neither.
+    return f"(MY.MyCurrentTime - MY.HawkeyeMemSampleTime >= {report.settings.lifetime_s}) =!= true"
+
+
+def while_fresh(expression: str, otherwise: str = "undefined") -> str:
+    return expression if expression == otherwise else f"MY.HawkeyeMemFresh ? {expression} : {otherwise}"
+
+
+def job_was_sampled(_report: Report) -> str:
+    """A slot's name is reused at once, so an entry in a table may be about the job before this one."""
+    return '(MY.JobStart < MY.HawkeyeMemSampleTime && MY.Activity != "Idle") =?= true'
+
+
+def offer(report: Report) -> str:
+    """The twin of Offers.offer_mib."""
+    if report.starved or report.offers is None:
+        return literal(0 if report.starved else None)
+    share = _by_slot_id(report.offers.shares_mib)
+    if all(slot.kind is Kind.STATIC for slot in report.sample.slots or ()):
+        return share
+    # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
+    claimed = f"({_PARTITIONABLE} ? MY.TotalSlotMemory - MY.Memory : 0)"
+    shortfall = f"({_DYNAMIC} ? {_by_slot_id(report.offers.shortfalls_mib)} : 0)"
+    return f"max({{0, min({{MY.Memory - {shortfall}, {share} - {claimed}}})}})"
+
+
+def job_figure(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:
+    table = _by_slot(report, value_of)
+    return f"({_PARTITIONABLE} || MY.HawkeyeMemJobSeen ? {table} : ({_IDLE} ? 0 : undefined))"
+
+
+def desktop_in_use(report: Report) -> str:
+    keyboard_slots = report.settings.keyboard_slots
+    if keyboard_slots and desktop.keyboard_decides(report.sample):
+        return f"(MY.SlotID <= {keyboard_slots} && MY.KeyboardIdle > {desktop.IDLE_KEYBOARD_S}) =!= true"
+    return literal(desktop.in_use(report.sample, None, keyboard_slots))
+
+
+def over_limit(report: Report) -> str:
+    if not _anyone_over_limit(report):
+        return "undefined"
+    table = _by_slot(report, lambda report, slot: report.over_limit_mib(slot) or 0)
+    return f"(MY.HawkeyeMemJobSeen ? {table} : undefined)"
+
+
+def hold_reason(report: Report) -> str:
+    factor = report.settings.hold_factor
+    if not factor or not _anyone_over_limit(report):
+        return "undefined"
+    limit = f"{literal(factor)} * MY.Memory"
+    words = (
+        '"hawkeye-mem: the job used ", MY.HawkeyeMemOverMB, " MB of RAM and swap, over its limit of ", '
+        f'int({limit}), " MB ({factor:g} times its slot\'s ", MY.Memory, " MB). '
+        'Raise request_memory to at least ", MY.HawkeyeMemOverMB, ", or make the job use less."'
+    )
+    return f"((MY.HawkeyeMemOverMB > {limit}) =?= true ? strcat({words}) : undefined)"
+
+
+def _anyone_over_limit(report: Report) -> bool:
+    return any(map(report.over_limit_mib, report.sample.slots or ()))
+
+
+def _by_slot(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:
+    """A slot that is missing from the tables reads as undefined, where a bare index would be an error."""
+    parents: dict[int, Value] = {}
+    children: dict[int, dict[int, Value]] = {}
+    for slot in report.sample.slots or ():
+        if slot.kind is Kind.DYNAMIC:
+            children.setdefault(slot.slot_id, {})[slot.dynamic_id] = value_of(report, slot)
+        else:
+            parents[slot.slot_id] = value_of(report, slot)
+    dynamic = "undefined"
+    for slot_id, values in children.items():
+        test = f"MY.SlotID == {slot_id} && MY.DSlotId <= {max(values)}"
+        dynamic = f"({test} ? {_list(values, 'MY.DSlotId')} : {dynamic})"
+    return f"({_DYNAMIC} ? {dynamic} : {_by_slot_id(parents)})"
+
+
+def _by_slot_id(values: Mapping[int, Value]) -> str:
+    return _list(values, "MY.SlotID")
+
+
+def _list(values: Mapping[int, Value], index: str) -> str:
+    """A list, or one literal if all are alike: the startd copies this into every slot's ad."""
+    entries = [literal(values.get(position)) for position in range(1, max(values, default=1) + 1)]
+    return entries[0] if len(set(entries)) == 1 else f"{{{','.join(entries)}}}[{index} - 1]"

@@ -1,0 +1,48 @@
+"""A report as the text of an ad, or as plain values."""
+
+from __future__ import annotations
+
+from hawkeye_mem.ad import expressions
+from hawkeye_mem.ad.attributes import HELPERS, PUBLIC, Attribute
+from hawkeye_mem.ad.literals import Value, literal, plain
+from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.sample import Kind, Slot
+
+END, END_AND_PUSH = "-\n", "- update:true\n"
+
+
+def ad_text(report: Report) -> str:
+    """Always every name: one that is left out keeps its old value in the ad that policy reads."""
+    if not report.settings.enable:
+        return disabled_ad_text()
+    if not report.sample.has_startd:
+        return "".join(f"{attribute.name} = {literal(attribute.value(report))}\n" for attribute in PUBLIC)
+    return "".join(f"{attribute.name} = {_expression(attribute, report)}\n" for attribute in PUBLIC + HELPERS)
+
+
+def disabled_ad_text() -> str:
+    return "".join(f"{a.name} = {literal(_when_disabled(a))}\n" for a in PUBLIC + HELPERS)
+
+
+def plain_values(report: Report) -> dict[str, object]:
+    if not report.settings.enable:
+        return {**{attribute.name: _when_disabled(attribute) for attribute in PUBLIC}, "Slots": {}}
+    slots = report.sample.slots
+    if slots is None:  # the starters still tell which jobs there are
+        slots = tuple(Slot(name, Kind.STATIC, 0, 0, 0, running=True) for name in report.sample.jobs or ())
+    return {
+        **{attribute.name: plain(attribute.value(report)) for attribute in PUBLIC},
+        "Slots": {
+            slot.name: {a.name: plain(a.slot_value(report, slot)) for a in PUBLIC if a.slot_value}
+            for slot in slots
+        },
+    }
+
+
+def _expression(attribute: Attribute, report: Report) -> str:
+    text = attribute.expression(report) if attribute.expression else literal(attribute.value(report))
+    return expressions.while_fresh(text) if attribute.expires else text
+
+
+def _when_disabled(attribute: Attribute) -> Value:
+    return False if attribute.name == "HasHawkeyeMem" else None

@@ -1,0 +1,34 @@
+"""`hawkeye-mem config`: print the HTCondor configuration for this installation."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from hawkeye_mem.ad.configuration import configuration
+from hawkeye_mem.probes.account import obstacle_for_condor
+from hawkeye_mem.text import printable
+
+
+def run(_options: argparse.Namespace) -> int:
+    command = own_command()
+    print(configuration(command), end="")
+    if obstacle := obstacle_for_condor(command):
+        print(
+            f"hawkeye-mem: warning: the condor account could not run this installation: {printable(obstacle)}."
+            " Install it where everyone can read, such as a virtual environment in /opt.",
+            file=sys.stderr,
+        )
+    return 0
+
+
+def own_command() -> list[str]:
+    """How to run this very installation again, from any folder."""
+    script = os.path.abspath(sys.argv[0])
+    if sys.platform == "win32":
+        # pip's launcher leaves out its own ending; ours sets the variable, since Python never sees a .bat.
+        script = os.environ.get("HAWKEYE_MEM_LAUNCHER") or script.removesuffix(".exe") + ".exe"
+    if os.path.basename(script).startswith("hawkeye-mem") and os.access(script, os.X_OK):
+        return [script]
+    return [sys.executable, "-m", "hawkeye_mem"]

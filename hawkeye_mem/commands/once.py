@@ -1,0 +1,46 @@
+"""`hawkeye-mem`: print one ad."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+import time
+
+from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, plain_values
+from hawkeye_mem.decisions.changes import differs_from
+from hawkeye_mem.decisions.report import Report, baseline, decide
+from hawkeye_mem.probes.live import Readings, open_host, read_twice
+from hawkeye_mem.probes.replay import replay
+
+_DRAIN_LIMIT_S = 10
+
+
+def run(options: argparse.Namespace) -> int:
+    host = None if options.replay is not None else open_host()
+    readings = read_twice(host) if host else replay(options.replay)
+    report = report_of(readings)
+    if options.format == "json":
+        print(json.dumps(plain_values(report), indent=2))
+    elif host and host.under_startd:
+        push = report.settings.enable and differs_from(readings.published, report)
+        print(ad_text(report), end=END_AND_PUSH if push else END, flush=True)
+        _wait_until_read()
+    else:
+        print(ad_text(report), end="")
+    return 0
+
+
+def report_of(readings: Readings) -> Report:
+    return decide(readings.sample, baseline(readings.earlier), readings.settings)[0]
+
+
+def _wait_until_read() -> None:
+    """Once a cron job has exited, the startd reads only about 9 KiB more of its output."""
+    if sys.platform != "win32":
+        import fcntl
+        import termios
+
+        deadline_s = time.monotonic() + _DRAIN_LIMIT_S
+        while time.monotonic() < deadline_s and any(fcntl.ioctl(sys.stdout, termios.FIONREAD, bytes(4))):
+            time.sleep(0.01)

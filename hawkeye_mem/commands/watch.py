@@ -1,0 +1,110 @@
+"""`hawkeye-mem watch`: stay resident and print an ad per sample. Only this module keeps time."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import sys
+import threading
+import time
+
+from hawkeye_mem.ad.render import END, END_AND_PUSH, disabled_ad_text
+from hawkeye_mem.probes.condor import end_tools
+from hawkeye_mem.probes.live import READINGS_APART_S, Host, open_host
+from hawkeye_mem.sampler import Sampler
+from hawkeye_mem.statelog import StateLog
+
+SILENT_INTERVALS = 6
+GLANCE_S = 1
+PATIENCE_S = 1  # for a probe that blocks; four of them in a row still beat the watchdog
+_STARTING_S = 30
+# Where the knobs could not be read, or no signal announces a reconfig, look at them this often.
+_KNOB_CHECK_S = 60
+
+
+class Watchdog:
+    """Nothing restarts a cron job that hangs, so one that falls silent must exit."""
+
+    def __init__(self) -> None:
+        self._deadline_s = time.monotonic() + _STARTING_S
+        self._limit_s: float = _STARTING_S
+        threading.Thread(target=self._guard, daemon=True).start()
+
+    def expect_output_within(self, limit_s: float) -> None:
+        self._limit_s, self._deadline_s = limit_s, time.monotonic() + limit_s
+
+    def _guard(self) -> None:
+        while (left_s := self._deadline_s - time.monotonic()) > 0:
+            time.sleep(min(left_s, SILENT_INTERVALS))
+        end_tools()
+        os.write(2, f"hawkeye-mem: no output for {self._limit_s:g} s; exiting\n".encode())
+        os._exit(1)
+
+
+class Stop:
+    """Signals only raise this flag. An exception could cut an ad short, and the startd would use the part."""
+
+    def __init__(self) -> None:
+        self.asked = False
+        # The startd sends SIGHUP at a reconfig. Exiting picks up new knobs and a new version alike.
+        for name in ("SIGHUP", "SIGINT", "SIGTERM"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), lambda *_: setattr(self, "asked", True))
+
+
+def run(_options: argparse.Namespace) -> int:
+    stop, watchdog = Stop(), Watchdog()
+    try:
+        host = open_host()
+        loop = _sample if host.settings.enable else _stand_by
+        loop(host, stop, watchdog)
+    finally:
+        end_tools()
+    return 0
+
+
+def _sample(host: Host, stop: Stop, watchdog: Watchdog) -> None:
+    interval_s = host.settings.interval_s
+    log = StateLog(host.config["LOG"]) if host.under_startd and "LOG" in host.config else None
+    sampler = Sampler(host.node(PATIENCE_S), host.settings, log)
+    due_s = time.monotonic() + READINGS_APART_S
+    knobs = _KnobCheck(host)
+    while not stop.asked and not knobs.changed():
+        time.sleep(max(0, min(GLANCE_S, due_s - time.monotonic())))
+        now_s = time.monotonic()
+        early = now_s < due_s
+        if not early or sampler.glance(now_s, time.time()):
+            _print(sampler.next_ad(early))
+            watchdog.expect_output_within(SILENT_INTERVALS * interval_s)
+            due_s = now_s + interval_s
+
+
+def _stand_by(host: Host, stop: Stop, watchdog: Watchdog) -> None:
+    """Disabled. Exiting would only get us restarted, and each print finds out if the startd has gone."""
+    due_s, end = 0.0, END_AND_PUSH
+    knobs = _KnobCheck(host)
+    while not stop.asked and not knobs.changed():
+        if time.monotonic() >= due_s:
+            _print(disabled_ad_text() + end)
+            watchdog.expect_output_within(SILENT_INTERVALS * host.settings.interval_s)
+            due_s, end = time.monotonic() + host.settings.interval_s, END
+        time.sleep(GLANCE_S)
+
+
+class _KnobCheck:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._needed = host.under_startd and (host.config_problem is not None or sys.platform == "win32")
+        self._due_s = time.monotonic() + _KNOB_CHECK_S
+
+    def changed(self) -> bool:
+        if not self._needed or time.monotonic() < self._due_s:
+            return False
+        self._due_s = time.monotonic() + _KNOB_CHECK_S
+        return self._host.config_has_changed()
+
+
+def _print(text: str) -> None:
+    sys.stdout.write(text)
+    sys.stdout.flush()

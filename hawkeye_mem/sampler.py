@@ -1,0 +1,57 @@
+"""The resident sampler's state: what it remembers, and what the collector may know."""
+
+from __future__ import annotations
+
+from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text
+from hawkeye_mem.decisions.available import available
+from hawkeye_mem.decisions.changes import worth_pushing, worth_sampling
+from hawkeye_mem.decisions.report import Report, baseline, decide, resume
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.probes.node import Node
+from hawkeye_mem.statelog import StateLog
+
+
+class Sampler:
+    def __init__(self, node: Node, settings: Settings, log: StateLog | None = None) -> None:
+        self._node = node
+        self._settings = settings
+        self._log = log
+        self._past = baseline(node.sample())
+        self._printed: Report | None = None
+        self._pushed: Report | None = None
+
+    def glance(self, steady_s: float, wall_s: float) -> bool:
+        """Read only the machine's figure, and say whether the next sample should come now."""
+        memory = self._node.glance()
+        self._past = self._past.seen(steady_s, available(memory))
+        if self._printed is None:
+            return False
+        # After a suspend or a clock step, the last ad looks stale or from the future.
+        sample = self._printed.sample
+        step_s = (wall_s - (sample.time_s or 0)) - (steady_s - sample.counters.steady_s)
+        return abs(step_s) > self._settings.lifetime_s / 2 or worth_sampling(self._printed, memory)
+
+    def next_ad(self, early: bool = False) -> str:
+        # When memory moves, claims that come and go between samples matter, so the startd is asked.
+        sample = self._node.sample(ask_startd=early, read_desktop=self._printed is None)
+        if self._printed is None:
+            self._past = resume(self._past, sample, self._node.published)
+        was_starved = bool(self._past.verdict and self._past.verdict.starved)
+        report, self._past = decide(sample, self._past, self._settings)
+        if self._log and report.verdict and report.verdict.starved != was_starved:
+            self._log.write(report.verdict)
+
+        push = self._is_news(report)
+        self._printed = report
+        if push:
+            self._pushed = report
+        return ad_text(report) + (END_AND_PUSH if push else END)
+
+    def _is_news(self, report: Report) -> bool:
+        if self._printed is None or self._pushed is None:
+            return True
+        gap_s = (report.sample.time_s or 0) - (self._printed.sample.time_s or 0)
+        # The startd's own updates may have carried the last ad to the collector, pushed or not.
+        return gap_s >= self._settings.lifetime_s or any(
+            worth_pushing(known, report) for known in (self._pushed, self._printed)
+        )
