@@ -1,0 +1,62 @@
+"""Run the scenarios on real daemons: python -m tests.beds {pool,guest} [--htcondor N] [pytest's arguments]"""
+
+import argparse
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.beds.guests import run_in_guest
+from tests.beds.roots import OUT, SUITES, build_wheel, in_root, stage
+
+NOTHING_SELECTED = 5  # pytest's exit status
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.beds", description=__doc__)
+    parser.add_argument("bed", choices=("pool", "guest"))
+    parser.add_argument("--htcondor", choices=SUITES, action="append", help="default: both")
+    options, extra = parser.parse_known_args()
+    versions = options.htcondor or list(SUITES)
+    wheel = build_wheel(OUT / options.bed)
+    with ThreadPoolExecutor(4) as threads:
+        staged = dict(zip(versions, threads.map(lambda v: stage(v, OUT / options.bed / v, wheel), versions)))
+
+        def run(version, part):
+            return run_part(options.bed, version, staged[version], part, extra)
+
+        if options.bed == "guest":
+            statuses = list(threads.map(run, versions, ["all"] * len(versions)))
+        else:
+            together = [(version, part) for version in versions for part in ("shared", "system")]
+            statuses = list(threads.map(run, *zip(*together)))
+            statuses += [run(version, "alone") for version in versions]
+    # A selection from the command line may leave some parts empty.
+    return 0 if 0 in statuses and set(statuses) <= ({0, NOTHING_SELECTED} if extra else {0}) else 1
+
+
+def run_part(bed, version, staged, part, extra):
+    selection = {
+        "all": [],
+        "shared": ["-m", "not alone and not system", "-n", "4"],
+        "system": ["-m", "system"],
+        "alone": ["-m", "alone"],
+    }[part]
+    arguments = [f"tests/{bed}", "-p", "no:cacheprovider", "-v", "--tb=short", "--durations=5"]
+    script = shlex.join(["python3", "-m", "pytest", *arguments, *selection, *extra])
+    out = OUT / bed / f"{version}-{part}"
+    subprocess.run(["rm", "-rf", out], check=True)
+    out.mkdir(parents=True)
+    with open(out / "output.txt", "wb") as output:
+        if bed == "guest":
+            status = run_in_guest(version, staged, out, script, output)
+        else:
+            command = in_root(version, staged, out, script)
+            status = subprocess.run(command, stdout=output, stderr=subprocess.STDOUT).returncode
+    text = (out / "output.txt").read_text(errors="replace")
+    print(f"\n#### {bed}, HTCondor {version}, {part}: logs in {out}\n{text}", flush=True)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,38 @@
+"""Two slots, and an owner whose programs leave room for one job of 700 MB."""
+
+import time
+
+from tests.support.guest import owner_leaving, record, vmstat
+from tests.support.pool import Pool, static
+from tests.support.waiting import wait_for
+
+JOB = "take:690 sleep:1"
+LEFT_MIB = 1050
+
+
+def test_all_20_jobs_finish():
+    kills = vmstat("oom_kill")
+    with Pool(static(2)) as pool, owner_leaving(LEFT_MIB):
+        wait_for(
+            lambda: (
+                (pool.value("AvailMemPerSlot") or 0) > 700
+                and not pool.value("AvailMemPerSlot", "slot2") > 700
+            ),
+            "room",
+        )
+        started_s = time.time()
+        jobs = pool.submit(JOB, "needs-room.sub", count=20)
+        wait_for(lambda: jobs.finished() == 20 or vmstat("oom_kill") > kills, "the jobs", within_s=600)
+        record("founding case", {"finished": jobs.finished(), "seconds": round(time.time() - started_s)})
+        assert (jobs.finished(), vmstat("oom_kill") - kills, jobs.held()) == (20, 0, [])
+        assert jobs.started() == 20
+        assert pool.log("HawkeyeMemLog") == ""
+
+
+def test_control_without_the_plugin_the_node_kills_them():
+    kills = vmstat("oom_kill")
+    with Pool(static(2), plugin=False) as pool, owner_leaving(LEFT_MIB):
+        jobs = pool.submit(JOB, count=20, request_memory=700)
+        wait_for(lambda: jobs.started() >= 8, "eight starts", within_s=300)
+        record("founding case, control", {"starts": jobs.started(), "OOM kills": vmstat("oom_kill") - kills})
+        assert vmstat("oom_kill") - kills >= 2

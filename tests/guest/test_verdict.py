@@ -1,0 +1,151 @@
+"""Starved when the whole machine is, and never otherwise."""
+
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.guest import Program, available_mib, record, run, swap, vmstat
+from tests.support.pool import Pool, htcondor_version, partitionable
+from tests.support.waiting import stays, wait_for
+
+COOLDOWN_S = 8
+SITE = {
+    **partitionable(4),
+    "HAWKEYE_MEM_ENFORCE": True,
+    "HAWKEYE_MEM_COOLDOWN": COOLDOWN_S,
+    "DISABLE_SWAP_FOR_JOB": False,
+    "UPDATE_INTERVAL": 10,
+    "NEGOTIATOR_INTERVAL": 5,
+}
+
+
+@pytest.fixture(scope="module")
+def running_pool():
+    with Pool(SITE) as pool:
+        yield pool.wait_until_advertised()
+
+
+@pytest.fixture
+def pool(running_pool):
+    wait_for(lambda: running_pool.value("MemoryStarved") is False, "an open node")
+    (running_pool.folder / "log/HawkeyeMemLog").unlink(missing_ok=True)
+    yield running_pool
+    running_pool.remove_jobs()
+
+
+def assert_never_starved(pool):
+    """The log has every change, however brief."""
+    now_s = time.time()
+    wait_for(lambda: (pool.value("HawkeyeMemSampleTime") or 0) > now_s, "one more sample")
+    assert pool.log("HawkeyeMemLog") == ""
+    assert pool.value("MemoryStarved") is False
+
+
+@pytest.mark.parametrize("swap_mib", [2048, 0], ids=["with swap", "without swap"])
+def test_the_owners_thrashing_closes_the_node_until_it_has_cooled_down(pool, swap_mib):
+    data = Path("/var/tmp/data")
+    run("fallocate", "--length", "400M", data)
+    steps = (
+        f"take:{available_mib() - 100} mark:thrashing take:400 churn:600"
+        if swap_mib
+        else f"take:{available_mib() - 110} mark:thrashing reread:{data},600"
+    )
+    sampler = pool.sampler()
+    with swap(swap_mib), Program(steps) as program:
+        thrashing_s = program.reached("thrashing")
+        wait_for(lambda: pool.log("HawkeyeMemLog"), "the verdict")
+        row = wait_for(
+            lambda: pool.slots("MemoryStateSince", "AvailMemPerSlot", "Healthy").get("slot1"), "it"
+        )
+        if htcondor_version() >= (25, 10, 1):
+            wait_for(lambda: "MemoryStarved" in pool.run("condor_status", "-health").stdout, "-health")
+        written = psutil.Process(sampler.pid).io_counters
+        gap_s = longest_gap_s(lambda: written().write_chars, for_s=15)
+    ended_s = time.time()
+    record(
+        f"thrash, {swap_mib} MB of swap",
+        {
+            "starved after s": round(row["MemoryStateSince"] - thrashing_s, 1),
+            "longest gap s": gap_s,
+            "log": pool.log("HawkeyeMemLog"),
+        },
+    )
+    assert row["MemoryStateSince"] - thrashing_s <= 10
+    assert row["AvailMemPerSlot"] == 0
+    assert pool.sampler() == sampler
+
+    wait_for(lambda: pool.value("MemoryStarved") is False, "the node to open")
+    assert COOLDOWN_S - 6 <= pool.value("MemoryStateSince") - ended_s <= COOLDOWN_S + 20
+    closing, opening = pool.log("HawkeyeMemLog").splitlines()
+    assert " starved: " in closing
+    assert "most is held by desktop" in closing
+    assert " open: " in opening
+    wait_for(pool.submit("sleep:0").finished, "a job")
+
+
+def longest_gap_s(read, for_s):
+    """The longest that a counter stood still."""
+    value, changes_s = read(), [time.monotonic()]
+    while time.monotonic() < changes_s[0] + for_s:
+        time.sleep(0.2)
+        if read() != value:
+            value = read()
+            changes_s.append(time.monotonic())
+    changes_s.append(time.monotonic())
+    return round(max(later - earlier for earlier, later in zip(changes_s, changes_s[1:])), 1)
+
+
+def test_full_but_quiet_swap_is_healthy(pool):
+    with swap(256), Program("take:400 mark:ready sleep:600") as program:
+        program.reached("ready")
+        subprocess.run("echo 400M > /sys/fs/cgroup/user.slice/user-1001.slice/memory.reclaim", shell=True)
+        wait_for(
+            lambda: pool.value("SwapUsedMB") > 230 and pool.value("SwapPressure") == 0, "quiet, full swap"
+        )
+        assert_never_starved(pool)
+
+
+def test_a_warm_page_cache_is_healthy(pool):
+    scanned = vmstat("pgscan_kswapd")
+    with Program("cache:2500 mark:ready sleep:600") as program:
+        program.reached("ready")
+        assert vmstat("pgscan_kswapd") > scanned
+        assert_never_starved(pool)
+        assert pool.value("FreeMemoryMB") < 300 < 1300 < pool.value("AvailMemPerSlot")
+
+
+def test_one_job_thrashing_at_its_own_limit_is_healthy(pool):
+    with swap():
+        pool.submit("take:300 churn:600", request_memory=128)
+        wait_for(
+            lambda: pool.value("SwapPressure") == 1 and pool.value("MemoryStallPct") > 5, "its thrashing"
+        )
+        assert_never_starved(pool)
+        pool.remove_jobs()
+
+
+def test_one_job_killed_at_its_own_limit_is_healthy(pool):
+    kills = vmstat("oom_kill")
+    pool.submit("take:300 sleep:600", request_memory=128)
+    wait_for(lambda: vmstat("oom_kill") > kills, "the kill")
+    assert_never_starved(pool)
+
+
+@pytest.mark.parametrize("swap_mib", [2048, 0], ids=["with swap", "without swap"])
+def test_jobs_that_take_all_that_was_offered_are_healthy(pool, swap_mib):
+    with swap(swap_mib):
+        for share in (2, 1):
+            taken_s = time.time()
+            wait_for(lambda at_s=taken_s: pool.value("HawkeyeMemSampleTime") > at_s, "a new offer")
+            request_mib = pool.value("AvailMemPerSlot") // share - 8  # the offer drifts by a few MB
+            # The interpreter and its page tables count as well.
+            jobs = pool.submit(f"take:{request_mib - 8} mark:full sleep:600", request_memory=request_mib)
+            wait_for(lambda jobs=jobs: jobs.times("full"), "the job to take its request")
+        wait_for(lambda: pool.value("AvailMemPerSlot") < 60, "the node to be full")
+        record(f"full node, {swap_mib} MB of swap", {"available MB": available_mib()})
+        stays(lambda: pool.log("HawkeyeMemLog") == "", "full is not starved", for_s=8)
+        assert_never_starved(pool)
+        pool.remove_jobs()

@@ -1,0 +1,30 @@
+import contextlib
+import shutil
+
+import pytest
+
+from tests.support.pool import Pool, partitionable, static
+
+# Quick, and quick to reach the collector on versions that ignore a push.
+QUICK = {"HAWKEYE_MEM_INTERVAL": 2, "UPDATE_INTERVAL": 3}
+
+
+def pytest_configure():
+    if not shutil.which("condor_master"):
+        raise pytest.UsageError("condor_master is not on PATH. `make test-pool` builds its own HTCondor.")
+
+
+@pytest.fixture
+def start_pool():
+    with contextlib.ExitStack() as pools:
+
+        def start(site, **options):
+            pool = pools.enter_context(Pool({**QUICK, **site}, **options))
+            return pool.wait_until_advertised() if options.get("plugin", True) else pool
+
+        yield start
+
+
+@pytest.fixture(params=[partitionable, static], ids=lambda layout: layout.__name__)
+def layout(request):
+    return request.param

@@ -1,0 +1,96 @@
+#!/usr/bin/env -S python3 -IS
+"""A job, or one of the owner's programs: it carries out the steps in its arguments, in order.
+
+note:FILE   append "start TIME" now and "end TIME" at a normal exit
+mark:WORD   append "WORD TIME" to that file
+sleep:S     take:MB     share:MB (shared memory)     cache:MB (page cache)     fork:WORKERS
+grow:MB,MB_PER_S        churn:S (write all over what was taken)     reread:FILE,S     spin:S
+"""
+
+import mmap
+import os
+import sys
+import time
+
+MIB, PAGE = 2**20, mmap.PAGESIZE
+
+
+class Hog:
+    def __init__(self):
+        self.blocks = []
+        self.file = None
+
+    def note(self, path):
+        self.file = path
+        self.mark("start")
+
+    def mark(self, word):
+        if self.file:
+            with open(self.file, "a") as file:
+                file.write(f"{word} {time.time()}\n")
+
+    def sleep(self, seconds):
+        time.sleep(float(seconds))
+
+    def take(self, mib, flags=mmap.MAP_PRIVATE):
+        block = mmap.mmap(-1, int(float(mib) * MIB), flags=flags)
+        self.blocks.append(block)
+        touch(block)
+
+    def share(self, mib):
+        self.take(mib, mmap.MAP_SHARED)
+
+    def cache(self, mib):
+        with open(os.path.join(os.environ.get("_CONDOR_SCRATCH_DIR", "."), "cache"), "wb") as file:
+            file.truncate(int(mib) * MIB)
+        read_through(file.name)
+
+    def fork(self, workers):
+        for _ in range(int(workers)):
+            if os.fork() == 0:
+                self.file = None
+                return
+
+    def grow(self, mib, mib_per_s):
+        for taken_mib in range(10, int(mib) + 1, 10):
+            self.take(10)
+            self.mark(f"has-{taken_mib}")
+            time.sleep(10 / float(mib_per_s))
+
+    def churn(self, seconds):
+        for _ in during(seconds):
+            for block in self.blocks:
+                touch(block)
+
+    def reread(self, path, seconds):
+        for _ in during(seconds):
+            read_through(path)
+
+    def spin(self, seconds):
+        for _ in during(seconds):
+            pass
+
+
+def touch(block):
+    for start in range(0, len(block), 16 * MIB):
+        end = min(start + 16 * MIB, len(block))
+        block[start:end:PAGE] = b"x" * len(range(start, end, PAGE))
+
+
+def read_through(path):
+    with open(path, "rb", buffering=0) as file:
+        while file.read(MIB):
+            pass
+
+
+def during(seconds):
+    end_s = time.monotonic() + float(seconds)
+    return iter(lambda: time.monotonic() < end_s, False)
+
+
+if __name__ == "__main__":
+    hog = Hog()
+    for step in sys.argv[1:]:
+        name, _, values = step.partition(":")
+        getattr(hog, name)(*values.split(","))
+    hog.mark("end")

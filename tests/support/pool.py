@@ -1,0 +1,334 @@
+"""A throw-away HTCondor pool on loopback, built from a dict, and the jobs in it."""
+
+import functools
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from tests.support.waiting import IN_GUEST, wait_for
+
+PROJECT = Path(__file__).resolve().parents[2]
+HOG = Path(__file__).with_name("hog.py")
+HAWKEYE_MEM = shutil.which("hawkeye-mem", path=sysconfig.get_path("scripts")) or "hawkeye-mem"
+AS_ROOT = os.geteuid() == 0
+USER = os.environ.get("HAWKEYE_MEM_TEST_USER", "alice") if AS_ROOT else None  # HTCondor refuses root's jobs
+IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
+OUR_FILE = "99-hawkeye-mem.conf"
+
+_BASE = """
+LOCAL_CONFIG_DIR = $(LOCAL_DIR)/config.d
+LOCAL_CONFIG_FILE =
+RUN = $(LOCAL_DIR)/run
+LOCK = $(LOCAL_DIR)/run
+if version >= 23.10.0
+    use SECURITY : recommended
+else
+    use SECURITY : recommended_v9_0
+endif
+SEC_PASSWORD_DIRECTORY = $(LOCAL_DIR)/run
+SEC_TOKEN_SYSTEM_DIRECTORY = $(LOCAL_DIR)/tokens
+SEC_TOKEN_POOL_SIGNING_KEY_FILE = $(LOCAL_DIR)/run/POOL
+TRUST_DOMAIN_CAFILE = $(LOCAL_DIR)/run/ca.pem
+TRUST_DOMAIN_CAKEY = $(LOCAL_DIR)/run/ca.key
+COLLECTOR_BOOTSTRAP_SSL_CERTIFICATE = false
+SEC_DEFAULT_AUTHENTICATION_METHODS = FS
+ALLOW_ADMINISTRATOR = *
+ALLOW_DAEMON = *
+ALLOW_NEGOTIATOR = *
+CONDOR_HOST = 127.0.0.1
+NETWORK_INTERFACE = 127.0.0.1
+BIND_ALL_INTERFACES = false
+ENABLE_IPV6 = false
+UID_DOMAIN = test
+TRUST_UID_DOMAIN = true
+FILESYSTEM_DOMAIN = test
+MOUNT_UNDER_SCRATCH =
+SINGULARITY =
+DOCKER =
+JAVA =
+ENABLE_URL_TRANSFERS = false
+RUNBENCHMARKS = false
+STARTD_DETECT_GPUS = false
+CONDOR_FSYNC = false
+UPDATE_OFFSET = 0
+NEGOTIATOR_INTERVAL = 2
+NEGOTIATOR_CYCLE_DELAY = 1
+NEGOTIATOR_MIN_INTERVAL = 1
+SCHEDD_INTERVAL = 2
+SCHEDD_MIN_INTERVAL = 1
+SCHEDD_ENABLE_PER_USER_MATCH_LIMITS = false
+JOB_DEFAULT_REQUESTDISK = 1024
+"""
+
+
+def partitionable(cores=8):
+    return {
+        "NUM_CPUS": cores,
+        "NUM_SLOTS_TYPE_1": 1,
+        "SLOT_TYPE_1": "100%",
+        "SLOT_TYPE_1_PARTITIONABLE": True,
+    }
+
+
+def static(cores=8):
+    layout = {"NUM_SLOTS_TYPE_1": cores, "SLOT_TYPE_1": "cpus=1", "SLOT_TYPE_1_PARTITIONABLE": False}
+    return {"NUM_CPUS": cores, **layout}
+
+
+@functools.cache
+def shipped_configuration():
+    return subprocess.run([HAWKEYE_MEM, "config"], capture_output=True, text=True, check=True).stdout
+
+
+@functools.cache
+def _installed_paths():
+    names = ("RELEASE_DIR", "BIN", "SBIN", "LIB", "LIBEXEC")
+    return dict(zip(names, subprocess.check_output(["condor_config_val", *names], text=True).splitlines()))
+
+
+@functools.cache
+def htcondor_version():
+    text = subprocess.check_output(["condor_version"], text=True)
+    return tuple(map(int, text.split()[1].split(".")))
+
+
+class Pool:
+    """`site` is read before the shipped file, and `late` after it. `join` makes it a node of that pool."""
+
+    def __init__(self, site, late=None, plugin=True, join=None, name=None):
+        self.folder = Path(tempfile.mkdtemp(prefix="pool-", dir="/var/tmp"))
+        self.folder.chmod(0o755)
+        self.port = join.port if join else _free_port()
+        self.name = name
+        self.environment = {**os.environ, "CONDOR_CONFIG": str(self.folder / "condor_config")}
+        self._files = {}
+        for part in ("config.d", "log", "spool", "execute", "run", "jobs"):
+            (self.folder / part).mkdir()
+            if AS_ROOT:
+                shutil.chown(self.folder / part, USER if part == "jobs" else "condor")
+        base = {
+            **_installed_paths(),
+            "LOCAL_DIR": self.folder,
+            "COLLECTOR_HOST": f"127.0.0.1:{self.port}",
+            "SHARED_PORT_PORT": 0 if join else self.port,
+            "DAEMON_LIST": "MASTER STARTD" if join else "MASTER COLLECTOR NEGOTIATOR SCHEDD STARTD",
+            **({"NETWORK_HOSTNAME": name} if name else {}),
+            # Outside a guest, the machine's cgroups are not ours to touch.
+            **({} if IN_GUEST else {"BASE_CGROUP": ""}),
+        }
+        (self.folder / "condor_config").write_text(_as_config(base) + _BASE)
+        self._write("50-site.conf", site)
+        self._write("zz-late.conf", late or {})
+        self.set_plugin(plugin)
+
+    def __enter__(self):
+        command = ["condor_master", "-f"]
+        if IN_GUEST:  # as HTCondor's own service does it
+            unit = ("--slice=system.slice", "-pDelegate=yes", "-pOOMPolicy=continue")
+            command = ["systemd-run", "--quiet", "--scope", *unit, "choom", "-n", "0", "--", *command]
+        self.master = subprocess.Popen(command, env=self.environment, cwd=self.folder)
+        try:
+            wait_for(self.slots, "the startd to answer", 180)
+        except BaseException:
+            self.__exit__(AssertionError)
+            raise
+        return self
+
+    def __exit__(self, *_):
+        family = psutil.Process(self.master.pid).children(recursive=True)
+        self.master.kill()
+        self.master.wait()
+        for process in family:
+            try:
+                process.kill()
+            except psutil.NoSuchProcess:
+                continue
+        if "TEST_BED" in os.environ:
+            test = os.environ.get("PYTEST_CURRENT_TEST", "pool").rpartition(":")[2].split()[0][:80]
+            shutil.copytree(self.folder / "log", f"/out/{test}-{self.folder.name}", ignore=_not_logs)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    # Configuration
+
+    def set_plugin(self, installed):
+        path = self.folder / "config.d" / OUR_FILE
+        path.write_text(shipped_configuration()) if installed else path.unlink(missing_ok=True)
+
+    def reconfigure(self, late=None, **site):
+        """A value of None takes the setting out again."""
+        self._write("50-site.conf", site)
+        self._write("zz-late.conf", late or {})
+        self.run("condor_reconfig")
+
+    def reconfigure_and_wait(self, late=None, **site):
+        """Return once a new sampler has reported."""
+        old = self.sampler()
+        self.reconfigure(late, **site)
+        new = wait_for(lambda: (sampler := self.sampler()) != old and sampler, "a new sampler")
+        started_s = int(new.create_time())
+        wait_for(lambda: (self.value("HawkeyeMemSampleTime") or 0) >= started_s, "its first sample")
+
+    def _write(self, name, settings):
+        self._files[name] = {**self._files.get(name, {}), **settings}
+        (self.folder / "config.d" / name).write_text(_as_config(self._files[name]))
+
+    # Looking
+
+    def run(self, *command, user=None, check=True, environment=None):
+        result = subprocess.run(
+            [str(word) for word in command],
+            env={**self.environment, **(environment or {})},
+            cwd=self.folder / "jobs",
+            user=user,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert not check or result.returncode == 0, f"{command}: {result.stdout}{result.stderr}"
+        return result
+
+    def hawkeye_mem(self, *arguments, check=True, user=USER):
+        return self.run(HAWKEYE_MEM, *arguments, user=user, check=check)
+
+    def slots(self, *names, collector=False):
+        """Evaluated attributes by slot name: the startd's own, or the collector's copy."""
+        address_file = self.folder / "log/.startd_address"
+        if not address_file.exists():
+            return {}
+        source = [] if collector else ["-direct", address_file.read_text().splitlines()[0]]
+        rows = self._table("condor_status", source, ("Name", *names))
+        return {row["Name"] if self.name and collector else row["Name"].split("@")[0]: row for row in rows}
+
+    def value(self, name, slot="slot1", collector=False):
+        return self.slots(name, collector=collector).get(slot, {}).get(name)
+
+    def wait_until_advertised(self):
+        wait_for(lambda: self.value("HawkeyeMemFresh"), "a first sample")
+        wait_for(
+            lambda: any(
+                row["HawkeyeMemFresh"] and (not self.name or name.endswith(f"@{self.name}"))
+                for name, row in self.slots("HawkeyeMemFresh", collector=True).items()
+            ),
+            "the collector to have it",
+        )
+        return self
+
+    def daemon(self, name):
+        return next((child for child in psutil.Process(self.master.pid).children() if _is(child, name)), None)
+
+    def sampler(self):
+        startd = self.daemon("condor_startd")
+        return next((child for child in startd.children() if _is(child, "hawkeye-mem")), None)
+
+    def log(self, name):
+        path = self.folder / "log" / name
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    # Jobs
+
+    def submit(self, steps, example=None, count=1, **commands):
+        """Queue hog.py with these steps, from an example file or as a job that knows nothing of us."""
+        wait_for((self.folder / "spool/.schedd_address").exists, "the schedd")
+        notes = Path(tempfile.mkdtemp(dir=self.folder / "jobs"))
+        notes.chmod(0o777)
+        commands = {
+            "executable": HOG,
+            "arguments": f"note:{notes}/$(Process) {steps}",
+            "environment": "PATH=/usr/bin:/bin",
+            "should_transfer_files": "NO",
+            **({} if example else {"request_memory": 100}),
+            **commands,
+        }
+        description = PROJECT / "startd_cron" / example if example else notes.with_suffix(".sub")
+        if not example:
+            description.write_text("queue $(count)\n")
+        appended = [word for pair in commands.items() for word in ("-append", "{} = {}".format(*pair))]
+        result = self.run("condor_submit", "-terse", f"count={count}", description, *appended, user=USER)
+        return Jobs(self, int(result.stdout.split(".")[0]), notes)
+
+    def remove_jobs(self):
+        self.run("condor_rm", "-all", user=USER, check=False)
+        wait_for(
+            lambda: all(row["State"] != "Claimed" for row in self.slots("State").values()),
+            "the claims to end",
+        )
+
+    def _table(self, tool, arguments, names):
+        output = self.run(tool, *arguments, "-af:tV", *names, check=False).stdout
+        return [dict(zip(names, map(_value, line.split("\t")))) for line in output.splitlines()]
+
+
+class Jobs:
+    """One cluster. Each job keeps its own notes, which are quicker and more exact than the queue."""
+
+    def __init__(self, pool, cluster, notes):
+        self.pool, self.cluster, self._notes = pool, cluster, notes
+
+    def times(self, word):
+        lines = (line.split() for path in self._notes.iterdir() for line in path.read_text().splitlines())
+        return sorted(float(line[1]) for line in lines if line[0] == word)
+
+    def started(self):
+        return len(self.times("start"))
+
+    def finished(self):
+        return len(self.times("end"))
+
+    def most_at_once(self):
+        starts, ends = self.times("start"), self.times("end")
+        return max((i + 1 - sum(end <= start for end in ends) for i, start in enumerate(starts)), default=0)
+
+    def queue(self, *names):
+        return self.pool._table("condor_q", [self.cluster], ("JobStatus", *names))
+
+    def held(self):
+        ads = self.queue("HoldReason", "HoldReasonCode", "HoldReasonSubCode", "EnteredCurrentStatus")
+        return [ad for ad in ads if ad["JobStatus"] == HELD]
+
+    def slot(self):
+        """The name of the slot that runs the first job."""
+
+        def find():
+            slots = self.pool.slots("JobId").items()
+            return next((name for name, row in slots if row["JobId"] == f"{self.cluster}.0"), None)
+
+        return wait_for(find, "the job to have a slot")
+
+    def remove(self):
+        self.pool.run("condor_rm", self.cluster, user=USER, check=False)
+
+
+def _as_config(settings):
+    return "".join(f"{name} = {value}\n" for name, value in settings.items() if value is not None)
+
+
+def _value(text):
+    try:
+        return None if text == "undefined" else json.loads(text)
+    except ValueError:
+        return text  # such as `error`
+
+
+def _is(process, name):
+    try:
+        return process.name() == name and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _not_logs(_folder, names):
+    return [name for name in names if "Log" not in name]
+
+
+def _free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
