@@ -17,6 +17,7 @@ from hawkeye_mem.units import Size
 PREFIX = "HAWKEYE_MEM_"
 KEYBOARD_SLOTS = "SLOTS_CONNECTED_TO_KEYBOARD"
 EXPIRY_INTERVALS = 12
+NOT_A_KNOB = "is not a knob"
 
 
 @attr.frozen
@@ -125,7 +126,7 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
             values[knob.field] = _within_ram(knob.parse(text), ram_mib)
         except ValueError as error:
             problems.append(f"{knob.name} = {printable(text, 40)} is ignored: {error}")
-    problems += [f"{printable(name, 60)} is not a knob" for name in unknown_names(config)]
+    problems += [f"{printable(name, 60)} {NOT_A_KNOB}" for name in unknown_names(config)]
     return Settings(
         **values, keyboard_slots=_product(config.get(KEYBOARD_SLOTS, "")), problems=tuple(problems)
     )

@@ -57,6 +57,7 @@ class Use:
     # What the job has for certain. Without a cgroup, rss_mib may count a page once per process.
     certain_mib: int
     certain_with_swap_mib: int
+    exact: bool = False  # measured by the job's own cgroup
 
 
 @attr.frozen
@@ -114,6 +115,7 @@ class Published:
     starved: bool | None
     reason: str
     since_s: int | None
+    version: str | None = None
 
 
 @attr.frozen

@@ -7,6 +7,8 @@ import re
 Version = tuple[int, ...]
 Ranges = tuple[tuple[Version, Version], ...]  # both ends included
 
+OLDEST_TESTED = (23, 9, 6)
+
 # HTCONDOR-3526: `update:true` does not send the slot ads to the collector.
 IGNORES_PUSH: Ranges = (
     ((23, 7, 2), (24, 0, 17)),

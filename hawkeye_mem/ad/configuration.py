@@ -11,8 +11,6 @@ from hawkeye_mem.ad.attributes import PUBLIC
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.knobs import KNOBS
 
-CRON_JOB = "HAWKEYE_MEM"
-FILE_NAME = "99-hawkeye-mem.conf"
 HOLD_SUBCODE = 102  # HTCondor's own policies use it for "memory exceeded"
 # Word boundaries without backslashes, which HTCondor's two ClassAd syntaxes read differently.
 NAMES_PATTERN = f"[[:<:]]({'|'.join(attribute.name for attribute in PUBLIC)})[[:>:]]"

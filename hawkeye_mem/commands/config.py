@@ -16,7 +16,7 @@ def run(_options: argparse.Namespace) -> int:
     print(configuration(command), end="")
     if obstacle := obstacle_for_condor(command):
         print(
-            f"hawkeye-mem: warning: the condor account could not run this installation: {printable(obstacle)}."
+            f"hawkeye-mem: warning: the condor account could not run this copy ({printable(obstacle)})."
             " Install it where everyone can read, such as a virtual environment in /opt.",
             file=sys.stderr,
         )

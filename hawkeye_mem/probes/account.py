@@ -1,46 +1,78 @@
-"""Could the account that runs cron jobs run a given installation?"""
+"""What the account that runs cron jobs can do. On Windows that is LocalSystem, which can do anything."""
 
 from __future__ import annotations
 
 import os
+import re
 import stat
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import attr
+import psutil
 
-import hawkeye_mem
+from hawkeye_mem.probes.files import Files
+
+
+class _Account(NamedTuple):
+    uid: int
+    groups: list[int]  # the primary one first
+
+
+_STRANGER = _Account(-1, [-1])  # where HTCondor is not installed yet
 
 
 def obstacle_for_condor(command: Sequence[str]) -> str | None:
-    """What is in the way, if anything. Root tries it; others can only look at permissions."""
+    """What keeps it from running this command, if anything. Root can try; others look at permissions."""
     if sys.platform == "win32":
-        return None  # cron jobs run as LocalSystem
+        return None if os.path.isfile(command[0]) else f"{command[0]} does not exist"
+    else:
+        account = _cron_account()
+        if account is not _STRANGER and os.geteuid() in (0, account.uid):
+            return _try(command, account if os.geteuid() == 0 else None)
+        paths = (command[0], sys.executable, __file__, attr.__file__)
+        return next(filter(None, (_closed_part(Path(path), account) for path in paths)), None)
+
+
+def hidden_from_condor(files: Files) -> bool:
+    mounts = re.findall(r" /proc .* - proc \S+ (\S+)$", files.read("/proc/self/mountinfo"), re.MULTILINE)
+    options = dict(option.partition("=")[::2] for option in mounts[-1].split(",")) if mounts else {}
+    if options.get("hidepid", "off") in ("0", "off"):
+        return False
+    return options.get("gid") not in [str(group) for group in _cron_account().groups]
+
+
+def _cron_account() -> _Account:
+    if sys.platform == "win32":
+        return _STRANGER
     else:
         import pwd
 
+        # A startd that an ordinary account runs cannot switch to condor.
+        startds = (p.info for p in psutil.process_iter(["name", "uids"]) if p.info["name"] == "condor_startd")
+        personal = os.getuid() != 0 and any(
+            info["uids"] and info["uids"].real == os.getuid() for info in startds
+        )
         try:
-            condor = pwd.getpwnam("condor")
+            entry = pwd.getpwuid(os.getuid()) if personal else pwd.getpwnam("condor")
         except KeyError:
-            condor = None
-        if condor and os.geteuid() == 0:
-            return _try_as(command, condor.pw_uid, condor.pw_gid)
-        paths = (command[0], sys.executable, hawkeye_mem.__file__, attr.__file__)
-        ids = (condor.pw_uid, condor.pw_gid) if condor else (-1, -1)
-        return next(filter(None, (_closed_part(Path(path), *ids) for path in paths)), None)
+            return _STRANGER
+        return _Account(entry.pw_uid, os.getgrouplist(entry.pw_name, entry.pw_gid))
 
 
-def _try_as(command: Sequence[str], uid: int, gid: int) -> str | None:
+def _try(command: Sequence[str], account: _Account | None) -> str | None:
     try:
         result = subprocess.run(
             [*command, "--version"],
-            user=uid,
-            group=gid,
-            extra_groups=[],
+            user=account.uid if account else None,
+            group=account.groups[0] if account else None,
+            extra_groups=account.groups if account else None,
             env={"PATH": os.defpath},
             cwd="/",
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
             timeout=30,
@@ -52,13 +84,13 @@ def _try_as(command: Sequence[str], uid: int, gid: int) -> str | None:
     return (result.stderr.strip().splitlines() or ["it fails"])[-1] if result.returncode else None
 
 
-def _closed_part(path: Path, uid: int, gid: int) -> str | None:
+def _closed_part(path: Path, account: _Account) -> str | None:
     for part in (*reversed(path.parents), *reversed(path.resolve().parents), path):
         try:
             status = part.stat()
         except OSError as error:
             return f"{part}: {error.strerror}"
-        shift = 6 if status.st_uid == uid else 3 if status.st_gid == gid else 0
+        shift = 6 if status.st_uid == account.uid else 3 if status.st_gid in account.groups else 0
         if not status.st_mode >> shift & (stat.S_IXOTH if part.is_dir() else stat.S_IROTH):
             return f"{part} is closed to it"
     return None

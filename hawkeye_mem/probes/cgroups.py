@@ -34,6 +34,9 @@ class Cgroups:
         folder = self._folder(cgroup)
         return self._files.names(folder) if folder else None
 
+    def has_memory_controller(self) -> bool:
+        return self.v1 or "memory" in self.read(self._top, "cgroup.controllers").split()
+
     def limits_mib(self, cgroup: str) -> dict[str, int]:
         """The limits on this cgroup and its ancestors, by cgroup."""
         limits = {}
@@ -75,6 +78,7 @@ class Cgroups:
             swap_mib=None if swap is None else swap // MIB,
             certain_mib=sum(held) // MIB,
             certain_with_swap_mib=(sum(held) + (swap or 0)) // MIB,
+            exact=True,
         )
 
     def _anonymous_and_shared(self, stat: str) -> tuple[int, int] | None:

@@ -19,7 +19,7 @@ class JobProbe:
         self._files = files
         self._cgroups = cgroups
         self._startd_pid = startd_pid
-        self._starters: dict[tuple[int, float], Starter] = {}
+        self._starters: dict[tuple[int, int], Starter] = {}
         self._own_cgroups: dict[Starter, str | None] = {}
 
     def starters(self) -> frozenset[Starter] | None:

@@ -30,7 +30,8 @@ def replay(folder: str) -> Readings:
 
     files = Files(os.path.join(folder, "t0"))
     ads = _slot_ads(folder)
-    startd_pid = field(manifest, "startd_pid") or _startd_pid(files)
+    recorded_pid = field(manifest, "startd_pid")  # 0 where there was no startd
+    startd_pid = _startd_pid(files) if recorded_pid is None else recorded_pid or None
     machine = LinuxMachine(files, startd_pid, field(manifest, "page_bytes") or _USUAL_PAGE_BYTES)
     # A capture that has no knobs of its own is read with this machine's.
     has_knobs = capture.exists(KNOBS_FILE)

@@ -25,7 +25,7 @@ SLOT_COLUMNS = {
 PUBLISHED_COLUMNS = {
     name: name
     for name in (
-        *("HasHawkeyeMem", "HawkeyeMemFresh", "HawkeyeMemSampleTime", "HawkeyeMemVersion"),
+        *("HawkeyeMemFresh", "HawkeyeMemVersion"),
         *("AvailMemPerSlot", "MemoryStarved", "MemoryReason", "MemoryStateSince"),
     )
 }
@@ -59,6 +59,7 @@ def published_in(ads: Sequence[Ad]) -> Published | None:
         starved=switch(fresh[0], "MemoryStarved"),
         reason=string(fresh[0], "MemoryReason") or "",
         since_s=integer(fresh[0], "MemoryStateSince"),
+        version=string(fresh[0], "HawkeyeMemVersion"),
     )
 
 

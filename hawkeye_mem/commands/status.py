@@ -1,0 +1,149 @@
+"""`hawkeye-mem status`: one screen that shows where the memory is."""
+
+from __future__ import annotations
+
+import argparse
+
+from hawkeye_mem.commands.once import report_of
+from hawkeye_mem.decisions import holders
+from hawkeye_mem.decisions.admission import Demand
+from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.probes.live import open_host, read_twice
+from hawkeye_mem.probes.replay import replay
+from hawkeye_mem.sample import Kind, Published
+from hawkeye_mem.terminal import WIDTH, bar_cells, duration, figure, paint, table, wrapped
+from hawkeye_mem.text import counted
+
+# Each part of the bar has a letter as well as a colour, so that it reads in a pipe or a mail.
+_LOOKS = {
+    holders.JOBS: ("J", "green"),
+    holders.DESKTOP: ("D", "magenta"),
+    holders.OTHER: ("o", "cyan"),
+    holders.TMPFS: ("t", "yellow"),
+    holders.HUGE_PAGES: ("H", "red"),
+    holders.ZFS: ("Z", "red"),
+    holders.KERNEL: ("k", "red"),
+    "cache": ("-", "blue"),
+    "free": (".", "dim"),
+}
+_SHOWN_ONLY_IF_PRESENT = (holders.HUGE_PAGES, holders.ZFS)
+
+
+def run(options: argparse.Namespace) -> int:
+    readings = read_twice(open_host()) if options.replay is None else replay(options.replay)
+    print("\n".join(screen(report_of(readings), readings.published)))
+    return 0
+
+
+def screen(report: Report, published: Published | None) -> list[str]:
+    """A running sampler's verdict and offers rest on history that one look lacks, so they come first."""
+    return [
+        *_bar(report),
+        "",
+        *_figures(report),
+        *_verdict(report, published),
+        "",
+        *_slots(report, published),
+    ]
+
+
+def _bar(report: Report) -> list[str]:
+    memory = report.sample.memory
+    if memory.total_mib is None or memory.free_mib is None:
+        return ["RAM       unknown"]
+    parts = holders.holders_mib(report.sample)
+    cache_mib = memory.cache_mib + memory.zfs_reclaimable_mib
+    # What no figure explains is drivers' memory, or free pages that wait on per-CPU lists.
+    unexplained_mib = memory.total_mib - memory.free_mib - cache_mib - sum(parts.values())
+    parts[holders.KERNEL if memory.anonymous_mib is not None else holders.OTHER] += max(0, unexplained_mib)
+    parts |= {"cache": cache_mib, "free": memory.free_mib}
+    names = [name for name in _LOOKS if parts[name] or name not in _SHOWN_ONLY_IF_PRESENT]
+
+    cells = bar_cells([parts[name] for name in names], WIDTH - 2)
+    bar = "".join(paint(_LOOKS[name][0] * count, _LOOKS[name][1]) for name, count in zip(names, cells))
+    unknown = {holders.JOBS: report.sample.jobs is None, holders.DESKTOP: report.sample.desktop is None}
+    keys = [
+        f"{paint(*_LOOKS[name])} {name:<14}{figure(None if unknown.get(name) else parts[name]):>9}"
+        for name in names
+    ]
+    legend = ["  ".join(keys[start : start + 3]) for start in range(0, len(keys), 3)]
+    return [f"RAM       {memory.total_mib:,} MB", f"[{bar}]", *legend]
+
+
+def _figures(report: Report) -> list[str]:
+    sample, pressure, available = report.sample, report.pressure, report.available
+    room = "unknown"
+    if available and report.room_mib is not None:
+        bound = f" under {available.bound}" if available.bound else ""
+        room = f"{available.mib:,} MB{bound}, of which {available.mib - report.room_mib:,} is kept in reserve"
+    swap = f"{figure(sample.memory.swap_used_mib)} of {figure(sample.memory.swap_total_mib)} MB used"
+    swap += f", pressure {figure(pressure.swap_pressure)}, stalled {figure(pressure.stall_percent, '%')}"
+    users = sample.logins.user_count
+    return [
+        _line("Available", room),
+        _line("Swap", swap),
+        _line(
+            "Desktop",
+            f"{'logins unknown' if users is None else counted(users, 'user') + ' logged in'}, "
+            f"load {figure(sample.desktop.load_cores if sample.desktop else None)}",
+        ),
+    ]
+
+
+def _verdict(report: Report, published: Published | None) -> list[str]:
+    starved = published.starved if published else report.starved
+    word = "unknown" if starved is None else "STARVED" if starved else "open"
+    age = ""
+    if published and published.since_s and report.sample.time_s:
+        age = f" for {duration(report.sample.time_s - published.since_s)}"
+    text = _line("Verdict", f"{word}{age}: {published.reason if published else report.reason}")
+    lines = [text.replace(word, paint(word, "green" if starved is False else "red"), 1)]
+    if not report.settings.enable:
+        lines.append(_line("Note", "HAWKEYE_MEM_ENABLE is false, so none of this is advertised."))
+    elif report.sample.slots and not published:
+        lines.append(_line("Note", "The startd has no fresh sample, so none of this is advertised."))
+    return lines
+
+
+def _slots(report: Report, published: Published | None) -> list[str]:
+    if not report.sample.has_startd:
+        return [f"No startd is running. A job could count on {figure(report.offer_mib(None))} MB."]
+    if not report.sample.slots:
+        return ["The startd's slots are unknown."]
+    demands = report.demands or tuple(map(Demand, report.sample.slots))
+    rows = [("SLOT", "STATE", "JOB", "MEMORY", "PROMISE", "USE", "SWAP", "OFFER")]
+    for demand in demands:
+        slot = demand.slot
+        offer_mib = published.offers_mib.get(slot.name) if published else report.offer_mib(slot)
+        use = report.sample.use_of(slot)
+        rows.append(
+            (
+                slot.name[:12],
+                slot.state[:10],
+                (slot.job_id or "-")[:12],
+                figure(slot.memory_mib),
+                _promise(demand, report, published),
+                figure(use.rss_mib if use else None) if slot.running else "-",
+                figure(use.swap_mib if use else None) if slot.running else "-",
+                figure(offer_mib),
+            )
+        )
+    heading, *body = table(rows, "<<<>>>>>")
+    return [paint(heading, "bold"), *body]
+
+
+def _promise(demand: Demand, report: Report, published: Published | None) -> str:
+    slot = demand.slot
+    if slot.kind is Kind.PARTITIONABLE:
+        return figure(slot.total_mib - slot.memory_mib)
+    if not slot.claimed:
+        return "-"
+    if not report.demands:
+        return "?"
+    # The sampler's promise on a static slot rests on the offer and the peak that it remembers.
+    estimated = published and slot.kind is Kind.STATIC and slot.request_mib is None
+    return ("~" if estimated else "") + figure(demand.promised_mib)
+
+
+def _line(label: str, text: str) -> str:
+    return wrapped(text, f"{label:<10}", " " * 10)

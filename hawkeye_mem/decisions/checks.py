@@ -1,0 +1,201 @@
+"""Is the plugin working on this node? One function per check, each from facts to a finding."""
+
+from __future__ import annotations
+
+import difflib
+import enum
+import re
+from collections.abc import Callable, Mapping
+
+import attr
+
+from hawkeye_mem import __version__, knobs, versions
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.sample import Published, Sample
+
+CRON_JOB = "HAWKEYE_MEM"
+POLICY_KNOBS = ("START", "RANK", "IS_OWNER", "PREEMPT", "SUSPEND", "WANT_HOLD", "STARTD_HEALTH_EXPRS")
+_RECONFIGURE = "then run condor_reconfig"
+_READ_LAST = f"Have it read before 99-hawkeye-mem.conf, or write it as NAME = $(NAME) ...; {_RECONFIGURE}."
+
+
+class Level(enum.Enum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "FAILED"
+
+
+@attr.frozen
+class Finding:
+    level: Level
+    text: str
+    cure: str = ""
+
+
+@attr.frozen
+class Facts:
+    config: Mapping[str, str]
+    settings: Settings
+    sample: Sample
+    published: Published | None
+    obstacle: str | None  # why the condor account could not run the configured executable
+    startd_joblist: str | None  # of the running daemon
+    linux: bool
+    has_cgroups: bool
+    hides_processes: bool
+
+
+def _ok(text: str) -> Finding:
+    return Finding(Level.OK, text)
+
+
+def _is_listed(joblist: str) -> bool:
+    return CRON_JOB in re.split(r"[\s,]+", joblist.upper())
+
+
+def listed(facts: Facts) -> Finding:
+    if not _is_listed(facts.config.get("STARTD_CRON_JOBLIST", "")):
+        installed = f"STARTD_CRON_{CRON_JOB}_EXECUTABLE" in facts.config
+        return Finding(
+            Level.FAILED,
+            f"cron job: {CRON_JOB} is not in STARTD_CRON_JOBLIST",
+            f"`condor_config_val -v STARTD_CRON_JOBLIST` names the file that replaces the list. {_READ_LAST}"
+            if installed
+            else f"Run hawkeye-mem config > /etc/condor/config.d/99-hawkeye-mem.conf, {_RECONFIGURE}.",
+        )
+    if facts.startd_joblist is not None and not _is_listed(facts.startd_joblist):
+        return Finding(
+            Level.FAILED, "cron job: the running startd does not have it yet", "Run condor_reconfig."
+        )
+    return _ok("cron job: listed in STARTD_CRON_JOBLIST")
+
+
+def runnable(facts: Facts) -> Finding | None:
+    executable = facts.config.get(f"STARTD_CRON_{CRON_JOB}_EXECUTABLE")
+    if facts.obstacle:
+        return Finding(
+            Level.FAILED,
+            f"executable: condor cannot run it: {facts.obstacle}",
+            "Install hawkeye-mem where everyone can read it, and write the configuration again.",
+        )
+    return _ok(f"executable: condor can run {executable}") if executable else None
+
+
+def sampling(facts: Facts) -> Finding:
+    if not facts.sample.has_startd:
+        return Finding(Level.FAILED, "sample: no startd is running here", "Start HTCondor on this node.")
+    if facts.sample.slots is None:
+        return Finding(
+            Level.FAILED,
+            f"sample: {'; '.join(facts.sample.problems)}",
+            "The sampler needs `condor_status -direct` to work on this node: see ALLOW_READ and StartLog.",
+        )
+    if not facts.settings.enable:
+        cure = f"Remove the setting, {_RECONFIGURE}."
+        return Finding(Level.FAILED, "sample: HAWKEYE_MEM_ENABLE is false", cure)
+    if facts.published is None:
+        cure = "A sampler needs about 10 s after a reconfig, and none starts during benchmarks. "
+        cure += facts.settings.stale_note or f"Otherwise, look for {CRON_JOB} in StartLog."
+        return Finding(Level.FAILED, "sample: the startd has no fresh one", cure)
+    if not facts.published.offers_mib:
+        cure = "The sampler runs as condor: try hawkeye-mem from that account."
+        return Finding(Level.FAILED, f"sample: it has no offers: {facts.published.reason}", cure)
+    if facts.published.version != __version__:
+        text = f"sample: it is from version {facts.published.version}, and this is {__version__}"
+        return Finding(Level.WARNING, text, "Run condor_reconfig to start the installed version.")
+    return _ok("sample: the startd has a fresh one")
+
+
+def rechecked(facts: Facts) -> Finding | None:
+    lost = [slot.name for slot in facts.sample.slots or () if slot.has_recheck is False]
+    if lost:
+        return Finding(
+            Level.FAILED,
+            f"START: the re-check is missing on {', '.join(lost[:4])}{' and more' if lost[4:] else ''}",
+            "A later START, POLICY template or SLOT_TYPE_n_START replaces ours. Have it read before "
+            f"99-hawkeye-mem.conf, or add && $(START) to it; {_RECONFIGURE}.",
+        )
+    return _ok("START: every slot has the re-check") if facts.sample.slots else None
+
+
+def knobs_valid(facts: Facts) -> Finding:
+    bad = [problem for problem in facts.settings.problems if not problem.endswith(knobs.NOT_A_KNOB)]
+    if bad:
+        return Finding(Level.WARNING, f"knobs: {'; '.join(bad)}", f"Correct the value, {_RECONFIGURE}.")
+    return _ok("knobs: every value is valid")
+
+
+def knobs_spelt(facts: Facts) -> Finding:
+    def guess(name: str) -> str:
+        endings = [known.removeprefix(knobs.PREFIX) for known in knobs.KNOB_NAMES]
+        close = difflib.get_close_matches(name.removeprefix(knobs.PREFIX), endings, n=1)
+        return f"Did you mean {knobs.PREFIX}{close[0]}?" if close else f"Remove {name}."
+
+    if unknown := knobs.unknown_names(facts.config):
+        return Finding(
+            Level.WARNING, f"knob names: {', '.join(unknown)} unknown", " ".join(map(guess, unknown))
+        )
+    return _ok("knob names: none is misspelt")
+
+
+def cgroups(facts: Facts) -> Finding | None:
+    jobs = [use for use in (facts.sample.jobs or {}).values() if use and use.rss_mib]
+    if not facts.has_cgroups or not facts.config.get("BASE_CGROUP") or any(not use.exact for use in jobs):
+        finding = Finding(
+            Level.WARNING,
+            "cgroups: jobs have none of their own, so SlotRssMB counts shared pages again",
+            "Run HTCondor as root, with BASE_CGROUP at its default and the memory controller enabled.",
+        )
+        return finding if facts.linux else None
+    return _ok("cgroups: jobs are measured by their own")
+
+
+def stalls(facts: Facts) -> Finding | None:
+    if facts.sample.counters.stalled_s is None:
+        text = "PSI: absent, so MemoryStallPct is undefined and thrashing is judged by paging alone"
+        return Finding(Level.WARNING, text, "Boot with psi=1.") if facts.linux else None
+    return _ok("PSI: present")
+
+
+def visibility(facts: Facts) -> Finding | None:
+    if facts.hides_processes:
+        return Finding(
+            Level.WARNING,
+            "hidepid: condor cannot see other processes, so only cgroups can measure jobs and the desktop",
+            "Add condor to the group that the gid= option of the /proc mount names.",
+        )
+    return _ok("hidepid: condor can see every process") if facts.linux else None
+
+
+def htcondor_version(facts: Facts) -> Finding:
+    version = versions.parse(facts.config.get("CONDOR_VERSION", ""))
+    name, upgrade = f"HTCondor {versions.spell(version)}", "Upgrade to the newest release of your series."
+    if note := versions.lag_note(version):
+        return Finding(Level.WARNING, f"version: {note}, so jobs that ask for room may wait", upgrade)
+    if versions.within(version, versions.IGNORES_PUSH):
+        text = f"version: {name} ignores pushes (HTCONDOR-3526), so the collector lags by up to 20 s"
+        return Finding(Level.WARNING, text, upgrade)
+    if version < versions.OLDEST_TESTED:
+        return Finding(Level.WARNING, f"version: {name} is older than any that was tested", upgrade)
+    return _ok(f"version: {name} has no known cron fault")
+
+
+def free_memory_unused(facts: Facts) -> Finding:
+    users = [name for name, value in facts.config.items() if re.search(r"(?i)\bFreeMemoryMB\b(?!\|)", value)]
+    if users:
+        return Finding(
+            Level.WARNING,
+            f"policy: {', '.join(sorted(users))} reads FreeMemoryMB, which a warm cache keeps small",
+            "Use AvailMemoryMB, or AvailMemPerSlot for what one job can have.",
+        )
+    return _ok("policy: nothing reads FreeMemoryMB")
+
+
+CHECKS: tuple[Callable[[Facts], Finding | None], ...] = (
+    *(listed, runnable, sampling, rechecked, knobs_valid, knobs_spelt),
+    *(cgroups, stalls, visibility, htcondor_version, free_memory_unused),
+)
+
+
+def findings(facts: Facts) -> list[Finding]:
+    return [finding for check in CHECKS if (finding := check(facts))]

@@ -1,0 +1,127 @@
+"""The Windows probes as one Machine."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable
+
+import attr
+
+from hawkeye_mem.probes.files import MIB
+from hawkeye_mem.probes.programs import Program, Programs
+from hawkeye_mem.probes.starters import Starter, slot_name_in
+from hawkeye_mem.probes.windows_api import Process, Usage, WindowsApi
+from hawkeye_mem.sample import Counters, Logins, Memory, Use
+
+_ACTIVE = 0  # WTSActive: logged in and connected, at the console or by remote desktop
+_SERVICES = 0  # the session of services, and so of HTCondor and its jobs
+
+
+class WindowsMachine:
+    def __init__(self, api: WindowsApi, startd_pid: int | None) -> None:
+        self._api = api
+        self._startd_pid = startd_pid
+        self._children: dict[int, list[Process]] = {}
+        self.scanned_processes = 0
+
+    def memory(self, quick: bool = False) -> Memory:
+        ram, performance = self._api.ram_bytes(), self._api.performance()
+        swap = None if quick else self._api.swap_bytes()  # it opens a performance counter
+        memory = Memory(
+            free_mib=ram[1] // MIB if ram else None,
+            swap_total_mib=swap[0] // MIB if swap else None,
+            swap_used_mib=swap[1] // MIB if swap else None,
+        )
+        if ram is None or performance is None:
+            return memory
+        kernel_mib = performance.kernel_nonpaged * performance.page_bytes // MIB
+        # An allocation fails when commit runs out, however much RAM is free.
+        room_pages = max(0, performance.commit_limit - performance.commit_total)
+        return attr.evolve(
+            memory,
+            total_mib=ram[0] // MIB,
+            reported_available_mib=memory.free_mib,
+            anonymous_mib=max(0, (ram[0] - ram[1]) // MIB - kernel_mib),
+            kernel_mib=kernel_mib,
+            commit_room_mib=room_pages * performance.page_bytes // MIB,
+        )
+
+    def counters(self, steady_s: float) -> Counters:
+        return Counters(steady_s)
+
+    def starters(self) -> frozenset[Starter] | None:
+        if self._startd_pid is None:
+            return frozenset()
+        processes, startd = self._api.processes(), self._api.usage(self._startd_pid)
+        if processes is None or startd is None:
+            return None
+        self._children = {}
+        for process in processes:
+            self._children.setdefault(process.parent, []).append(process)
+        return frozenset(
+            Starter(process.pid, usage.started_s, slot_name)
+            for process, usage in self._children_of(self._startd_pid, startd.started_s)
+            if usage and process.name.lower() == "condor_starter.exe"
+            if (slot_name := slot_name_in(self._api.arguments(process.pid)))
+        )
+
+    def jobs(self, starters: Collection[Starter]) -> dict[str, Use | None]:
+        return {starter.slot_name: self._use(starter) for starter in starters}
+
+    def unseen_jobs(self, slot_names: Collection[str]) -> dict[str, Use | None]:
+        return dict.fromkeys(slot_names)
+
+    def programs(self) -> Programs | None:
+        sessions, processes = self._api.sessions(), self._api.processes()
+        if sessions is None or processes is None:
+            return None
+        self.scanned_processes = len(processes)
+        # A disconnected session's programs still hold their memory.
+        interactive = {session.id for session in sessions if session.user and session.id != _SERVICES}
+        # With USE_VISIBLE_DESKTOP, or a startd run by hand, jobs are in such a session too.
+        startd = self._api.usage(self._startd_pid) if self._startd_pid else None
+        htcondor = (
+            self._descendants(self._startd_pid, startd.started_s) if self._startd_pid and startd else {}
+        )
+        programs: dict[Hashable, Program] = {}
+        for process in processes:
+            ours = process.pid == self._startd_pid or process.pid in htcondor
+            theirs = not ours and self._api.session_of(process.pid) in interactive
+            if theirs and (usage := self._api.usage(process.pid)):
+                programs[process.pid, usage.started_s] = Program(_own_bytes(usage) // 1024, 0, usage.cpu_s)
+        return programs
+
+    def logins(self) -> Logins:
+        sessions = self._api.sessions()
+        if sessions is None:
+            return Logins(has_desktop=True)
+        people = {session.user for session in sessions if session.user and session.state == _ACTIVE}
+        return Logins(has_desktop=True, user_count=len(people))
+
+    def _use(self, starter: Starter) -> Use | None:
+        found = self._descendants(starter.pid, starter.started).values()
+        sizes = [_own_bytes(usage) for usage in found if usage]
+        if found and not sizes:
+            return None
+        # Private commit may never have been touched, so it says nothing certain about swap.
+        largest_mib = max(sizes, default=0) // MIB
+        return Use(sum(sizes) // MIB, 0, None, largest_mib, largest_mib)
+
+    def _descendants(self, pid: int, started_s: float) -> dict[int, Usage | None]:
+        found: dict[int, Usage | None] = {}
+        waiting = [(pid, started_s)]
+        while waiting:
+            for child, usage in self._children_of(*waiting.pop()):
+                if child.pid not in found:
+                    found[child.pid] = usage
+                    waiting.append((child.pid, usage.started_s if usage else started_s))
+        return found
+
+    def _children_of(self, pid: int, started_s: float) -> list[tuple[Process, Usage | None]]:
+        """Windows keeps a dead parent's pid and reuses it, so a child must be younger than its parent."""
+        children = ((child, self._api.usage(child.pid)) for child in self._children.get(pid, ()))
+        return [(child, usage) for child, usage in children if usage is None or usage.started_s >= started_s]
+
+
+def _own_bytes(usage: Usage) -> int:
+    """The working set includes mapped files, and private commit includes pages that are not in RAM."""
+    return min(usage.working_set_bytes, usage.private_bytes)

@@ -1,0 +1,158 @@
+"""The Windows calls that psutil lacks, and psutil's own, as plain values. None where a call fails."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from typing import NamedTuple
+
+import psutil
+
+_DWORD, _SIZE, _POINTER = ctypes.c_uint32, ctypes.c_size_t, ctypes.c_void_p
+_THIS_SERVER, _WTS_USER_NAME = None, 5
+# psutil's own errors, and what it lets through when a call is missing or refused.
+_UNKNOWABLE = (psutil.Error, OSError, RuntimeError)
+
+
+class Performance(NamedTuple):
+    """From GetPerformanceInfo, which counts in pages."""
+
+    commit_total: int
+    commit_limit: int
+    kernel_nonpaged: int
+    page_bytes: int
+
+
+class Session(NamedTuple):
+    id: int
+    state: int  # WTS_CONNECTSTATE_CLASS
+    user: str  # empty at the login screen
+
+
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    name: str
+
+
+class Usage(NamedTuple):
+    started_s: float
+    working_set_bytes: int
+    private_bytes: int  # committed, whether in RAM or not
+    cpu_s: float
+
+
+class _PerformanceInformation(ctypes.Structure):
+    _fields_ = (
+        ("cb", _DWORD),
+        *((name, _SIZE) for name in ("CommitTotal", "CommitLimit", "CommitPeak", "PhysicalTotal")),
+        *((name, _SIZE) for name in ("PhysicalAvailable", "SystemCache", "KernelTotal", "KernelPaged")),
+        *((name, _SIZE) for name in ("KernelNonpaged", "PageSize")),
+        *((name, _DWORD) for name in ("HandleCount", "ProcessCount", "ThreadCount")),
+    )
+
+
+class _SessionInfo(ctypes.Structure):
+    _fields_ = (("SessionId", _DWORD), ("pWinStationName", ctypes.c_wchar_p), ("State", ctypes.c_int))
+
+
+class _ProcessEntry(ctypes.Structure):
+    _fields_ = (
+        *((name, _DWORD) for name in ("dwSize", "cntUsage", "th32ProcessID")),
+        ("th32DefaultHeapID", _SIZE),
+        *((name, _DWORD) for name in ("th32ModuleID", "cntThreads", "th32ParentProcessID")),
+        ("pcPriClassBase", ctypes.c_int32),
+        ("dwFlags", _DWORD),
+        ("szExeFile", ctypes.c_wchar * 260),
+    )
+
+
+class WindowsApi:
+    def __init__(self) -> None:
+        self._kernel, self._terminals = _library("kernel32"), _library("wtsapi32")
+        self._kernel.CreateToolhelp32Snapshot.restype = _POINTER
+
+    def ram_bytes(self) -> tuple[int, int] | None:
+        """Total and available. Available includes the standby cache."""
+        try:
+            memory = psutil.virtual_memory()
+        except _UNKNOWABLE:
+            return None
+        return memory.total, memory.available
+
+    def swap_bytes(self) -> tuple[int, int] | None:
+        """Size and use of the page files."""
+        if psutil.version_info < (5, 9, 5):  # older releases give commit figures under these names
+            return None
+        try:
+            swap = psutil.swap_memory()
+        except _UNKNOWABLE:
+            return None
+        return swap.total, swap.used
+
+    def performance(self) -> Performance | None:
+        info = _PerformanceInformation(cb=ctypes.sizeof(_PerformanceInformation))
+        if not self._kernel.K32GetPerformanceInfo(ctypes.byref(info), info.cb):
+            return None
+        return Performance(info.CommitTotal, info.CommitLimit, info.KernelNonpaged, info.PageSize)
+
+    def sessions(self) -> list[Session] | None:
+        array, count = ctypes.POINTER(_SessionInfo)(), _DWORD()
+        if not self._terminals.WTSEnumerateSessionsW(
+            _THIS_SERVER, 0, 1, ctypes.byref(array), ctypes.byref(count)
+        ):
+            return None
+        found = [(array[index].SessionId, array[index].State) for index in range(count.value)]
+        self._terminals.WTSFreeMemory(array)
+        users = [self._user_of(session_id) for session_id, _ in found]
+        return None if None in users else [Session(*pair, user or "") for pair, user in zip(found, users)]
+
+    def processes(self) -> list[Process] | None:
+        """One snapshot. psutil takes a new one for each process's parent."""
+        snapshot = _POINTER(self._kernel.CreateToolhelp32Snapshot(2, 0))  # TH32CS_SNAPPROCESS
+        if snapshot.value == _POINTER(-1).value:
+            return None
+        entry = _ProcessEntry(dwSize=ctypes.sizeof(_ProcessEntry))
+        found = []
+        more = self._kernel.Process32FirstW(snapshot, ctypes.byref(entry))
+        while more:
+            found.append(Process(entry.th32ProcessID, entry.th32ParentProcessID, entry.szExeFile))
+            more = self._kernel.Process32NextW(snapshot, ctypes.byref(entry))
+        self._kernel.CloseHandle(snapshot)
+        return found or None
+
+    def session_of(self, pid: int) -> int | None:
+        session_id = _DWORD()
+        return session_id.value if self._kernel.ProcessIdToSessionId(pid, ctypes.byref(session_id)) else None
+
+    def usage(self, pid: int) -> Usage | None:
+        try:
+            process = psutil.Process(pid)
+            with process.oneshot():
+                memory, times = process.memory_info(), process.cpu_times()
+                # On Windows, rss is the working set and vms the private commit.
+                return Usage(process.create_time(), memory.rss, memory.vms, times.user + times.system)
+        except _UNKNOWABLE:
+            return None
+
+    def arguments(self, pid: int) -> list[str]:
+        try:
+            return psutil.Process(pid).cmdline()
+        except _UNKNOWABLE:
+            return []
+
+    def _user_of(self, session_id: int) -> str | None:
+        text, size = ctypes.c_wchar_p(), _DWORD()
+        query = self._terminals.WTSQuerySessionInformationW
+        if not query(_THIS_SERVER, session_id, _WTS_USER_NAME, ctypes.byref(text), ctypes.byref(size)):
+            return None
+        user = text.value or ""
+        self._terminals.WTSFreeMemory(text)
+        return user
+
+
+def _library(name: str) -> ctypes.CDLL:
+    if sys.platform == "win32":
+        return ctypes.WinDLL(name)
+    else:
+        raise OSError(f"{name} exists only on Windows")
