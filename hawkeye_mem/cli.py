@@ -24,18 +24,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         sys.stdout.flush()
     except Failure as failure:
-        print(f"hawkeye-mem: {printable(str(failure))}", file=sys.stderr)
+        _complain(str(failure))
         return EXIT_FAILURE
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
     except OSError as error:
         # Python would try the unwritten output again at exit, and print a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            return EXIT_CLOSED_PIPE
-        print(f"hawkeye-mem: {printable(str(error))}", file=sys.stderr)
-        return EXIT_FAILURE
+        closed = isinstance(error, BrokenPipeError)
+        _complain("the output was closed before the end" if closed else str(error))
+        return EXIT_CLOSED_PIPE if closed else EXIT_FAILURE
     return status
+
+
+def _complain(message: str) -> None:
+    print(f"hawkeye-mem: {printable(message)}", file=sys.stderr)
 
 
 def parser() -> argparse.ArgumentParser:

@@ -1,0 +1,54 @@
+"""HTCondor's Python bindings, and reading values from ads that anyone may have written."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import Any
+
+from hawkeye_mem.errors import Failure
+
+try:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about a missing configuration, which -pool does without
+        import classad2
+        import htcondor2
+except ImportError:
+    raise Failure(
+        "this command needs HTCondor's Python bindings: install python3-condor or htcondor"
+    ) from None
+
+__all__ = ["Ad", "classad2", "flag", "htcondor2", "integer", "real", "text"]
+
+Ad = Any  # a classad2.ClassAd; the bindings carry no types
+
+
+def _value(ad: Ad, name: str) -> object:
+    try:
+        return ad.eval(name)
+    except (KeyError, UnicodeDecodeError):
+        return None
+
+
+# Each gives None for a value that is missing, undefined or of another type.
+
+
+def integer(ad: Ad, name: str) -> int | None:
+    value = real(ad, name)
+    return None if value is None else int(value)
+
+
+def real(ad: Ad, name: str) -> float | None:
+    value: Any = _value(ad, name)
+    # The exact type, since both bool and classad2.Value are kinds of int.
+    return value if type(value) in (int, float) and 0 <= value < math.inf else None
+
+
+def flag(ad: Ad, name: str) -> bool | None:
+    value = _value(ad, name)
+    return value if isinstance(value, bool) else None
+
+
+def text(ad: Ad, name: str) -> str | None:
+    value = _value(ad, name)
+    return value if isinstance(value, str) else None

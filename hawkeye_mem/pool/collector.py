@@ -1,0 +1,68 @@
+"""Slot ads from the collector, in batches of bounded size."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterator, Sequence
+
+from hawkeye_mem.errors import Failure
+from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, integer, text
+from hawkeye_mem.pool.selection import all_of
+from hawkeye_mem.terminal import show_progress
+
+# A slot's START and the expressions behind it take about 20 KiB once parsed.
+BATCH_SLOTS = 8000
+NOT_DYNAMIC = "DynamicSlot =!= true"
+_MACHINE = '(isString(Machine) ? Machine : "")'
+
+
+class Collector:
+    def __init__(self, pool: str | None) -> None:
+        self.name = pool or htcondor2.param.get("COLLECTOR_HOST")
+        if not self.name:
+            raise Failure("no collector is configured on this machine: name one with -pool")
+        self.handle = htcondor2.Collector(pool) if pool else htcondor2.Collector()
+
+    def query(self, constraint: str, names: Sequence[str], kind: str = "Startd") -> list[Ad]:
+        """The collector adds to `names` whatever their expressions refer to."""
+        try:
+            return list(self.handle.query(getattr(htcondor2.AdType, kind), constraint, list(names)))
+        except Exception:  # the bindings' exception for this differs by version
+            raise Failure(f"cannot reach the collector at {self.name}, or it refused the query") from None
+
+    def slots(self, constraint: str, names: Sequence[str]) -> Iterator[list[Ad]]:
+        """Static and partitionable slots, a machine's worth at a time."""
+        try:
+            show_progress("asking the collector")
+            batches = self._batches()
+            for number, batch in enumerate(batches, start=1):
+                show_progress(f"reading slots: part {number} of {len(batches)}")
+                machines: dict[str, list[Ad]] = collections.defaultdict(list)
+                for ad in self.query(all_of(NOT_DYNAMIC, batch, constraint), ["Name", *names]):
+                    machines[startd_name(ad)].append(ad)
+                yield from machines.values()
+        finally:
+            show_progress("")
+
+    def _batches(self) -> list[str]:
+        """Ranges of machine names. The bindings hold a whole answer in memory, and cannot page."""
+        first_slots = self.query(f"SlotID == 1 && {NOT_DYNAMIC}", ["Machine", "TotalSlots", "SlotType"])
+        sizes = sorted(
+            (name.lower(), 1 if text(ad, "SlotType") == "Partitionable" else integer(ad, "TotalSlots") or 1)
+            for ad in first_slots
+            if (name := text(ad, "Machine") or "").isascii() and name.isprintable()
+        )
+        starts, count = [""], 0
+        for name, slots in sizes:
+            if count >= BATCH_SLOTS and name > starts[-1]:
+                starts.append(name)
+                count = 0
+            count += slots
+        lower = [f"{_MACHINE} >= {classad2.quote(start)}" for start in starts]
+        return [f"{low} && !({high})" for low, high in zip(lower, [*lower[1:], "false"])]
+
+
+def startd_name(ad: Ad) -> str:
+    """What follows the slot's own name. Several glideins on one host are several machines."""
+    name = text(ad, "Name") or "(unnamed)"
+    return name.partition("@")[2] or name

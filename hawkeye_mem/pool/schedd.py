@@ -1,0 +1,72 @@
+"""Jobs in a schedd's queue and history."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+
+from hawkeye_mem import versions
+from hawkeye_mem.errors import Failure
+from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, text
+from hawkeye_mem.pool.collector import Collector
+from hawkeye_mem.terminal import with_progress
+
+IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
+
+
+class Schedd:
+    def __init__(self, pool: str | None, name: str | None) -> None:
+        self._title = f"the schedd {name}" if name else "a schedd on this machine"
+        self._options = (
+            [*(["-pool", pool] if pool else []), *(["-name", name] if name else [])] if name else []
+        )
+        if name:
+            quoted = classad2.quote(name)
+            found = Collector(pool).query(f"Name == {quoted} || Machine == {quoted}", [], kind="Schedd")
+            if not found:
+                raise Failure(f"the collector knows no schedd named {name}")
+            self._location = found[0]
+            self._options[-1] = text(found[0], "Name") or name
+        else:
+            try:
+                self._location = htcondor2.Collector().locate(htcondor2.DaemonType.Schedd)
+            except Exception:  # the bindings' exception for this differs by version
+                self._location = None
+            if self._location is None:
+                raise Failure("no schedd is running on this machine: name one with -name")
+        self.version = versions.parse(text(self._location, "CondorVersion") or "")
+
+    def queue(self, constraint: str, names: Sequence[str] = (), limit: int = -1) -> list[Ad]:
+        try:
+            return list(htcondor2.Schedd(self._location).query(constraint, list(names), limit=limit))
+        except Exception:
+            raise Failure(f"cannot reach {self._title}, or it refused the query") from None
+
+    def setting(self, name: str) -> str | None:
+        try:
+            return str(htcondor2.RemoteParam(self._location)[name])
+        except Exception:
+            return None
+
+    def history(self, constraint: str, names: Sequence[str], limit: int) -> Iterator[Ad]:
+        """Newest first, one ad at a time. The bindings' own history() holds them all, and stops at 10,000."""
+        if limit == 0:
+            return
+        command = [os.path.join(htcondor2.param.get("BIN", ""), "condor_history"), *self._options]
+        command += ["-constraint", constraint, "-limit", str(limit), "-jsonl", "-attributes", ",".join(names)]
+        with tempfile.TemporaryFile("w+", errors="replace") as complaints:
+            try:
+                tool = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=complaints, errors="replace")
+            except OSError as error:
+                raise Failure(f"cannot run condor_history: {error.strerror}") from None
+            with tool:
+                for line in with_progress(tool.stdout or (), "reading history"):
+                    if line.startswith("{"):
+                        yield classad2.parseOne(line, classad2.Parser.Json)
+            if tool.returncode != 0:
+                complaints.seek(0)
+                raise Failure(
+                    f"cannot read the history of {self._title}: {' '.join(complaints.read(200).split())}"
+                )
