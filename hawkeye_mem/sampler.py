@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text
+from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, disabled_ad_text
 from hawkeye_mem.decisions.available import available
 from hawkeye_mem.decisions.changes import worth_pushing, worth_sampling
 from hawkeye_mem.decisions.report import Report, baseline, decide, resume
@@ -55,3 +55,17 @@ class Sampler:
         return gap_s >= self._settings.lifetime_s or any(
             worth_pushing(known, report) for known in (self._pushed, self._printed)
         )
+
+
+class Disabled:
+    """Measures nothing. Exiting would only get us restarted, and a print shows if the startd has gone."""
+
+    def __init__(self) -> None:
+        self._end = END_AND_PUSH
+
+    def glance(self, _steady_s: float, _wall_s: float) -> bool:
+        return False
+
+    def next_ad(self, _early: bool = False) -> str:
+        end, self._end = self._end, END
+        return disabled_ad_text() + end

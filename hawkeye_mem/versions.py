@@ -1,4 +1,4 @@
-"""HTCondor releases with faults in their handling of cron output."""
+"""What differs between HTCondor's releases."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ Version = tuple[int, ...]
 Ranges = tuple[tuple[Version, Version], ...]  # both ends included
 
 OLDEST_TESTED = (23, 9, 6)
+RETRIES_WITH_MORE_MEMORY = (25, 6, 1)  # has retry_request_memory, with its known faults mended
 
 # HTCONDOR-3526: `update:true` does not send the slot ads to the collector.
 IGNORES_PUSH: Ranges = (

@@ -203,6 +203,12 @@ HELPERS = (
         expires=False,
     ),
     Attribute(
+        "HawkeyeMemCeilingMB",
+        "integer",
+        "The most that the machine could offer if every program ended. `hawkeye-mem why` reads it.",
+        lambda report: report.ceiling_mib,
+    ),
+    Attribute(
         "HawkeyeMemJobSeen",
         "boolean",
         "This slot's job started before the sample.",

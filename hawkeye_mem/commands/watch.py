@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import math
 import os
 import signal
 import sys
 import threading
 import time
 
-from hawkeye_mem.ad.render import END, END_AND_PUSH, disabled_ad_text
 from hawkeye_mem.probes.condor import end_tools
 from hawkeye_mem.probes.live import READINGS_APART_S, Host, open_host
-from hawkeye_mem.sampler import Sampler
+from hawkeye_mem.sampler import Disabled, Sampler
 from hawkeye_mem.statelog import StateLog
 
 SILENT_INTERVALS = 6
@@ -53,58 +53,47 @@ class Stop:
                 signal.signal(getattr(signal, name), lambda *_: setattr(self, "asked", True))
 
 
+class KnobCheck:
+    """Notices a change of configuration that no SIGHUP announces."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._repeats = host.config_problem is not None or sys.platform == "win32"
+        self._due_s: float | None = None
+
+    def ad_was_printed(self) -> None:
+        # The startd sends no signal to a cron job before its first output, so a reconfig may have passed.
+        if self._due_s is None and self._host.under_startd:
+            self._due_s = time.monotonic() + GLANCE_S
+
+    def changed(self) -> bool:
+        if self._due_s is None or time.monotonic() < self._due_s:
+            return False
+        self._due_s = time.monotonic() + _KNOB_CHECK_S if self._repeats else math.inf
+        return self._host.config_has_changed()
+
+
 def run(_options: argparse.Namespace) -> int:
     stop, watchdog = Stop(), Watchdog()
     try:
-        host = open_host()
-        loop = _sample if host.settings.enable else _stand_by
-        loop(host, stop, watchdog)
+        _loop(open_host(), stop, watchdog)
     finally:
         end_tools()
     return 0
 
 
-def _sample(host: Host, stop: Stop, watchdog: Watchdog) -> None:
+def _loop(host: Host, stop: Stop, watchdog: Watchdog) -> None:
     interval_s = host.settings.interval_s
     log = StateLog(host.config["LOG"]) if host.under_startd and "LOG" in host.config else None
-    sampler = Sampler(host.node(PATIENCE_S), host.settings, log)
+    sampler = Sampler(host.node(PATIENCE_S), host.settings, log) if host.settings.enable else Disabled()
+    knobs = KnobCheck(host)
     due_s = time.monotonic() + READINGS_APART_S
-    knobs = _KnobCheck(host)
     while not stop.asked and not knobs.changed():
         time.sleep(max(0, min(GLANCE_S, due_s - time.monotonic())))
         now_s = time.monotonic()
         early = now_s < due_s
         if not early or sampler.glance(now_s, time.time()):
-            _print(sampler.next_ad(early))
+            print(sampler.next_ad(early), end="", flush=True)
             watchdog.expect_output_within(SILENT_INTERVALS * interval_s)
+            knobs.ad_was_printed()
             due_s = now_s + interval_s
-
-
-def _stand_by(host: Host, stop: Stop, watchdog: Watchdog) -> None:
-    """Disabled. Exiting would only get us restarted, and each print finds out if the startd has gone."""
-    due_s, end = 0.0, END_AND_PUSH
-    knobs = _KnobCheck(host)
-    while not stop.asked and not knobs.changed():
-        if time.monotonic() >= due_s:
-            _print(disabled_ad_text() + end)
-            watchdog.expect_output_within(SILENT_INTERVALS * host.settings.interval_s)
-            due_s, end = time.monotonic() + host.settings.interval_s, END
-        time.sleep(GLANCE_S)
-
-
-class _KnobCheck:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._needed = host.under_startd and (host.config_problem is not None or sys.platform == "win32")
-        self._due_s = time.monotonic() + _KNOB_CHECK_S
-
-    def changed(self) -> bool:
-        if not self._needed or time.monotonic() < self._due_s:
-            return False
-        self._due_s = time.monotonic() + _KNOB_CHECK_S
-        return self._host.config_has_changed()
-
-
-def _print(text: str) -> None:
-    sys.stdout.write(text)
-    sys.stdout.flush()

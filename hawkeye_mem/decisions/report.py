@@ -60,6 +60,14 @@ class Report:
         verdict = (self.verdict.reason,) if self.verdict else ()
         return "; ".join(verdict + self.problems if self.starved else self.problems + verdict)
 
+    @property
+    def ceiling_mib(self) -> int | None:
+        if self.available is None:
+            return None
+        memory, capacity_mib = self.sample.memory, self.available.capacity_mib
+        usable_mib = min(capacity_mib, (memory.total_mib or 0) - memory.huge_pages_mib - memory.kernel_mib)
+        return max(0, usable_mib - self.settings.reserve_mib(capacity_mib))
+
     def offer_mib(self, slot: Slot | None) -> int | None:
         """With no slot: the best that a job could get on this machine now."""
         if self.starved:

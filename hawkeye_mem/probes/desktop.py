@@ -59,6 +59,11 @@ class ProcessScan:
         self._table: dict[int, _Process] = {}
         self.process_count = 0
 
+    @property
+    def limits_passed(self) -> list[str]:
+        too_many = self.process_count > MAX_PROCESSES
+        return [f"the desktop is not measured among over {MAX_PROCESSES} processes"] if too_many else []
+
     def read(self) -> Programs | None:
         pids = numbers_in(self._files.names("/proc"))
         self.process_count = len(pids)

@@ -20,7 +20,8 @@ class JobProbe:
         self._cgroups = cgroups
         self._startd_pid = startd_pid
         self._starters: dict[tuple[int, int], Starter] = {}
-        self._own_cgroups: dict[Starter, str | None] = {}
+        self._own_cgroups: dict[Starter, str] = {}
+        self.limits_passed: list[str] = []
 
     def starters(self) -> frozenset[Starter] | None:
         """None if the startd's processes cannot be seen."""
@@ -38,6 +39,7 @@ class JobProbe:
 
     def measure(self, starters: Collection[Starter]) -> dict[str, Use | None]:
         self._own_cgroups = {key: path for key, path in self._own_cgroups.items() if key in starters}
+        self.limits_passed = []
         family = None
         uses = {}
         for starter in sorted(starters, key=lambda starter: starter.started):
@@ -76,7 +78,10 @@ class JobProbe:
             if use := self._cgroup_use(starter):
                 return use
         statuses = self._descendants(children, family)
-        if statuses is None or any(_is_docker_client(statuses.get(pid, "")) for pid in children):
+        if statuses is None:
+            self.limits_passed.append(f"{starter.slot_name} has over {MAX_JOB_PROCESSES} processes to sum")
+            return None
+        if any(_is_docker_client(statuses.get(pid, "")) for pid in children):
             return None
         if children and not cgroup and (cgroup := self._exclusive_cgroup(children[0], statuses)):
             self._own_cgroups[starter] = cgroup

@@ -31,6 +31,9 @@ class LinuxMachine:
         self._limited_cgroup = self._startd_cgroup or own
         self.scanned_processes = 0
 
+    def limits_passed(self) -> list[str]:
+        return [*(self._jobs.limits_passed if self._jobs else ()), *self._scan.limits_passed]
+
     def memory(self, quick: bool = False) -> Memory:
         if not quick:
             self._bounds = find_bounds(self._files, self._cgroups, self._limited_cgroup)

@@ -13,6 +13,9 @@ from hawkeye_mem.sample import Counters, Logins, Memory, Use
 class Machine(Protocol):
     scanned_processes: int  # how many the last call of programs() had to look at
 
+    def limits_passed(self) -> list[str]:
+        """Why the last readings left something unknown, where our own limits are the cause."""
+
     def memory(self, quick: bool = False) -> Memory:
         """`quick` may assume that the machine's limits are what they were last time."""
 

@@ -60,7 +60,9 @@ class Node:
         jobs = self._job_errand.run(lambda: self._measure(starters, slots))
 
         counters = self._machine.counters(self._clock.steady_s())
+        desktop = self._desktop(_outside_jobs_mib(memory, jobs), memory, counters.steady_s, read_desktop)
         problems = [self._roster.problem] if self._roster and self._roster.problem else []
+        problems += self._machine.limits_passed()
         if self._job_errand.late:
             problems.append("reading the jobs' processes is blocked")
         return Sample(
@@ -70,7 +72,7 @@ class Node:
             has_startd=self._roster is not None,
             slots=slots,
             jobs=jobs,
-            desktop=self._desktop(_outside_jobs_mib(memory, jobs), memory, counters.steady_s, read_desktop),
+            desktop=desktop,
             logins=self._machine.logins(),
             problems=tuple(problems),
         )

@@ -23,6 +23,9 @@ class WindowsMachine:
         self._children: dict[int, list[Process]] = {}
         self.scanned_processes = 0
 
+    def limits_passed(self) -> list[str]:
+        return []
+
     def memory(self, quick: bool = False) -> Memory:
         ram, performance = self._api.ram_bytes(), self._api.performance()
         swap = None if quick else self._api.swap_bytes()  # it opens a performance counter
