@@ -1,6 +1,6 @@
 """A QEMU guest on one of the roots: systemd, cgroup v2, swap, PSI and the OOM killer, and no network.
 
-One NVMe controller carries four disks: the root, a tar file going in, a tar file coming out, and swap.
+It has one disk, since the kernel numbers several in no fixed order. Files go in and out as tar files on it.
 """
 
 import subprocess
@@ -10,7 +10,6 @@ from pathlib import Path
 
 from tests.beds.roots import require, root_of
 
-GIB = 1024**3
 _UNIT = """\
 [Unit]
 Requires=dbus.service systemd-logind.service systemd-user-sessions.service
@@ -21,70 +20,67 @@ OOMPolicy=continue
 Environment=HOME=/root LANG=C.UTF-8 TEST_BED=guest
 ExecStart=/bin/bash /job.sh
 """
-_INIT = """\
-tar -xf /dev/nvme0n2 -C / --keep-directory-symlink
-echo node1 > /etc/hostname
-echo 127.0.0.1 node1 localhost > /etc/hosts
-exec /usr/lib/systemd/systemd --unit=job.service
-"""
 _JOB = """\
 mkdir -p /out
-mkswap -q /dev/nvme0n4
 cd /src
 {{ {script}; echo $? > /out/exit-status; }} 2>&1 | cat > /dev/ttyS1
-tar -cf /dev/nvme0n3 -C /out .
+tar -cf /out.tar -C /out .
 sync
 echo b > /proc/sysrq-trigger
 """
+_SLOW_UNITS = ("ldconfig", "systemd-hwdb-update", "systemd-udev-trigger", "systemd-firstboot")
+_BOOT = " ".join(
+    [
+        "console=ttyS0 quiet panic=-1 root=/dev/nvme0n1 rootwait rw mitigations=off",
+        *(f"systemd.mask={unit}.service" for unit in _SLOW_UNITS),
+        'init=/bin/sh -- -c "tar -xf /in.tar; exec /usr/lib/systemd/systemd --unit=job.service"',
+    ]
+)
 
 
-def run_in_guest(version, staged, out, script, output, memory_mib=2048, time_limit_s=1800):
-    """Run a script as root, writing to the file `output`. /out comes back in `out`. Gives its exit status."""
-    require("qemu-system-x86_64", "mke2fs")
+def run_in_guest(version, staged, out, script, output, time_limit_s=1800):
+    """Run a script as root in 2 GB, writing to the file `output`. /out comes back in `out`."""
+    require("qemu-system-x86_64", "mke2fs", "debugfs")
     root = root_of(version)
     out.mkdir(parents=True, exist_ok=True)
-    (out / "exit-status").unlink(missing_ok=True)
-    with tempfile.TemporaryDirectory(prefix="hawkeye-mem-guest-", dir="/var/tmp") as name:
+    status = out / "exit-status"
+    status.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory(prefix="guest-", dir=root.parent) as name:
         scratch = Path(name)
-        _pack(scratch / "in", staged, script)
-        for disk, size in (("out", GIB), ("swap", 2 * GIB)):
-            with open(scratch / disk, "wb") as file:
-                file.truncate(size)
-        disks = [f"{_image_of(root)},snapshot=on", scratch / "in", scratch / "out", scratch / "swap"]
-        boot = (
-            "console=ttyS0 quiet panic=-1 root=/dev/nvme0n1 rootwait rw mitigations=off "
-            "systemd.firstboot=off systemd.show_status=true systemd.mask=systemd-hwdb-update.service "
-            "systemd.mask=ldconfig.service systemd.mask=systemd-udev-trigger.service "
-            'init=/bin/sh -- -c "mount -t devtmpfs dev /dev; tar -xf /dev/nvme0n2 init.sh; . /init.sh"'
-        )
-        command = [
+
+        def run(*command, check=True):
+            subprocess.run(command, cwd=scratch, check=check, capture_output=True)
+
+        _pack(scratch, staged, script)
+        run("cp", "--sparse=always", "--reflink=auto", _image_of(root), "disk")
+        run("debugfs", "-w", "-R", "write in.tar in.tar", "disk")
+        qemu = [
             *("timeout", "--foreground", str(time_limit_s), "qemu-system-x86_64"),
             # Emulated, so that it runs anywhere, inside another virtual machine included.
-            *("-accel", "tcg", "-smp", "2", "-m", str(memory_mib)),
+            *("-accel", "tcg", "-smp", "2", "-m", "2048"),
             *("-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
             *("-serial", f"file:{out / 'console.log'}", "-serial", "stdio"),
-            *("-kernel", max(root.glob("boot/vmlinuz-*")), "-append", boot),
-            *("-device", "nvme,serial=disks"),
+            *("-kernel", max(root.glob("boot/vmlinuz-*")), "-append", _BOOT),
+            *("-drive", "id=disk,if=none,format=raw,cache=unsafe,file=disk"),
+            *("-device", "nvme,serial=disk,drive=disk"),
         ]
-        for index, disk in enumerate(disks, start=1):
-            command += ["-drive", f"id=disk{index},if=none,format=raw,cache=unsafe,file={disk}"]
-            command += ["-device", f"nvme-ns,drive=disk{index},nsid={index}"]
-        subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT)
-        subprocess.run(["tar", "-xf", scratch / "out", "-C", out, "--no-same-owner"])
-    status = out / "exit-status"
+        subprocess.run(qemu, cwd=scratch, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT)
+        run("debugfs", "-c", "-R", "dump out.tar out.tar", "disk")
+        run("tar", "-xf", "out.tar", "-C", out, "--no-same-owner", check=False)
     return int(status.read_text()) if status.exists() else 1
 
 
-def _pack(path, staged, script):
+def _pack(scratch, staged, script):
     files = {
-        "init.sh": _INIT,
         "job.sh": _JOB.format(script=script),
         "etc/systemd/system/job.service": _UNIT,
+        "etc/hostname": "node1\n",
+        "etc/hosts": "127.0.0.1 node1 localhost\n",
     }
-    with tarfile.open(path, "w") as archive:
+    with tarfile.open(scratch / "in.tar", "w") as archive:
         for name, text in files.items():
-            path.with_name("member").write_text(text)
-            archive.add(path.with_name("member"), name)
+            (scratch / "member").write_text(text)
+            archive.add(scratch / "member", name)
         for entry in staged.iterdir():
             archive.add(entry, entry.name)
 

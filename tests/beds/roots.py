@@ -77,7 +77,8 @@ def stage(version, folder, wheel):
     for path in (PROJECT / "pyproject.toml", PROJECT / "README.md", wheel):
         shutil.copy(path, source)
     subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
-    install = "pip install -q --no-deps --no-index --root-user-action=ignore --root /out /src/*.whl"
+    quietly = "-q --root-user-action=ignore --no-warn-script-location"
+    install = f"pip install {quietly} --no-deps --no-index --root /out /src/*.whl"
     subprocess.run(in_root(version, folder, folder, f"PIP_BREAK_SYSTEM_PACKAGES=1 {install}"), check=True)
     return folder
 

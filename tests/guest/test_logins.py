@@ -1,5 +1,7 @@
 """Sessions of a real logind."""
 
+import json
+import subprocess
 import time
 
 import pytest
@@ -54,3 +56,21 @@ def test_the_owners_programs_are_measured_and_jobs_are_not_among_them(pool):
         program.reached("ready")
         assert next_sample(pool)["DesktopMemoryMB"] == pytest.approx(210, abs=25)
         wait_for(lambda: 0.5 < next_sample(pool)["DesktopLoadAvg"] < 1.1, "a load of about one core")
+
+
+def test_a_capture_replays_with_the_live_figures(pool):
+    """Its output is also the source of tests/captures/format-1.tar.gz."""
+    pool.remove_jobs()
+    jobs = pool.submit("take:296 mark:ready fork:2 sleep:600", request_memory=400)
+    wait_for(lambda: jobs.times("ready"), "the job")
+    with seat_session("owner", "user"), Program("take:100 mark:ready sleep:600") as program:
+        program.reached("ready")
+        next_sample(pool)
+        pool.hawkeye_mem("capture", "/out/format-1", user=None)
+        live = json.loads(pool.hawkeye_mem("--format", "json").stdout)
+    replayed = json.loads(pool.hawkeye_mem("--format", "json", "--replay", "/out/format-1").stdout)
+
+    assert replayed["Slots"]["slot1_1"] == live["Slots"]["slot1_1"]
+    for name in ("JobsMemoryMB", "DesktopMemoryMB", "DesktopUserCount", "AvailMemoryMB", "AvailMemPerSlot"):
+        assert replayed[name] == pytest.approx(live[name], rel=0.05), name
+    assert subprocess.run(["grep", "-rE", "alice|owner|hog|python|node1", "/out/format-1"]).returncode == 1

@@ -11,7 +11,7 @@ import psutil
 from tests.support.pool import HOG
 from tests.support.waiting import wait_for
 
-SWAP_DISK = "/dev/nvme0n4"
+SWAP_FILE = Path("/swap")
 
 
 def run(*command):
@@ -21,13 +21,14 @@ def run(*command):
 @contextlib.contextmanager
 def swap(size_mib=2048):
     if size_mib:
-        run("mkswap", "-q", SWAP_DISK, size_mib * 1024)
-        run("swapon", SWAP_DISK)
+        run("mkswap", "--quiet", "--file", "--size", f"{size_mib}M", SWAP_FILE)
+        run("swapon", SWAP_FILE)
     try:
         yield
     finally:
         if size_mib:
-            run("swapoff", SWAP_DISK)
+            run("swapoff", SWAP_FILE)
+            SWAP_FILE.unlink()
 
 
 def available_mib():

@@ -1,0 +1,133 @@
+"""The ad, as HTCondor's own parser and evaluator read it."""
+
+import attr
+import classad2
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hawkeye_mem.ad.attributes import HELPERS, PUBLIC
+from hawkeye_mem.ad.literals import literal, plain
+from hawkeye_mem.ad.render import ad_text, plain_values
+from hawkeye_mem.knobs import Settings, read_settings
+from hawkeye_mem.sample import MAX_SLOTS, Desktop, Logins
+from tests.support.samples import (
+    EPOCH_S,
+    NO_RESERVE,
+    busy,
+    partitionable,
+    report,
+    sample,
+    slot_ad,
+    static,
+    use,
+    value,
+)
+
+HOLDING = attr.evolve(NO_RESERVE, hold_factor=2)
+TIMELESS = {"MemoryReason", "HasHawkeyeMem", "HawkeyeMemVersion", "HawkeyeMemSampleTime", "HawkeyeMemFresh"}
+
+
+@given(st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.text('\\"\n ;]'))
+def test_every_value_round_trips(original):
+    ad = classad2.parseOne(f"A = {literal(original)}\nB = 1\n", classad2.Parser.Old)
+    assert set(ad) == {"A", "B"}
+    assert value(ad, "A") == plain(original)
+    assert type(value(ad, "A")) is type(plain(original))
+
+
+@st.composite
+def samples(draw):
+    slots = []
+    for number in range(1, draw(st.integers(1, 4)) + 1):
+        children_mib = draw(st.lists(st.integers(1, 900), max_size=3))
+        choices = [[static(number)], [busy(number, started_s=-9)], partitionable(number, 3000, *children_mib)]
+        slots += draw(st.sampled_from(choices))
+    uses = st.none() | st.builds(use, st.integers(0, 2000), st.integers(0, 99))
+    used = {slot.name: draw(uses) for slot in slots if slot.running}
+    return sample(draw(st.integers(0, 9000)), slots, used=used, problems=(draw(st.text(max_size=30)),))
+
+
+@given(samples())
+def test_each_slot_reads_from_the_ad_what_the_json_says(now):
+    last = report(now, settings=Settings(hold_factor=2))
+    expected = plain_values(last)
+    for slot in now.slots:
+        ad = slot_ad(last, slot)
+        wanted = {**expected, **expected["Slots"][slot.name]}
+        assert {a.name: value(ad, a.name) for a in PUBLIC} == {a.name: wanted[a.name] for a in PUBLIC}
+        assert (value(ad, "HawkeyeMemHoldReason") is not None) == bool(last.over_limit_mib(slot))
+
+
+@given(samples())
+def test_every_measured_attribute_expires(now):
+    last = report(now, settings=HOLDING)
+    for slot in now.slots:
+        assert value(slot_ad(last, slot, age_s=59), "HawkeyeMemFresh") is True
+        stale = slot_ad(last, slot, age_s=60)
+        assert {a.name for a in PUBLIC if value(stale, a.name) is not None} == TIMELESS
+        assert value(stale, "HawkeyeMemHoldReason") is None
+        assert value(stale, "MemoryReason") == "no sample for 60 s: the sampler is not running"
+
+
+def test_the_names_never_change_under_a_startd():
+    with_slots, unknown = sample(900, [static(1)]), attr.evolve(sample(900), has_startd=True, slots=None)
+    for last in (report(with_slots), report(unknown), report(with_slots, settings=Settings(enable=False))):
+        assert [line.split()[0] for line in ad_text(last).splitlines()] == [a.name for a in PUBLIC + HELPERS]
+
+
+def test_with_no_startd_every_value_is_plain():
+    text = ad_text(report(sample(900)))
+    assert "MY." not in text
+    assert value(classad2.parseOne(text), "AvailMemPerSlot") == 900
+
+
+def test_a_slot_born_since_the_sample_has_an_offer_and_no_size():
+    last = report(sample(3000, partitionable(1, 8000, 500), used={"slot1_1": 400}))
+    parent, _, born = partitionable(1, 8000, 500, 1000)
+    born = attr.evolve(born, job_start_s=EPOCH_S + 1)
+    assert [value(slot_ad(last, slot), "AvailMemPerSlot") for slot in (parent, born)] == [1900, 1000]
+    assert value(slot_ad(last, born), "SlotRssMB") is None
+    assert value(slot_ad(last, attr.evolve(born, job_start_s=0)), "SlotRssMB") is None
+
+
+@pytest.mark.parametrize("slots", [partitionable(1, 8000, 100), [busy(1, 100, started_s=-9)]])
+def test_a_hold_is_for_the_job_that_was_sampled(slots):
+    slot = slots[-1]
+    last = report(sample(3000, slots, used={slot.name: use(100, swap_mib=101)}), settings=HOLDING)
+    assert value(slot_ad(last, slot), "HawkeyeMemHoldReason") == (
+        "hawkeye-mem: the job used 201 MB of RAM and swap, over its limit of 200 MB (2 times its slot's "
+        "100 MB). Raise request_memory to at least 201, or make the job use less."
+    )
+    for successor in ({"JobStart": EPOCH_S}, {"Activity": "Idle"}, {"Memory": 101}):
+        assert value(slot_ad(last, slot, **successor), "HawkeyeMemHoldReason") is None
+
+
+@pytest.mark.parametrize(
+    ("keyboard_slots", "idle_s", "load_cores", "in_use"),
+    [
+        ("1024*1024", 901, 0.1, False),
+        ("1024*1024", 900, 0.1, True),
+        ("1024*1024", 901, 0.3, True),
+        ("1024*1024", 901, None, True),
+        ("1024*1024", None, 0.1, True),
+        ("1", 901, 0.1, True),
+        ("0", 901, 0.1, True),
+    ],
+)
+def test_only_a_real_keyboard_can_show_that_a_user_is_away(keyboard_slots, idle_s, load_cores, in_use):
+    slot = static(2, keyboard_idle_s=idle_s)
+    now = sample(900, [slot], logins=Logins(True, 1), desktop=Desktop(0, 0, load_cores))
+    last = report(now, settings=read_settings({"SLOTS_CONNECTED_TO_KEYBOARD": keyboard_slots}))
+    assert value(slot_ad(last, slot), "DesktopInUse") is plain_values(last)["DesktopInUse"] is in_use
+
+
+def test_a_release_that_delays_cron_output_is_named_when_stale(machine):
+    last = machine.startd().slot(1).knobs(CONDOR_VERSION="25.0.9").report()
+    assert "HTCondor 25.0.9" in value(slot_ad(last, static(1), age_s=60), "MemoryReason")
+
+
+def test_the_longest_line_at_the_slot_limit_fits_the_startds_buffer():
+    slots = [busy(number, 10**6, started_s=-9) for number in range(1, MAX_SLOTS + 1)]
+    used = {slot.name: None if slot.slot_id % 2 else 10**6 - slot.slot_id for slot in slots}
+    assert max(map(len, ad_text(report(sample(900, slots, used=used))).splitlines())) < 64 * 1024

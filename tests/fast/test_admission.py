@@ -1,0 +1,188 @@
+"""Offers: examples first, then the invariant over random machines and histories."""
+
+import attr
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hawkeye_mem.decisions.admission import Demand, admit
+from hawkeye_mem.decisions.report import Past, decide, resume
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.sample import Logins, Published
+from tests.support.samples import NO_RESERVE, busy, offers, partitionable, report, reports, sample, static
+
+SETTLE_S = 120
+
+
+def test_a_partitionable_slot_offers_what_is_neither_used_nor_promised():
+    assert offers(report(sample(3000, partitionable(1, 8000, 1000), used={"slot1_1": 400}))) == [2400, 1000]
+
+
+def test_a_job_over_its_promise_earns_no_more_than_its_promise():
+    assert offers(report(sample(3000, partitionable(1, 8000, 1000), used={"slot1_1": 2500}))) == [3000, 1000]
+
+
+def test_a_job_of_unknown_size_counts_as_using_nothing():
+    assert offers(report(sample(3000, partitionable(1, 8000, 1000), used={"slot1_1": None}))) == [2000, 1000]
+
+
+def test_a_shortfall_comes_off_every_dynamic_slot():
+    assert offers(report(sample(1200, partitionable(1, 8000, 1000, 500)))) == [0, 700, 200]
+
+
+def test_partitionable_slots_share_in_proportion_to_what_they_have_left():
+    assert offers(report(sample(2000, partitionable(1, 3000) + partitionable(2, 1000)))) == [1500, 500]
+
+
+def test_backfill_jobs_are_reclaimable_for_primary_slots_only():
+    slots = partitionable(1, 8000) + partitionable(2, 8000, 3000, backfill=True)
+    assert offers(report(sample(1000, slots, used={"slot2_1": 3000}))) == [4000, 1000, 3000]
+
+
+def test_room_for_one_job_goes_to_one_static_slot():
+    assert offers(report(sample(1300, [static(1), static(2), static(3)]))) == [1000, 300, 0]
+
+
+def test_owner_and_drained_slots_are_passed_over():
+    slots = [static(1, state="Owner"), static(2, state="Drained"), static(3)]
+    assert offers(report(sample(900, slots))) == [0, 0, 900]
+
+
+def test_a_static_job_keeps_its_offer_until_it_settles_and_room_moves_a_sample_later():
+    running = [busy(1, started_s=1), static(2)]
+    history = reports(
+        sample(900, [static(1), static(2)]),
+        sample(900, running, at_s=5),
+        sample(600, running, at_s=60, used={"slot1": 300}),
+        sample(700, running, at_s=SETTLE_S + 5, used={"slot1": 200}),
+        sample(700, running, at_s=SETTLE_S + 10, used={"slot1": 200}),
+    )
+    assert list(map(offers, history)) == [[900, 0], [900, 0], [900, 0], [300, 0], [300, 600]]
+
+
+def test_a_job_may_have_started_under_the_ad_before_last():
+    free, running = [static(1), static(2)], [busy(1, started_s=5), static(2)]
+    last = report(sample(900, free), sample(300, free, at_s=5), sample(1000, running, at_s=10))
+    assert last.demands[0].promised_mib == 900
+
+
+def test_an_exported_request_is_the_promise_at_once():
+    assert offers(report(sample(900, [busy(1, request_mib=300), static(2)]))) == [300, 600]
+
+
+def test_a_job_that_was_there_before_us_is_promised_its_slot_until_it_settles():
+    assert offers(report(sample(1500, [busy(1, started_s=-10), static(2)]))) == [1000, 500]
+    assert offers(report(sample(1500, [busy(1, started_s=-500), static(2)], used={"slot1": 100}))) == [
+        600,
+        1000,
+    ]
+
+
+def test_a_clock_step_does_not_settle_a_job():
+    running = [busy(1, started_s=1), static(2)]
+    stepped = attr.evolve(sample(900, running, at_s=10), time_s=2_000_000_000)
+    assert offers(report(sample(900, running, at_s=5), stepped))[1] == 0
+
+
+def test_a_restarted_sampler_does_not_offer_the_last_ones_room_elsewhere():
+    now = sample(900, [static(1), static(2)])
+    past = resume(Past(), now, Published({"slot1": 0, "slot2": 900}, False, "", None))
+    assert offers(decide(now, past, NO_RESERVE)[0]) == [0, 0]
+
+
+def test_the_reserves():
+    def kept_back_mib(total_mib, users):
+        now = sample(total_mib, total_mib=total_mib, logins=Logins(True, users))
+        return total_mib - report(now, settings=Settings()).offer_mib(None)
+
+    assert [kept_back_mib(total, 0) for total in (2000, 50_000, 500_000)] == [64, 1000, 2048]
+    assert kept_back_mib(50_000, users=1) == 1000 + 5000
+
+
+sizes = st.integers(0, 4000)
+
+
+@st.composite
+def machines(draw):
+    demands = []
+    for number in range(1, draw(st.integers(1, 5)) + 1):
+        if draw(st.booleans()):
+            children_mib = draw(st.lists(st.integers(1, 2000), max_size=3))
+            parent, *children = partitionable(number, sum(children_mib) + draw(sizes), *children_mib)
+            demands += [Demand(parent), *(Demand(child, child.memory_mib, draw(sizes)) for child in children)]
+        elif draw(st.booleans()):
+            slot = busy(number, draw(sizes))
+            demands.append(Demand(slot, draw(st.integers(0, slot.memory_mib)), draw(sizes)))
+        else:
+            demands.append(
+                Demand(static(number, draw(sizes), state=draw(st.sampled_from(["Unclaimed", "Owner"]))))
+            )
+    return demands
+
+
+@given(st.integers(-500, 12000), machines(), st.dictionaries(st.integers(1, 5), sizes), st.data())
+def test_any_slots_can_start_what_they_offer(room_mib, demands, previous_mib, data):
+    dealt = admit(room_mib, demands, previous_mib)
+    budget_mib = room_mib + sum(min(demand.used_mib, demand.promised_mib) for demand in demands)
+    offered = {demand: dealt.offer_mib(demand.slot) for demand in demands}
+    assert all(0 <= mib <= demand.slot.memory_mib for demand, mib in offered.items())
+
+    starting = [demand for demand, mib in offered.items() if mib and data.draw(st.booleans())]
+    after_mib = sum(offered[demand] if demand in starting else demand.promised_mib for demand in demands)
+    assert not starting or after_mib <= budget_mib
+
+
+@given(st.integers(0, 9000), st.lists(st.integers(1, 3000), max_size=12))
+def test_a_burst_of_claims_cannot_outrun_one_ad(room_mib, requests_mib):
+    dealt = admit(room_mib, [Demand(*partitionable(1, 8000))], {})
+    claimed_mib = []
+    for request_mib in requests_mib:
+        fits = sum(claimed_mib) + request_mib <= min(room_mib, 8000)
+        assert (dealt.offer_mib(partitionable(1, 8000, *claimed_mib)[0]) >= request_mib) == fits
+        claimed_mib += [request_mib] * fits
+    assert [dealt.offer_mib(child) for child in partitionable(1, 8000, *claimed_mib)[1:]] == claimed_mib
+
+
+@given(st.lists(st.none() | st.integers(0, 1000), min_size=1, max_size=6), sizes, st.lists(sizes, max_size=6))
+def test_alike_static_slots_waste_nothing_after_two_samples(promises_mib, room_mib, previous_mib):
+    demands = [
+        Demand(static(number)) if mib is None else Demand(busy(number), mib)
+        for number, mib in enumerate(promises_mib, start=1)
+    ]
+    first = admit(room_mib, demands, dict(enumerate(previous_mib, start=1)))
+    second = admit(room_mib, demands, first.shares_mib)
+    free_mib = [second.offer_mib(demand.slot) for demand in demands if not demand.slot.claimed]
+    unpromised_mib = max(0, room_mib - sum(filter(None, promises_mib)))
+    assert not free_mib or max(free_mib) == min(1000, unpromised_mib)
+
+
+@given(st.integers(500, 4000), st.booleans(), st.data())
+def test_no_history_of_starts_and_ends_overfills_a_static_machine(room_mib, exported, data):
+    """Jobs start under the latest ad, or under the one before while the sampler is still writing."""
+    jobs, past, last = {}, Past(), None  # by slot: the request, and when it started
+
+    def slots():
+        return [
+            busy(n, started_s=jobs[n][1], request_mib=jobs[n][0] if exported else None)
+            if n in jobs
+            else static(n)
+            for n in range(1, 5)
+        ]
+
+    def start_some(now_s):
+        for slot in slots() if last else ():
+            offer_mib = last.offer_mib(slot)
+            if slot.slot_id not in jobs and offer_mib and data.draw(st.booleans()):
+                jobs[slot.slot_id] = data.draw(st.sampled_from([offer_mib, offer_mib // 2 + 1])), now_s
+        assert sum(request_mib for request_mib, _ in jobs.values()) <= room_mib
+
+    for now_s in range(0, 12 * 50, 50):
+        for number in [number for number in jobs if data.draw(st.integers(0, 3)) == 0]:
+            del jobs[number]
+        # Each job takes its request late, just before it would count as settled.
+        used = {
+            f"slot{n}": mib * (now_s - started_s >= SETTLE_S - 50) for n, (mib, started_s) in jobs.items()
+        }
+        now = sample(room_mib - sum(used.values()), slots(), at_s=now_s, used=used)
+        start_some(now_s)
+        last, past = decide(now, past, NO_RESERVE)
+        start_some(now_s)

@@ -1,0 +1,79 @@
+"""Knobs as people type them."""
+
+import attr
+import pytest
+
+from hawkeye_mem.knobs import KNOBS, Settings, read_settings
+
+
+def read(name, text):
+    return read_settings({f"HAWKEYE_MEM_{name}": text}, ram_mib=10_000)
+
+
+@pytest.mark.parametrize(
+    ("text", "mib"),
+    [
+        *(
+            (text, 512)
+            for text in ("512", "512M", " 512 mb ", "512MiB", "524288k", "'512'", "512 Megabytes", ".5g")
+        ),
+        *((text, 1536) for text in ("1.5g", "1.5 GB", '"1.5 GiB"', "1.5\tG", "1.5\u00a0GB")),
+        *((text, 500) for text in ("5%", "5 %", '" 5.0% "', "5 percent")),
+        ("0", 0),
+        ("100%", 10_000),
+    ],
+)
+def test_sizes(text, mib):
+    settings = read("RESERVE", text)
+    assert (settings.reserve_mib(10_000), settings.problems) == (mib, ())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        *(("ENFORCE", text, True) for text in ("true", "True", "YES", '"on"', "1", "t")),
+        *(("ENABLE", text, False) for text in ("FALSE", "no", "'off'", "0")),
+        *(("SETTLE", text, 120) for text in ("120", "120s", "2m", "2 Minutes", '"120 sec"')),
+        *(("HOLD_FACTOR", text, 1.5) for text in ("1.5", "1.5x", "150%", '"1.5"')),
+        *(("HOLD_FACTOR", text, None) for text in ("off", "False", "0", "none", "", '""')),
+    ],
+)
+def test_other_values(name, text, expected):
+    (knob,) = (knob for knob in KNOBS if knob.name.endswith(f"MEM_{name}"))
+    assert read(name, text) == attr.evolve(Settings(), **{knob.field: expected})
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("RESERVE", "lots", "expected a size"),
+        ("RESERVE", "1,5G", "ambiguous"),
+        ("RESERVE", "-5", "expected a size"),
+        ("RESERVE", "101%", "expected a size"),
+        ("RESERVE", "512G", "this machine has only 10000 MB"),
+        ("RESERVE", "nan", "expected a size"),
+        ("RESERVE", "2 * 1024", "expected a size"),
+        ("INTERVAL", "0", "expected 1 to 3600 seconds"),
+        ("ENFORCE", '"true', "expected true or false"),
+        ("ENFORCE", "true || false", "expected true or false"),
+        ("HOLD_FACTOR", "0.5", "from 1 to 1000"),
+        ("HOLD_FACTOR", "true", "from 1 to 1000"),
+    ],
+)
+def test_a_bad_value_is_named_and_the_default_applies(name, text, cause):
+    settings = read(name, text)
+    (problem,) = settings.problems
+    assert problem.startswith(f"HAWKEYE_MEM_{name} = {text} is ignored")
+    assert cause in problem
+    assert attr.evolve(settings, problems=()) == Settings()
+
+
+def test_a_misspelt_name_is_named():
+    assert read("RESERV", "1G").problems == ("HAWKEYE_MEM_RESERV is not a knob",)
+
+
+@pytest.mark.parametrize(
+    "knob", [knob for knob in KNOBS if knob.field != "reserve"], ids=lambda knob: knob.name
+)
+def test_the_documented_default_is_the_real_one(knob):
+    assert read_settings({knob.name: knob.default}) == Settings()

@@ -1,0 +1,94 @@
+"""Short ways to write the values that the decisions take."""
+
+import classad2
+
+from hawkeye_mem.ad.render import ad_text
+from hawkeye_mem.decisions.report import Past, decide
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.sample import Counters, Kind, Memory, Sample, Slot, Use
+from hawkeye_mem.units import Size
+
+EPOCH_S = 1_800_000_000
+NO_RESERVE = Settings(reserve=Size(mib=0))
+
+
+def static(number, memory_mib=1000, **fields):
+    return Slot(f"slot{number}", Kind.STATIC, number, memory_mib, memory_mib, **fields)
+
+
+def busy(number, memory_mib=1000, started_s=0, **fields):
+    job = {"running": True, "job_id": f"{number}.{started_s}", "job_start_s": EPOCH_S + started_s}
+    return static(number, memory_mib, state="Claimed", **job, **fields)
+
+
+def partitionable(number, total_mib, *children_mib, **fields):
+    """The slot, and then a busy dynamic slot for each of its children."""
+    job = {"state": "Claimed", "running": True, "job_start_s": EPOCH_S - 100, **fields}
+    parent = Slot(
+        f"slot{number}", Kind.PARTITIONABLE, number, total_mib - sum(children_mib), total_mib, **fields
+    )
+    return parent, *(
+        Slot(f"slot{number}_{index}", Kind.DYNAMIC, number, mib, mib, dynamic_id=index, **job)
+        for index, mib in enumerate(children_mib, start=1)
+    )
+
+
+def use(mib, swap_mib=0):
+    return Use(mib, 0, swap_mib, mib, mib + swap_mib)
+
+
+def sample(available_mib, slots=(), at_s=0, used=None, total_mib=16384, counters=None, **fields):
+    return Sample(
+        time_s=EPOCH_S + at_s,
+        memory=Memory(total_mib, available_mib, available_mib, swap_total_mib=4096, swap_used_mib=0),
+        counters=Counters(at_s, **(counters or {})),
+        has_startd=bool(slots),
+        slots=tuple(slots),
+        jobs={name: use(mib) if isinstance(mib, int) else mib for name, mib in (used or {}).items()},
+        **fields,
+    )
+
+
+def reports(*samples, settings=NO_RESERVE):
+    past, found = Past(), []
+    for each in samples:
+        report, past = decide(each, past, settings)
+        found.append(report)
+    return found
+
+
+def report(*samples, settings=NO_RESERVE):
+    return reports(*samples, settings=settings)[-1]
+
+
+def offers(last):
+    return [last.offer_mib(slot) for slot in last.sample.slots]
+
+
+def slot_ad(last, slot, age_s=0, **more):
+    """The slot's ad as the startd would hold it, with our output merged in."""
+    ad = classad2.parseOne(ad_text(last), classad2.Parser.Old)
+    own = {
+        "Name": f"{slot.name}@host",
+        "SlotID": slot.slot_id,
+        "SlotType": slot.kind.value,
+        "Memory": slot.memory_mib,
+        "TotalSlotMemory": slot.total_mib,
+        "State": slot.state,
+        "Activity": "Busy" if slot.running else "Idle",
+        "MyCurrentTime": last.sample.time_s + age_s,
+        "JobStart": slot.job_start_s,
+        "KeyboardIdle": slot.keyboard_idle_s,
+        "DSlotId": slot.dynamic_id or None,
+        "PartitionableSlot": slot.kind is Kind.PARTITIONABLE or None,
+        "DynamicSlot": slot.kind is Kind.DYNAMIC or None,
+        **more,
+    }
+    ad.update({name: value for name, value in own.items() if value is not None})
+    return ad
+
+
+def value(ad, name):
+    found = ad.eval(name)
+    assert found is not classad2.Value.Error, f"{name} is an error"
+    return None if found is classad2.Value.Undefined else found
