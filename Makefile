@@ -4,15 +4,21 @@ BIN := $(VENV)/bin
 # Further arguments for pytest or the benchmark, such as ARGS="--htcondor 25 -k burst".
 ARGS ?=
 
-.PHONY: run test test-pool test-installed test-guest lint generated
+.PHONY: run test test-floor test-pool test-installed test-guest test-windows lint rpm bench fuzz generated
 
 run: $(VENV)/has-package
 	$(BIN)/hawkeye-mem
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -q $(ARGS)
+	$(BIN)/pytest -q -n auto $(ARGS)
 
-test-pool: $(VENV)/has-test
+# The fast tests on the versions that EL9 has.
+test-floor:
+	test -e build/floor/bin/python || micromamba create -qy -p build/floor -c conda-forge python=3.9 pip
+	build/floor/bin/python -m pip install --quiet --editable ".[test]" psutil==5.8.0 attrs==20.3.0
+	build/floor/bin/python -m pytest -q -n auto $(ARGS)
+
+test-pool: $(VENV)/has-test rpm
 	$(BIN)/python -m tests.beds pool $(ARGS)
 
 # The pool tests on an HTCondor that is already installed, as your own account.
@@ -22,11 +28,23 @@ test-installed: $(VENV)/has-test
 test-guest: $(VENV)/has-test
 	$(BIN)/python -m tests.beds guest $(ARGS)
 
+test-windows: $(VENV)/has-test
+	$(BIN)/pytest -q tests/windows $(ARGS)
+
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32
+
+rpm:
+	packaging/rpm/build
+
+bench: $(VENV)/has-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+fuzz: $(VENV)/has-fuzz
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 # The files that come from declarations in the package. A test fails while they are out of date.
 generated: $(VENV)/has-package

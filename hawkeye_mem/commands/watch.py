@@ -11,7 +11,7 @@ import threading
 import time
 
 from hawkeye_mem.probes.condor import end_tools
-from hawkeye_mem.probes.live import READINGS_APART_S, Host, open_host
+from hawkeye_mem.probes.live import READINGS_APART_S, Host, installation, open_host
 from hawkeye_mem.sampler import Disabled, Sampler
 from hawkeye_mem.statelog import StateLog
 
@@ -86,7 +86,7 @@ def _loop(host: Host, stop: Stop, watchdog: Watchdog) -> None:
     interval_s = host.settings.interval_s
     log = StateLog(host.config["LOG"]) if host.under_startd and "LOG" in host.config else None
     sampler = Sampler(host.node(PATIENCE_S), host.settings, log) if host.settings.enable else Disabled()
-    knobs = KnobCheck(host)
+    knobs, installed = KnobCheck(host), installation()
     due_s = time.monotonic() + READINGS_APART_S
     while not stop.asked and not knobs.changed():
         time.sleep(max(0, min(GLANCE_S, due_s - time.monotonic())))
@@ -97,3 +97,6 @@ def _loop(host: Host, stop: Stop, watchdog: Watchdog) -> None:
             watchdog.expect_output_within(SILENT_INTERVALS * interval_s)
             knobs.ad_was_printed()
             due_s = now_s + interval_s
+            # No package reconfigures a running startd, and a removed sampler must not go on enforcing.
+            if installation() != installed:
+                return

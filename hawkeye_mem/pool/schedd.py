@@ -19,16 +19,14 @@ IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
 class Schedd:
     def __init__(self, pool: str | None, name: str | None) -> None:
         self._title = f"the schedd {name}" if name else "a schedd on this machine"
-        self._options = (
-            [*(["-pool", pool] if pool else []), *(["-name", name] if name else [])] if name else []
-        )
+        self._options = []
         if name:
             quoted = classad2.quote(name)
             found = Collector(pool).query(f"Name == {quoted} || Machine == {quoted}", [], kind="Schedd")
             if not found:
                 raise Failure(f"the collector knows no schedd named {name}")
             self._location = found[0]
-            self._options[-1] = text(found[0], "Name") or name
+            self._options = ["-name", text(found[0], "Name") or name, *(["-pool", pool] if pool else [])]
         else:
             try:
                 self._location = htcondor2.Collector().locate(htcondor2.DaemonType.Schedd)

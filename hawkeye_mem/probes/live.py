@@ -88,6 +88,15 @@ def settings_from(config: Mapping[str, str], problem: str | None, machine: Machi
     )
 
 
+def installation() -> tuple[int, int] | None:
+    """Changes when this package is upgraded or removed."""
+    try:
+        status = os.stat(__file__)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
 def _local_startd(config: Mapping[str, str]) -> Startd | None:
     address = local_address(config)
     if address is None:

@@ -1,0 +1,67 @@
+# The code has a folder of its own, outside site-packages, so one package serves EL9 and EL10.
+%global code_dir %{_datadir}/%{name}
+%global system_python /usr/bin/python3
+# Bytecode is valid only while each source file keeps its time.
+%global source_date_epoch_from_changelog 0
+%global clamp_mtime_to_source_date_epoch 0
+# Nothing here needs stripping, compressing or another interpreter.
+%global __os_install_post %{nil}
+
+Name:           hawkeye-mem
+# packaging/rpm/build fills this in from hawkeye_mem/__init__.py.
+Version:        @VERSION@
+Release:        1%{?dist}
+Summary:        Advertise real memory to HTCondor, and start jobs only where they fit
+License:        MIT
+Group:          Applications/System
+Source0:        %{name}-%{version}.tar.gz
+BuildArch:      noarch
+AutoReqProv:    no
+
+BuildRequires:  python3 >= 3.9
+Requires:       condor
+Requires:       python3 >= 3.9
+Requires:       python3-attrs >= 20.3
+Requires:       python3-psutil >= 5.8
+Requires(posttrans): python3
+Recommends:     python3-condor
+
+%description
+HTCondor advertises installed RAM, not what is left. This startd cron plugin
+advertises what is really there, so that a job's requirements can keep it off
+machines that have no room for it. Run condor_reconfig after installing it.
+
+%prep
+%setup -q
+
+%build
+sed -i 's|^PACKAGE_PARENT = .*|PACKAGE_PARENT = "%{code_dir}"|; /^import os$/d' startd_cron/hawkeye-mem
+
+%install
+install -D -m 755 startd_cron/hawkeye-mem %{buildroot}%{_bindir}/hawkeye-mem
+install -D -m 644 -t %{buildroot}%{_sysconfdir}/condor/config.d startd_cron/99-hawkeye-mem.conf
+gzip -9n packaging/rpm/hawkeye-mem.1
+install -D -m 644 -t %{buildroot}%{_mandir}/man1 packaging/rpm/hawkeye-mem.1.gz
+install -d examples %{buildroot}%{code_dir}
+cp startd_cron/*.sub examples
+cp -a hawkeye_mem %{buildroot}%{code_dir}
+%{system_python} -m compileall -q --invalidation-mode timestamp -s %{buildroot} -p / %{buildroot}%{code_dir}
+
+%posttrans
+# The condor account cannot write bytecode. This adds it where the node's Python is not the builder's.
+%{system_python} -I -m compileall -q --invalidation-mode timestamp %{code_dir} || :
+
+%postun
+if [ "$1" -eq 0 ]; then
+    rm -rf %{code_dir}
+fi
+
+%files
+%license LICENSE
+%doc README.md docs examples
+%{_bindir}/hawkeye-mem
+%{code_dir}
+%{_mandir}/man1/hawkeye-mem.1*
+%config(noreplace) %{_sysconfdir}/condor/config.d/99-hawkeye-mem.conf
+# Listed so that removal takes the sampler's log with it.
+%ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemLog
