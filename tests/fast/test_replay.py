@@ -51,7 +51,7 @@ def test_without_cgroups_the_same_jobs_are_summed(captures, tmp_path):
         ("hugepages", {"AvailMemoryMB": 1057, "MemoryStarved": False}),
         ("one-job-thrash", {"SwapPressure": 1, "MemoryStallPct": 16.1, "MemoryStarved": False}),
         ("thrashing", {"SwapPressure": 1, "MemoryStarved": True, "AvailMemPerSlot": 0}),
-        ("format-1", {"JobsMemoryMB": 300, "DesktopUserCount": 1, "MemoryStarved": False}),
+        ("format-1", {"JobsMemoryMB": 299, "DesktopMemoryMB": 105, "DesktopUserCount": 1}),
     ],
 )
 def test_machine_figures(captures, name, expected):

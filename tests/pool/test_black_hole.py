@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.pool import HOG, Pool, partitionable, static
+from tests.support.pool import HOG, Pool, marks_in, partitionable, static
 from tests.support.room import job_mib, leaving
 from tests.support.waiting import wait_for
 
@@ -44,7 +44,7 @@ def episode(tmp_path_factory):
 
         notes = tmp_path_factory.mktemp("owner") / "notes"
         subprocess.run([HOG, f"note:{notes}", f"take:{JOB_MIB}", "mark:taken", "sleep:12"], check=True)
-        times = {word: float(at) for word, at in map(str.split, notes.read_text().splitlines())}
+        times = dict(marks_in(notes))
 
         def resumed():
             return all(jobs[layout, True].times("start")[-1] > times["end"] for layout in LAYOUTS)

@@ -6,9 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import psutil
-
-from tests.support.pool import HOG
+from tests.support.pool import HOG, marks_in
 from tests.support.waiting import wait_for
 
 SWAP_FILE = Path("/swap")
@@ -29,10 +27,6 @@ def swap(size_mib=2048):
         if size_mib:
             run("swapoff", SWAP_FILE)
             SWAP_FILE.unlink()
-
-
-def available_mib():
-    return psutil.virtual_memory().available // 2**20
 
 
 def vmstat(name):
@@ -65,18 +59,13 @@ class Program:
 
     def reached(self, word):
         """When it passed the step mark:WORD."""
-
-        def find():
-            lines = self._notes.read_text().splitlines() if self._notes.exists() else []
-            return next((float(line.split()[1]) for line in lines if line.split()[0] == word), None)
-
-        return wait_for(find, f"the owner's program to reach {word}", 180)
+        return wait_for(lambda: dict(marks_in(self._notes)).get(word), f"the program to reach {word}", 180)
 
 
 @contextlib.contextmanager
 def owner_leaving(mib):
     """The owner's programs take all but this much."""
-    with Program(f"take:{available_mib() - mib} mark:ready sleep:3600") as program:
+    with Program(f"leave:{mib} mark:ready sleep:3600") as program:
         program.reached("ready")
         yield program
 

@@ -3,6 +3,8 @@
 
 note:FILE   append "start TIME" now and "end TIME" at a normal exit
 mark:WORD   append "WORD TIME" to that file
+beat:S      sleep, with a mark twice a second
+leave:MB    take all but this much of what is available
 sleep:S     take:MB     share:MB (shared memory)     cache:MB (page cache)     fork:WORKERS
 grow:MB,MB_PER_S        churn:S (write all over what was taken)     reread:FILE,S     spin:S
 """
@@ -32,10 +34,20 @@ class Hog:
     def sleep(self, seconds):
         time.sleep(float(seconds))
 
+    def beat(self, seconds):
+        for _ in during(seconds):
+            self.mark("alive")
+            time.sleep(0.5)
+
     def take(self, mib, flags=mmap.MAP_PRIVATE):
         block = mmap.mmap(-1, int(float(mib) * MIB), flags=flags)
         self.blocks.append(block)
         touch(block)
+
+    def leave(self, mib):
+        """In steps, since pages on per-CPU lists are missing from any one reading."""
+        while (spare_mib := available_mib() - int(mib)) > 4:
+            self.take(min(spare_mib, 64))
 
     def share(self, mib):
         self.take(mib, mmap.MAP_SHARED)
@@ -69,6 +81,11 @@ class Hog:
     def spin(self, seconds):
         for _ in during(seconds):
             pass
+
+
+def available_mib():
+    with open("/proc/meminfo") as meminfo:
+        return next(int(line.split()[1]) for line in meminfo if line.startswith("MemAvailable")) // 1024
 
 
 def touch(block):

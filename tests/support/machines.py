@@ -63,7 +63,8 @@ class FakeMachine:
 
     def process(self, pid, name, parent=0, uid=0, anon=0, shared=0, swap=0, cpu_s=0, reaped_s=0, **more):
         name = name if isinstance(name, bytes) else name.encode()
-        tail = f" S {parent} {'0 ' * 9}{cpu_s * 100} 0 {reaped_s * 100} 0 20 0 1 0 {more.get('start', pid)} {anon}"
+        ticks = f"{cpu_s * 100} 0 {reaped_s * 100} 0"
+        tail = f" S {parent} {'0 ' * 9}{ticks} 20 0 1 0 {more.get('start', pid)} {anon}"
         sizes = f"RssAnon:\t{anon * 1024} kB\nRssShmem:\t{shared * 1024} kB\nVmSwap:\t{swap * 1024} kB\n"
         self.write(f"/proc/{pid}/stat", b"%d (%s)%s\n" % (pid, name, tail.encode()))
         self.write(f"/proc/{pid}/status", b"Name:\t%s\n" % name + f"Uid:\t{uid}\t{uid}\n{sizes}".encode())

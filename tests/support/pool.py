@@ -198,6 +198,9 @@ class Pool:
     def hawkeye_mem(self, *arguments, check=True, user=USER):
         return self.run(HAWKEYE_MEM, *arguments, user=user, check=check)
 
+    def answer(self, *arguments):
+        return json.loads(self.hawkeye_mem(*arguments, "--format", "json").stdout)
+
     def slots(self, *names, collector=False):
         """Evaluated attributes by slot name: the startd's own, or the collector's copy."""
         address_file = self.folder / "log/.startd_address"
@@ -272,9 +275,12 @@ class Jobs:
     def __init__(self, pool, cluster, notes):
         self.pool, self.cluster, self._notes = pool, cluster, notes
 
+    def notes(self):
+        """Each job's marks, by its process number."""
+        return {int(path.name): marks_in(path) for path in self._notes.iterdir()}
+
     def times(self, word):
-        lines = (line.split() for path in self._notes.iterdir() for line in path.read_text().splitlines())
-        return sorted(float(line[1]) for line in lines if line[0] == word)
+        return sorted(at_s for marks in self.notes().values() for each, at_s in marks if each == word)
 
     def started(self):
         return len(self.times("start"))
@@ -304,6 +310,12 @@ class Jobs:
 
     def remove(self):
         self.pool.run("condor_rm", self.cluster, user=USER, check=False)
+
+
+def marks_in(path):
+    """What hog.py has noted: pairs of a word and a time."""
+    lines = path.read_text().splitlines() if path.exists() else []
+    return [(word, float(at)) for word, at in map(str.split, lines)]
 
 
 def _as_config(settings):

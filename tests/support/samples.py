@@ -2,6 +2,7 @@
 
 import classad2
 
+from hawkeye_mem.ad.literals import plain
 from hawkeye_mem.ad.render import ad_text
 from hawkeye_mem.decisions.report import Past, decide
 from hawkeye_mem.knobs import Settings
@@ -82,9 +83,9 @@ def slot_ad(last, slot, age_s=0, **more):
         "DSlotId": slot.dynamic_id or None,
         "PartitionableSlot": slot.kind is Kind.PARTITIONABLE or None,
         "DynamicSlot": slot.kind is Kind.DYNAMIC or None,
-        **more,
     }
-    ad.update({name: value for name, value in own.items() if value is not None})
+    ad.update({name: plain(value) for name, value in own.items() if value is not None})
+    ad.update(more)
     return ad
 
 
@@ -92,3 +93,15 @@ def value(ad, name):
     found = ad.eval(name)
     assert found is not classad2.Value.Error, f"{name} is an error"
     return None if found is classad2.Value.Undefined else found
+
+
+def machine_ads(available_mib, slots, age_s=0, start="TARGET.RequestMemory <= MY.Memory", **fields):
+    """What the collector has of a machine with 8 idle cores and the default knobs, less its dynamic slots."""
+    last = report(sample(available_mib, slots, **fields), settings=Settings())
+    more = {"Cpus": 8, "TotalMemory": last.sample.memory.total_mib, "Requirements": classad2.ExprTree(start)}
+    return [slot_ad(last, slot, age_s, **more) for slot in slots if slot.kind is not Kind.DYNAMIC]
+
+
+def job_ad(**attributes):
+    usual = {"ClusterId": 7, "ProcId": 0, "JobStatus": 1, "Cmd": "/bin/fit", "RequestMemory": 700}
+    return classad2.ClassAd({**usual, **attributes})

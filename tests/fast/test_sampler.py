@@ -1,0 +1,115 @@
+"""When the sampler samples early, pushes to the collector and writes to its log."""
+
+import attr
+import pytest
+
+from hawkeye_mem import statelog
+from hawkeye_mem.decisions.verdict import Verdict
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.sample import Logins, Published
+from hawkeye_mem.sampler import Sampler
+from hawkeye_mem.statelog import StateLog
+from tests.support.samples import EPOCH_S, partitionable, sample, static
+
+SLOTS = partitionable(1, 16000)
+
+
+class ScriptedNode:
+    def __init__(self, first, published=None):
+        self.now, self.published = first, published
+
+    def sample(self, **_):
+        return self.now
+
+    def glance(self):
+        return self.now.memory
+
+
+def pushes(*samples, log=None, published=None):
+    node = ScriptedNode(samples[0], published)
+    sampler, found = Sampler(node, Settings(), log), []
+    for index, each in enumerate(samples):
+        counters = attr.evolve(each.counters, steady_s=5 * index)
+        node.now = attr.evolve(each, time_s=each.time_s + 5 * index, counters=counters)
+        found.append(sampler.next_ad().endswith("update:true\n"))
+    return found
+
+
+def test_a_steady_node_pushes_only_its_first_ad():
+    drifting = [sample(8000 + drift, SLOTS) for drift in (0, 20, -20, 90, -90, 0) * 20]
+    assert pushes(*drifting) == [True] + [False] * 119
+
+
+def test_small_steps_add_up_to_a_push():
+    assert pushes(*(sample(8000 - 150 * step, SLOTS) for step in range(5))) == [
+        True,
+        False,
+        False,
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        sample(7000, SLOTS),
+        sample(9000, SLOTS),
+        sample(8000, SLOTS, logins=Logins(True, 0)),
+        sample(8000, SLOTS, problems=("the startd is silent",)),
+        sample(8000, SLOTS, at_s=600),
+        sample(8000, SLOTS, at_s=-600),
+    ],
+    ids=["less room", "more room", "logins", "a problem", "after a suspend", "after a step back"],
+)
+def test_a_change_that_could_alter_a_match_is_pushed_once(changed):
+    assert pushes(sample(8000, SLOTS), changed, changed) == [True, True, False]
+
+
+def test_reaching_a_static_slots_whole_memory_is_pushed_however_small_the_step():
+    reserve_mib = Settings().reserve_mib(16384)
+    assert pushes(*(sample(reserve_mib + mib, [static(1)]) for mib in (990, 995, 1000))) == [
+        True,
+        False,
+        True,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("available_mib", "early"), [(8000, False), (7950, False), (7900, True), (8100, True)]
+)
+def test_half_a_percent_of_ram_brings_the_sample_forward(available_mib, early):
+    node = ScriptedNode(sample(8000, SLOTS))
+    sampler = Sampler(node, Settings())
+    sampler.next_ad()
+    node.now = sample(available_mib, SLOTS)
+    assert sampler.glance(1, EPOCH_S + 1) is early
+
+
+def test_only_changes_of_verdict_are_logged(tmp_path):
+    samples = [sample(8000)] * 2 + [sample(100), sample(90)] + [sample(8000)] * 20
+    pushes(*samples, log=StateLog(str(tmp_path)))
+    closing, opening = (tmp_path / statelog.FILE_NAME).read_text().splitlines()
+    assert " starved: only 100 MB available, below 163" in closing
+    assert " open: 8000 MB available" in opening
+
+
+def test_a_restart_does_not_cut_the_cool_down_short(tmp_path):
+    starved = Published({"slot1": 0}, True, "thrashing", EPOCH_S - 30)
+    found = pushes(*[sample(8000, SLOTS)] * 14, log=StateLog(str(tmp_path)), published=starved)
+    assert found.index(True, 1) * 5 == Settings().cooldown_s
+    assert (tmp_path / statelog.FILE_NAME).read_text().count("\n") == 1
+
+
+def test_the_log_stays_under_its_cap_and_keeps_whole_newest_lines(tmp_path):
+    log = StateLog(str(tmp_path))
+    for number in range(3000):
+        log.write(Verdict(True, f"{'x' * 100} {number}", EPOCH_S))
+    text = (tmp_path / statelog.FILE_NAME).read_text()
+    assert statelog.MAX_BYTES / 3 < len(text) <= statelog.MAX_BYTES
+    numbers = [int(line.split()[-1]) for line in text.splitlines() if line.startswith("2027-")]
+    assert numbers == list(range(3000 - text.count("\n"), 3000))
+
+
+def test_a_log_that_cannot_be_written_stops_nothing(tmp_path):
+    assert pushes(sample(8000), sample(100), log=StateLog(str(tmp_path / "absent"))) == [True, True]
