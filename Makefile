@@ -4,7 +4,8 @@ BIN := $(VENV)/bin
 # Further arguments for pytest or the benchmark, such as ARGS="--htcondor 25 -k burst".
 ARGS ?=
 
-.PHONY: run test test-floor test-pool test-installed test-guest test-windows lint rpm bench fuzz generated
+.PHONY: run test test-floor test-pool test-installed test-guest test-windows test-install \
+	lint rpm bench fuzz generated
 
 run: $(VENV)/has-package
 	$(BIN)/hawkeye-mem
@@ -30,6 +31,9 @@ test-guest: $(VENV)/has-test
 
 test-windows: $(VENV)/has-test
 	$(BIN)/pytest -q tests/windows $(ARGS)
+
+test-install: $(VENV)/has-test
+	$(BIN)/pytest -q tests/install $(ARGS)
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check

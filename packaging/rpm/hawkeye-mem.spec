@@ -1,5 +1,6 @@
 # The code has a folder of its own, outside site-packages, so one package serves EL9 and EL10.
 %global code_dir %{_datadir}/%{name}
+%global _docdir_fmt %{name}
 %global system_python /usr/bin/python3
 # Bytecode is valid only while each source file keeps its time.
 %global source_date_epoch_from_changelog 0
@@ -61,7 +62,7 @@ fi
 %doc README.md docs examples
 %{_bindir}/hawkeye-mem
 %{code_dir}
-%{_mandir}/man1/hawkeye-mem.1*
+%doc %{_mandir}/man1/hawkeye-mem.1*
 %config(noreplace) %{_sysconfdir}/condor/config.d/99-hawkeye-mem.conf
 # Listed so that removal takes the sampler's log with it.
 %ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemLog

@@ -38,8 +38,8 @@ _BOOT = " ".join(
 )
 
 
-def run_in_guest(version, staged, out, script, output, time_limit_s=1800):
-    """Run a script as root in 2 GB, writing to the file `output`. /out comes back in `out`."""
+def run_in_guest(version, staged, out, script, output, memory_mib=2048, time_limit_s=1800):
+    """Run a script as root, writing to the file `output`. /out comes back in `out`."""
     require("qemu-system-x86_64", "mke2fs", "debugfs")
     root = root_of(version)
     out.mkdir(parents=True, exist_ok=True)
@@ -57,7 +57,7 @@ def run_in_guest(version, staged, out, script, output, time_limit_s=1800):
         qemu = [
             *("timeout", "--foreground", str(time_limit_s), "qemu-system-x86_64"),
             # Emulated, so that it runs anywhere, inside another virtual machine included.
-            *("-accel", "tcg", "-smp", "2", "-m", "2048"),
+            *("-accel", "tcg", "-smp", "2", "-m", str(memory_mib)),
             *("-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
             *("-serial", f"file:{out / 'console.log'}", "-serial", "stdio"),
             *("-kernel", max(root.glob("boot/vmlinuz-*")), "-append", _BOOT),

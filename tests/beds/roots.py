@@ -15,7 +15,7 @@ PACKAGES = (
     *("condor", "python3-attr", "python3-psutil", "python3-pip", "python3-venv", "rpm", "procps", "iproute2"),
     *("python3-pytest", "python3-pytest-xdist", "python3-prometheus-client", "prometheus-node-exporter"),
     *("linux-image-cloud-amd64", "systemd", "dbus", "libpam-systemd", "login", "mount"),
-    *("openssh-server", "openssh-client"),
+    *("openssh-server", "openssh-client", "time"),
 )
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 

@@ -1,0 +1,90 @@
+"""The real sampler on Windows Python. What Wine cannot show is in tests/fast/test_windows.py."""
+
+import json
+import subprocess
+
+import classad2
+import psutil
+import pytest
+
+from hawkeye_mem import __version__
+from hawkeye_mem.ad.attributes import PUBLIC
+from tests.beds.roots import PROJECT, build_wheel
+from tests.beds.wine import ENVIRONMENT, prepare, windows_path, wine
+
+
+@pytest.fixture(scope="module")
+def python():
+    """With our wheel installed by Windows' own pip, which has no htcondor wheel to choose from."""
+    interpreter, wheels = prepare()
+    wheel = build_wheel(interpreter.parents[1])
+    pip = windows_path(next(wheels.glob("pip-*.whl")) / "pip")
+    options = ("--no-index", "--force-reinstall", "--find-links", windows_path(wheels))
+    result = wine(interpreter, pip, "install", *options, windows_path(wheel))
+    assert result.returncode == 0, result.stdout + result.stderr
+    yield interpreter
+    subprocess.run(["wineserver", "--wait"], env=ENVIRONMENT, check=True)
+
+
+@pytest.fixture
+def program(python):
+    return python.parent / "Scripts/hawkeye-mem.exe"
+
+
+def test_the_ad_parses_and_has_the_machines_memory(program):
+    ad = classad2.parseOne(wine(program).stdout, classad2.Parser.Old)
+    assert set(ad) == {attribute.name for attribute in PUBLIC}
+    assert 0 < ad["AvailMemPerSlot"] < ad["AvailMemoryMB"] <= ad["FreeMemoryMB"]
+    assert ad["FreeMemoryMB"] == pytest.approx(psutil.virtual_memory().available / 2**20, rel=0.25)
+    assert (ad["MemoryStarved"], ad["HasDesktop"]) == (False, True)
+    assert ad["SwapPressure"] is ad["MemoryStallPct"] is classad2.Value.Undefined
+
+
+def test_config_prints_the_windows_path_of_either_launcher(python, program):
+    assert f"_EXECUTABLE = {windows_path(program)}\n" in wine(program, "config").stdout
+    batch = windows_path(PROJECT / "startd_cron/hawkeye-mem.bat")
+    printed = wine("cmd", "/c", batch, "config", HAWKEYE_MEM_PYTHON=windows_path(python)).stdout
+    assert f"_EXECUTABLE = {batch}\n" in printed
+
+
+def test_watch_prints_ads_and_exits_when_its_reader_goes(program):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(["wine", program, "watch"], env=ENVIRONMENT, text=True, **pipes) as sampler:
+        try:
+            lines = list(iter(sampler.stdout.readline, "- update:true\n"))
+            sampler.stdout.close()
+            sampler.wait(60)
+        finally:
+            sampler.kill()
+        assert "Traceback" not in sampler.stderr.read()
+    assert classad2.parseOne("".join(lines), classad2.Parser.Old)["HawkeyeMemVersion"] == __version__
+
+
+def test_status_works_and_commands_that_cannot_say_why(program):
+    assert "Verdict   open" in wine(program, "status").stdout
+    for arguments, cause in ((["pool"], "Python bindings"), (["capture", "new"], "Linux's kernel files")):
+        result = wine(program, *arguments)
+        assert (result.returncode, cause in result.stderr, result.stderr.count("\n")) == (1, True, 1)
+
+
+_FAMILY = """
+import json, os, shutil, subprocess, sys
+from hawkeye_mem.probes.windows import WindowsMachine
+from hawkeye_mem.probes.windows_api import WindowsApi
+
+starter = shutil.copy(sys.executable, os.path.join(sys.prefix, "condor_starter.exe"))
+job = "block = b'x' * (120 * 2**20); print(flush=True); input()"
+start_job = f"import subprocess; subprocess.run([{sys.executable!r}, '-c', {job!r}])"
+pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+with subprocess.Popen([starter, "-c", start_job, "-a", "slot1_2"], **pipes) as family:
+    family.stdout.readline()
+    machine = WindowsMachine(WindowsApi(), startd_pid=os.getpid())
+    print(json.dumps({slot: use.rss_mib for slot, use in machine.jobs(machine.starters()).items()}))
+    family.communicate(b"\\n")
+"""
+
+
+def test_a_starters_descendants_are_found_and_measured(python, tmp_path):
+    (tmp_path / "family.py").write_text(_FAMILY)
+    result = wine(python, windows_path(tmp_path / "family.py"))
+    assert json.loads(result.stdout or "null") == {"slot1_2": pytest.approx(135, abs=20)}, result.stderr
