@@ -7,16 +7,19 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.guest import Program, available_mib, record, run, swap, vmstat
+from tests.support.guest import Program, record, run, swap, vmstat
+from tests.support.hog import available_mib
 from tests.support.pool import Pool, htcondor_version, partitionable
 from tests.support.waiting import stays, wait_for
 
 COOLDOWN_S = 8
+PRESSURE = ("AvailMemoryMB", "MemoryStallPct", "SwapPressure")  # shown if the verdict does not come
 SITE = {
     **partitionable(4),
     "HAWKEYE_MEM_ENFORCE": True,
     "HAWKEYE_MEM_COOLDOWN": COOLDOWN_S,
     "DISABLE_SWAP_FOR_JOB": False,
+    "MODIFY_REQUEST_EXPR_REQUESTMEMORY": "RequestMemory",
     "UPDATE_INTERVAL": 10,
     "NEGOTIATOR_INTERVAL": 5,
 }
@@ -48,15 +51,11 @@ def assert_never_starved(pool):
 def test_the_owners_thrashing_closes_the_node_until_it_has_cooled_down(pool, swap_mib):
     data = Path("/var/tmp/data")
     run("fallocate", "--length", "400M", data)
-    steps = (
-        f"take:{available_mib() - 100} mark:thrashing take:400 churn:600"
-        if swap_mib
-        else f"take:{available_mib() - 110} mark:thrashing reread:{data},600"
-    )
+    steps = "leave:110 mark:thrashing " + ("take:400 churn:600" if swap_mib else f"reread:{data},600")
     sampler = pool.sampler()
     with swap(swap_mib), Program(steps) as program:
         thrashing_s = program.reached("thrashing")
-        wait_for(lambda: pool.log("HawkeyeMemLog"), "the verdict")
+        wait_for(lambda: pool.log("HawkeyeMemLog") or print(pool.slots(*PRESSURE)), "the verdict", 30)
         row = wait_for(
             lambda: pool.slots("MemoryStateSince", "AvailMemPerSlot", "Healthy").get("slot1"), "it"
         )

@@ -40,6 +40,8 @@ def test_a_parallel_jobs_claims_count_before_it_starts_and_then_it_runs(start_po
     dedicated = {
         "DedicatedScheduler": '"DedicatedScheduler@$(FULL_HOSTNAME)"',
         "STARTD_ATTRS": "DedicatedScheduler",
+        # On 23.9, a second match against a slot ad that is not yet updated loses the first claim.
+        "NEGOTIATOR_CYCLE_DELAY": 7,
     }
     pool = start_pool({**partitionable(4), **ENFORCE, **dedicated, "SHADOW": gated_shadow / "shadow"})
     vanilla = pool.submit("sleep:300", count=2)

@@ -1,0 +1,166 @@
+"""why, pool and advise, asked by an ordinary user."""
+
+import signal
+
+import pytest
+
+from hawkeye_mem.commands.pool import RECORD_LINE
+from tests.support.pool import HAWKEYE_MEM, USER, htcondor_version, partitionable, static
+from tests.support.room import NO_ROOM
+from tests.support.waiting import stays, wait_for
+
+ROOM = "TARGET.AvailMemPerSlot >= RequestMemory"
+
+
+def said(pool, *arguments):
+    return " ".join(pool.hawkeye_mem(*arguments).stdout.split())
+
+
+def obstacles(pool, jobs):
+    return {name: count for name, count in pool.answer("why", jobs.cluster)["machines"].items() if count}
+
+
+def test_a_pool_of_machines_in_every_state(start_pool):
+    pool = start_pool({**partitionable(4), **NO_ROOM}, name="short.test")
+    nodes = {
+        name: start_pool(site, join=pool, name=f"{name}.test", plugin=name != "bare")
+        for name, site in {
+            "stale": {**partitionable(2), "HAWKEYE_MEM_INTERVAL": 1},
+            "bare": partitionable(1),
+            "full": partitionable(1),
+            "small": {**partitionable(1), "MEMORY": 512},
+            "picky": {**partitionable(1), "START": "TARGET.RequestMemory < 200"},
+            "open1": partitionable(1),
+            "open2": static(1),
+        }.items()
+    }
+    nodes["stale"].sampler().suspend()
+    glutton = pool.submit("take:250 sleep:600", requirements='Machine == "full.test"')
+    wait_for(lambda: pool.answer("pool")["far_over_request"], "the glutton to be listed")
+    wait_for(lambda: pool.answer("pool")["totals"]["machines"]["stale"], "the expiry")
+
+    negotiator = pool.daemon("condor_negotiator")
+    negotiator.suspend()
+    jobs = pool.submit("sleep:600", "needs-room.sub", count=8)
+    others = dict.fromkeys(("no_room", "stale", "no_plugin", "too_small", "refused_by_machine"), 1)
+    assert obstacles(pool, jobs) == {"match": 2, "full": 1, **others}
+    negotiator.resume()
+    wait_for(lambda: jobs.started() >= 2, "the two that matched")
+    stays(lambda: jobs.started() == 2, "and no other", for_s=5)
+    wait_for(lambda: obstacles(pool, jobs) == {"full": 3, **others}, "them to count as full")
+    assert "1 lacks room (best offer 0 MB, on short.test)" in said(pool, "why", jobs.cluster)
+    assert "-> Wait" in said(pool, "why", f" {jobs.cluster}.7 ")
+
+    huge = pool.submit("sleep:1", "needs-room.sub", request_memory="9 TB")
+    assert "no machine here can ever run this" in said(pool, "why", huge.cluster)
+    alien = pool.submit("sleep:1", requirements=f'{ROOM} && OpSys == "PLAN9"')
+    assert "Memory is not the cause" in said(pool, "why", alien.cluster)
+    mistaken = pool.submit("sleep:1", requirements="TARGET.FreeMemoryMB > 10000000")
+    assert "compares FreeMemoryMB" in said(pool, "why", mistaken.cluster)
+    assert "of the 100 MB requested. -> It may be held" in said(pool, "why", glutton.cluster)
+
+    overview = pool.answer("pool")
+    names = [machine["name"] for machine in overview["machines"]]
+    assert (len(names), names[0], names[-1]) == (8, "stale.test", "bare.test")
+    assert overview["totals"]["held_back_cores"].items() >= {"no_room": 4, "stale": 2}.items()
+    assert [job["job"] for job in overview["far_over_request"]] == [f"{glutton.cluster}.0"]
+    assert "Stale: stale.test. Without the plugin: bare.test." in said(pool, "pool")
+    assert len(pool.answer("pool", "-constraint", 'regexp("open", Machine)')["machines"]) == 2
+
+    parser = pytest.importorskip("prometheus_client.parser")
+    metrics = pool.hawkeye_mem("pool", "--format", "prometheus").stdout
+    families = {family.name: family.samples for family in parser.text_string_to_metric_families(metrics)}
+    assert len(families["hawkeye_mem_available_bytes"]) == 6
+
+
+def test_a_job_hidden_behind_the_same_users_others(start_pool):
+    pool = start_pool({**partitionable(), "SCHEDD_ENABLE_PER_USER_MATCH_LIMITS": htcondor_version() >= (25,)})
+    pool.submit("sleep:1", "needs-room.sub", count=25, request_memory="9 TB")
+    behind = pool.submit("sleep:1")
+    if htcondor_version() >= (25,):
+        stays(lambda: behind.started() == 0, "it is hidden", for_s=6)
+        answer = pool.answer("why", behind.cluster)
+        assert (answer["answer"], "names no attribute of ours" in answer["notes"][0]) == ("hidden", True)
+        pool.run(*answer["action"].rpartition(": ")[2].split(), user=USER)
+    wait_for(behind.finished, "it to run")
+
+
+def test_advice_and_explanations_after_jobs_have_ended(start_pool):
+    pool = start_pool({**partitionable(16), "HAWKEYE_MEM_HOLD_FACTOR": 2, "POLLING_INTERVAL": 1})
+    fit = pool.submit("take:$INT(mib) sleep:14", count=6, mib="110 + 10 * $(Process)", request_memory=1000)
+    brief = pool.submit("sleep:0", count=5, batch_name="brief")
+    runaway = pool.submit("take:300 sleep:600", batch_name="runaway")
+    wait_for(lambda: runaway.held() and not fit.queue() and not brief.queue(), "the jobs to end")
+
+    batches = {batch["batch"].rpartition("/")[2]: batch for batch in pool.answer("advise")["batches"]}
+    assert batches["hog.py"]["peak_mib"] == pytest.approx(170, abs=10)
+    assert batches["hog.py"]["median_mib"] == pytest.approx(140, abs=10)
+    assert (batches["brief"]["unmeasured"], batches["brief"]["request_mib"]) == (5, None)
+    assert (batches["runaway"]["lower_bounds"], batches["runaway"]["request_mib"]) == (1, None)
+    assert "request_memory = 256" in said(pool, "advise", fit.cluster)
+    assert "Too few to advise on" in said(pool, "advise", "-limit", 3, fit.cluster)
+    assert "has no job" in said(pool, "advise", 'x" || true || "')
+
+    assert "of the 1,000 MB requested. It succeeded." in said(pool, "why", f"{fit.cluster}.5")
+    answer = pool.answer("why", runaway.cluster)
+    assert (answer["answer"], answer["facts"][-1]) == ("over_request", "It was held by hawkeye-mem.")
+    pool.run("sh", "-c", answer["action"].partition(": ")[2], user=USER)
+    wait_for(lambda: runaway.started() == 2, "it to run with the advised request")
+
+
+def test_a_black_hole_is_flagged_with_the_state_of_its_memory(start_pool):
+    name, _, recorded = RECORD_LINE.partition(" = ")
+    pool = start_pool({**partitionable(), name: recorded}, name="good.test")
+    start_pool({**partitionable(), **NO_ROOM}, join=pool, name="hole.test")
+    for machine, executable in (("good.test", "/bin/true"), ("hole.test", "/bin/false")):
+        place = f'Machine == "{machine}"'
+        pool.submit("", count=6, executable=executable, batch_name="fit", requirements=place)
+    wait_for(lambda: pool.run("condor_history", "-af", "ProcId").stdout.count("\n") == 12, "the history")
+    assert (
+        "hole.test: 6 of 6 jobs failed fast, against 0% elsewhere. Memory was short at 6 of the 6 starts"
+    ) in said(pool, "pool")
+    schedd = ("-pool", f"127.0.0.1:{pool.port}", "-name", "good.test")
+    assert [hole["machine"] for hole in pool.answer("pool", *schedd)["black_holes"]] == ["hole.test"]
+
+
+def test_what_cannot_be_answered_gives_one_line(start_pool):
+    pool = start_pool(partitionable())
+
+    def complaint(*arguments):
+        result = pool.hawkeye_mem(*arguments, check=False)
+        assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1), result
+        return result.stderr
+
+    assert "neither the queue nor the history" in complaint("why", "99.1")
+    assert "is not a job" in complaint("why", "1 || true")
+    assert "not a ClassAd expression" in complaint("pool", "-constraint", "true) || (true")
+    assert "knows no schedd named" in complaint("advise", "-name", 'nobody" || true || "')
+    assert "no machine that matches" in said(pool, "pool", "-constraint", "false")
+    closed = pool.run("bash", "-o", "pipefail", "-c", f"{HAWKEYE_MEM} pool | true", user=USER, check=False)
+    assert (closed.returncode, closed.stderr.count("\n")) == (141, 1)
+
+    pool.master.send_signal(signal.SIGSTOP)  # or it would restart them
+    pool.daemon("condor_schedd").kill()
+    assert "cannot reach a schedd on this machine" in complaint("why", "1")
+    pool.daemon("condor_collector").kill()
+    assert f"cannot reach the collector at 127.0.0.1:{pool.port}" in complaint("pool")
+
+
+def test_ads_with_wrong_types_and_hostile_names_are_only_text(start_pool):
+    pool = start_pool(partitionable())
+    ads = pool.folder / "jobs/ads"
+    ads.write_text(
+        'MyType = "Machine"\nName = "slot1@odd\x1b[2J\\"one"\nMyAddress = "<127.0.0.1:1>"\n'
+        'HasHawkeyeMem = true\nAvailMemoryMB = "lots"\nMemoryStarved = {1}\n'
+        "Cpus = error\nMemory = -1.5\nState = 7\n"
+        'MemoryReason = "\x1b]0;title\x07"\nRequirements = "yes"\n\n'
+        'MyType = "Machine"\nName = "bare"\nMyAddress = "<127.0.0.1:1>"\n'
+    )
+    pool.run("condor_advertise", "-multiple", "UPDATE_STARTD_AD", ads)
+    wait_for(lambda: len(pool.answer("pool")["machines"]) == 3, "the odd ads")
+    jobs = pool.submit("sleep:1", "needs-room.sub", request_memory="9 TB")
+
+    assert 'With missing or wrongly typed attributes: odd?[2J"one.' in said(pool, "pool")
+    assert sum(obstacles(pool, jobs).values()) == 3
+    for arguments in (["pool"], ["pool", "--format", "prometheus"], ["why", jobs.cluster]):
+        assert said(pool, *arguments).isprintable()
