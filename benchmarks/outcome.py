@@ -1,0 +1,112 @@
+"""Run the workload in a guest under one policy: outcome.py LAYOUT POLICY"""
+
+import contextlib
+import sys
+import time
+from pathlib import Path
+
+from benchmarks import workload
+from benchmarks.workload import Span
+from tests.support import pool as pools
+from tests.support.guest import Program, record
+from tests.support.hog import available_mib
+from tests.support.pool import Pool
+
+DURATION_S = 420
+OWNER = [Span(500, 0, DURATION_S), Span(400, 0, 90), Span(500, 180, 260), Span(250, 340, DURATION_S)]
+JOB_OVERHEAD_MIB = 16  # its interpreter, its starter and its shadow
+SCRIPT = {
+    "STARTD_CRON_JOBLIST": "FREE",
+    "STARTD_CRON_FREE_EXECUTABLE": Path(__file__).with_name("peers") / "free-only.sh",
+    "STARTD_CRON_FREE_PERIOD": "5s",
+}
+SCRIPT_ROOM, OUR_ROOM = "TARGET.FreeMB >= RequestMemory", "TARGET.AvailMemPerSlot >= RequestMemory"
+POLICIES = {  # the site's settings, and the jobs' requirements
+    "stock": ({}, "true"),
+    "script": (SCRIPT, SCRIPT_ROOM),
+    "script+threshold": ({**SCRIPT, "START": "(FreeMB >= 384) =!= false"}, SCRIPT_ROOM),
+    "hawkeye-mem": ({}, OUR_ROOM),
+    "hawkeye-mem+RequestMemory": ({"STARTD_JOB_ATTRS": "RequestMemory"}, OUR_ROOM),
+}
+
+
+def submit(pool, jobs, requirements):
+    lists = {
+        f"{name}_list": ",".join(map(str, values)) for name, values in zip(("mib", "late", "run"), zip(*jobs))
+    }
+    return pool.submit(
+        "beat:$CHOICE(Process, late_list) take:$INT(taken) beat:$CHOICE(Process, run_list)",
+        count=len(jobs),
+        **lists,
+        request_memory="$CHOICE(Process, mib_list)",
+        taken=f"$(request_memory) - {JOB_OVERHEAD_MIB}",
+        requirements=requirements,
+    )
+
+
+def runs_of(cluster, jobs, zero_s):
+    """From the jobs' own notes. A run whose heartbeat stopped before its end was killed."""
+    runs, now_s = [], time.time()
+    for process, marks in cluster.notes().items():
+        starts = [index for index, (word, _) in enumerate(marks) if word == "start"]
+        for first, after in zip(starts, [*starts[1:], len(marks)]):
+            last_word, last_s = marks[after - 1]
+            killed = last_word != "end" and last_s < now_s - 10
+            end_s = last_s + 0.01 if killed or last_word == "end" else now_s
+            runs.append(Span(jobs[process].mib, marks[first][1] - zero_s, end_s - zero_s, killed))
+    return runs
+
+
+def main(layout, policy):
+    site, requirements = POLICIES[policy]
+    jobs = workload.queue(150, 30, 90)
+    slots = getattr(pools, layout)(workload.CORES)
+    with (
+        Pool({**slots, **site}, plugin=policy.startswith("hawkeye-mem")) as pool,
+        contextlib.ExitStack() as stack,
+    ):
+        time.sleep(20)
+        capacity_mib, programs, owner = available_mib(), {}, {}
+
+        def start(planned):
+            program = programs[planned] = stack.enter_context(
+                Program(f"take:{planned.mib} mark:up sleep:900")
+            )
+            return program.reached("up")
+
+        for planned in OWNER[:2]:
+            start(planned)
+            owner[planned] = planned._replace(start_s=-workload.NOTICE_S)
+        time.sleep(10)
+        cluster, zero_s = submit(pool, jobs, requirements), time.time()
+        changes = {(span.end_s, span) for span in OWNER} | {(span.start_s, span) for span in OWNER[2:]}
+        for at_s, planned in sorted(changes):
+            time.sleep(max(0, zero_s + at_s - time.time()))
+            if at_s == planned.start_s:
+                owner[planned] = planned._replace(start_s=start(planned) - zero_s)
+            elif at_s < DURATION_S:
+                programs[planned].process.kill()
+        runs, owner = runs_of(cluster, jobs, zero_s), list(owner.values())
+        finished = cluster.finished()
+
+    perfect = workload.perfect_runs(jobs, owner, capacity_mib, DURATION_S)
+    lost = len(workload.lost_to_the_owner(runs, owner, capacity_mib))
+    Path("/out/runs.txt").write_text(
+        "\n".join(map(str, [capacity_mib, *owner, "", *sorted(runs, key=lambda r: r[1])]))
+    )
+    record(
+        f"{layout}, {policy}",
+        {
+            "finished": finished,
+            "started without room": len(workload.started_without_room(runs, owner, capacity_mib)),
+            "killed": sum(run.killed for run in runs) - lost,
+            "lost to the owner": lost,
+            "throughput %": round(
+                100 * workload.work_mib_s(runs, DURATION_S) / workload.work_mib_s(perfect, DURATION_S)
+            ),
+        },
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

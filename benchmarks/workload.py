@@ -1,0 +1,83 @@
+"""A seeded queue of jobs, an owner who comes and goes, and what a perfect scheduler would make of them."""
+
+import random
+from typing import NamedTuple
+
+CORES = 4
+RESERVE_MIB = 64  # the default on this machine
+NOTICE_S = 3  # 2 s for START to refuse, and 1 s for a job that it had just accepted to get going
+POLICIES = ("stock", "script", "script+threshold", "hawkeye-mem")
+RUNS = [
+    *(("partitionable", policy) for policy in POLICIES),
+    *(("static", policy) for policy in (*POLICIES, "hawkeye-mem+RequestMemory")),
+]
+
+
+class Job(NamedTuple):
+    mib: int
+    late_s: int  # before it takes its memory
+    run_s: int  # after that
+
+
+class Span(NamedTuple):
+    """Memory that a run of a job had asked for, or that one of the owner's programs held."""
+
+    mib: int
+    start_s: float
+    end_s: float
+    killed: bool = False
+
+
+def queue(count, least_s, most_s):
+    seeded = random.Random(2026)
+    return [
+        Job(
+            seeded.choice((128, 256, 384, 384)),
+            seeded.choice((0, 0, least_s // 2)),
+            seeded.randint(least_s, most_s),
+        )
+        for _ in range(count)
+    ]
+
+
+def held_mib(spans, at_s):
+    return sum(span.mib for span in spans if span.start_s <= at_s < span.end_s)
+
+
+def started_without_room(runs, owner, capacity_mib):
+    noticed = [span._replace(start_s=span.start_s + NOTICE_S) for span in owner]
+    return [run for run in runs if held_mib([*runs, *noticed], run.start_s) > capacity_mib]
+
+
+def lost_to_the_owner(runs, owner, capacity_mib):
+    """Killed, though it started with room, after the owner had opened another program."""
+    unfit = started_without_room(runs, owner, capacity_mib)
+    return [
+        run
+        for run in runs
+        if run.killed and run not in unfit
+        if any(run.start_s - NOTICE_S < program.start_s < run.end_s + 2 * NOTICE_S for program in owner)
+    ]
+
+
+def work_mib_s(runs, end_s):
+    return sum(run.mib * (min(run.end_s, end_s) - run.start_s) for run in runs if not run.killed)
+
+
+def perfect_runs(jobs, owner, capacity_mib, end_s):
+    """Each second, start the first jobs that fit. When the owner needs room, the largest job dies."""
+    waiting, runs = list(jobs), []
+    for now_s in range(end_s):
+        running = [run for run in runs if run.end_s > now_s]
+        free_mib = capacity_mib - held_mib([*running, *owner], now_s)
+        while free_mib < 0 and running:
+            running.remove(victim := max(running))
+            runs[runs.index(victim)] = victim._replace(end_s=now_s, killed=True)
+            free_mib += victim.mib
+        for job in list(waiting):
+            if len(running) < CORES and job.mib <= free_mib - RESERVE_MIB:
+                waiting.remove(job)
+                running.append(Span(job.mib, now_s, now_s + job.late_s + job.run_s))
+                runs.append(running[-1])
+                free_mib -= job.mib
+    return runs
