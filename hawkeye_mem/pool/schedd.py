@@ -62,7 +62,7 @@ class Schedd:
             with tool:
                 for line in with_progress(tool.stdout or (), "reading history"):
                     if line.startswith("{"):
-                        yield classad2.parseOne(line, classad2.Parser.JSON)
+                        yield classad2.parseOne(line.strip(), classad2.Parser.JSON)
             if tool.returncode != 0:
                 complaints.seek(0)
                 raise Failure(

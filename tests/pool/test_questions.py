@@ -21,7 +21,9 @@ def obstacles(pool, jobs):
 
 
 def test_a_pool_of_machines_in_every_state(start_pool):
-    pool = start_pool({**partitionable(4), **NO_ROOM}, name="short.test")
+    # All its room is promised to one job, though it has Memory and cores left.
+    pool = start_pool({**partitionable(5), "MEMORY": 4 * 2**20}, name="short.test")
+    wait_for(pool.submit("sleep:600", request_memory="2 TB").started, "the job that is promised everything")
     nodes = {
         name: start_pool(site, join=pool, name=f"{name}.test", plugin=name != "bare")
         for name, site in {
