@@ -11,7 +11,7 @@ from hawkeye_mem.pool.bindings import Ad, flag, integer, real, text
 from hawkeye_mem.pool.collector import startd_name
 
 NAMES = (
-    *("State", "Cpus", "Memory", "TotalMemory", "MyCurrentTime", "HasHawkeyeMem", "HawkeyeMemFresh"),
+    *("State", "Cpus", "Memory", "DetectedMemory", "MyCurrentTime", "HasHawkeyeMem", "HawkeyeMemFresh"),
     *("HawkeyeMemVersion", "HawkeyeMemSampleTime", "AvailMemoryMB", "AvailMemPerSlot", "JobsMemoryMB"),
     *("DesktopMemoryMB", "DesktopInUse", "DesktopUserCount", "SwapPressure"),
     *("MemoryStarved", "MemoryReason", "MemoryStateSince"),
@@ -80,7 +80,7 @@ def read_machine(slots: Sequence[Ad]) -> Machine:
         since_s=integer(ad, "HawkeyeMemSampleTime" if state is State.STALE else "MemoryStateSince"),
         reason=(text(ad, "MemoryReason") or "") if state is not State.NO_PLUGIN else "",
         version=text(ad, "HawkeyeMemVersion"),
-        total_mib=integer(ad, "TotalMemory"),
+        total_mib=integer(ad, "DetectedMemory"),  # TotalMemory is whatever the site set MEMORY to
         available_mib=integer(ad, "AvailMemoryMB"),
         jobs_mib=integer(ad, "JobsMemoryMB"),
         desktop_mib=integer(ad, "DesktopMemoryMB"),

@@ -64,6 +64,7 @@ def test_a_pool_of_machines_in_every_state(start_pool):
     overview = pool.answer("pool")
     names = [machine["name"] for machine in overview["machines"]]
     assert (len(names), names[0], names[-1]) == (8, "stale.test", "bare.test")
+    assert len({machine["total_mib"] for machine in overview["machines"]}) == 1  # RAM, whatever MEMORY is
     assert overview["totals"]["held_back_cores"].items() >= {"no_room": 4, "stale": 2}.items()
     assert [job["job"] for job in overview["far_over_request"]] == [f"{glutton.cluster}.0"]
     assert "Stale: stale.test. Without the plugin: bare.test." in said(pool, "pool")

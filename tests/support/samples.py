@@ -98,7 +98,11 @@ def value(ad, name):
 def machine_ads(available_mib, slots, age_s=0, start="TARGET.RequestMemory <= MY.Memory", **fields):
     """What the collector has of a machine with 8 idle cores and the default knobs, less its dynamic slots."""
     last = report(sample(available_mib, slots, **fields), settings=Settings())
-    more = {"Cpus": 8, "TotalMemory": last.sample.memory.total_mib, "Requirements": classad2.ExprTree(start)}
+    more = {
+        "Cpus": 8,
+        "DetectedMemory": last.sample.memory.total_mib,
+        "Requirements": classad2.ExprTree(start),
+    }
     return [slot_ad(last, slot, age_s, **more) for slot in slots if slot.kind is not Kind.DYNAMIC]
 
 
