@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import math
 import os
 import signal
@@ -73,7 +72,7 @@ class KnobCheck:
         return self._host.config_has_changed()
 
 
-def run(_options: argparse.Namespace) -> int:
+def run(_options: object) -> int:
     stop, watchdog = Stop(), Watchdog()
     try:
         _loop(open_host(), stop, watchdog)

@@ -9,18 +9,12 @@ from typing import NamedTuple
 from hawkeye_mem.probes.cgroups import Cgroups, contains
 from hawkeye_mem.probes.files import Files, field, total
 from hawkeye_mem.probes.logins import is_person
-from hawkeye_mem.probes.processes import (
-    MAX_PROCESSES,
-    TICKS_PER_S,
-    Stat,
-    numbers_in,
-    others_hidden,
-    parse_stat,
-)
+from hawkeye_mem.probes.processes import MAX_PROCESSES, TICKS_PER_S, numbers_in, others_hidden, read_stat
 from hawkeye_mem.probes.programs import Program, Programs
 
 _USERS = "/user.slice"
 _JOB_CGROUP = re.compile(r"/(htcondor|docker)[/-]")
+_SWAP_ERROR_MIB = 16  # the most by which the sum of sleeping processes may be out of date
 
 
 def read_user_slices(cgroups: Cgroups, startd_cgroup: str | None) -> Programs | None:
@@ -44,19 +38,21 @@ def read_user_slices(cgroups: Cgroups, startd_cgroup: str | None) -> Programs | 
 
 
 class _Process(NamedTuple):
-    stat_hash: int
-    stat: Stat
-    uid: int | None
+    identity: tuple[int, int]  # its pid and its start
+    cpu_ns: int | None
+    parent: int
+    master_uid: int | None  # None unless it is a condor_master
     program: Program | None  # None unless it runs as a person, outside the jobs' cgroups
 
 
 class ProcessScan:
-    """Reads one small file per process, and a second only where the first has changed."""
+    """Reads only the processes that have run since the last scan. Of the rest, only swap changes the size."""
 
     def __init__(self, files: Files, startd_pid: int | None) -> None:
         self._files = files
         self._startd_pid = startd_pid
         self._table: dict[int, _Process] = {}
+        self._swapped_out_mib = 0.0  # when every process was last read
         self.process_count = 0
 
     @property
@@ -64,32 +60,32 @@ class ProcessScan:
         too_many = self.process_count > MAX_PROCESSES
         return [f"the desktop is not measured among over {MAX_PROCESSES} processes"] if too_many else []
 
-    def read(self) -> Programs | None:
+    def read(self, swapped_out_mib: float) -> Programs | None:
         pids = numbers_in(self._files.names("/proc"))
         self.process_count = len(pids)
         if len(pids) > MAX_PROCESSES or others_hidden(self._files):
             self._table = {}
             return None
+        if swapped_out_mib - self._swapped_out_mib > _SWAP_ERROR_MIB:
+            self._table, self._swapped_out_mib = {}, swapped_out_mib
         self._table = {pid: process for pid in pids if (process := self._look_at(pid))}
         htcondor = self._htcondor_pids()
         return {
-            (pid, process.stat.start_ticks): process.program
+            process.identity: process.program
             for pid, process in self._table.items()
             if process.program and pid not in htcondor
         }
 
     def _look_at(self, pid: int) -> _Process | None:
-        text = self._files.read(f"/proc/{pid}/stat")
-        known = self._table.get(pid)
-        if known and known.stat_hash == hash(text):
+        known, cpu_ns = self._table.get(pid), self._files.cpu_ns(pid)
+        if known and cpu_ns is not None and known.cpu_ns == cpu_ns:
             return known
-        stat = parse_stat(text)
+        stat = read_stat(self._files, pid)
         if stat is None:
             return None
         status = self._files.read(f"/proc/{pid}/status")
-        uid = field(status, "Uid")
-        program = None
-        seen_as_program = known and known.program and known.stat.start_ticks == stat.start_ticks
+        identity, uid, program = (pid, stat.start_ticks), field(status, "Uid"), None
+        seen_as_program = known and known.program and known.identity == identity
         if is_person(uid) and (seen_as_program or not self._in_job_cgroup(pid)):
             program = Program(
                 total(status, "RssAnon"),
@@ -97,7 +93,7 @@ class ProcessScan:
                 stat.own_ticks / TICKS_PER_S,
                 stat.reaped_ticks / TICKS_PER_S,
             )
-        return _Process(hash(text), stat, uid, program)
+        return _Process(identity, cpu_ns, stat.parent, uid if stat.name == "condor_master" else None, program)
 
     def _in_job_cgroup(self, pid: int) -> bool:
         """Docker jobs and processes that a job has orphaned do not descend from a starter."""
@@ -109,9 +105,8 @@ class ProcessScan:
         children: dict[int, list[int]] = {}
         waiting = [self._startd_pid] if self._startd_pid else []
         for pid, process in self._table.items():
-            children.setdefault(process.stat.parent, []).append(pid)
-            ours = startd is not None and pid == startd.stat.parent
-            if process.stat.name == "condor_master" and (ours or process.uid == 0):
+            children.setdefault(process.parent, []).append(pid)
+            if process.master_uid == 0 or (process.master_uid and startd and pid == startd.parent):
                 waiting.append(pid)
         found = set()
         while waiting:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import os
 import re
+import sys
+import time
 
 MIB = 1024 * 1024
 # The largest kernel file that we read, /proc/stat on 1,000 cores, is under 200 KiB.
@@ -44,6 +46,15 @@ class Files:
 
     def exists(self, path: str) -> bool:
         return os.path.exists(self.root + path)
+
+    def cpu_ns(self, pid: int) -> int | None:
+        """The time that a live process has run, for a twentieth of the cost of reading a file about it."""
+        if sys.platform == "linux" and not self.root:
+            try:
+                return time.clock_gettime_ns(~pid << 3 | 2)  # the id that clock_getcpuclockid(3) gives
+            except OSError:
+                pass
+        return None
 
 
 @functools.cache

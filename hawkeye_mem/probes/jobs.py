@@ -21,6 +21,7 @@ class JobProbe:
         self._startd_pid = startd_pid
         self._starters: dict[tuple[int, int], Starter] = {}
         self._own_cgroups: dict[Starter, str] = {}
+        self._misses: dict[Starter, tuple[list[int], int]] = {}  # its children, and vain looks for a cgroup
         self.limits_passed: list[str] = []
 
     def starters(self) -> frozenset[Starter] | None:
@@ -39,6 +40,7 @@ class JobProbe:
 
     def measure(self, starters: Collection[Starter]) -> dict[str, Use | None]:
         self._own_cgroups = {key: path for key, path in self._own_cgroups.items() if key in starters}
+        self._misses = {key: miss for key, miss in self._misses.items() if key in starters}
         self.limits_passed = []
         family = None
         uses = {}
@@ -73,7 +75,8 @@ class JobProbe:
     def _first_look(self, starter: Starter, family: Family) -> Use | None:
         """Measure a job for which no cgroup is known, and note its cgroup if it turns out to have one."""
         children = family.children(starter.pid)
-        if cgroup := self._named_cgroup(starter, children):
+        looking = self._worth_looking(starter, children)
+        if cgroup := self._named_cgroup(starter, children if looking else []):
             self._own_cgroups[starter] = cgroup
             if use := self._cgroup_use(starter):
                 return use
@@ -83,9 +86,16 @@ class JobProbe:
             return None
         if any(_is_docker_client(statuses.get(pid, "")) for pid in children):
             return None
-        if children and not cgroup and (cgroup := self._exclusive_cgroup(children[0], statuses)):
+        if looking and not cgroup and (cgroup := self._exclusive_cgroup(children[0], statuses)):
             self._own_cgroups[starter] = cgroup
         return self._cgroup_use(starter) or (_sum_of(statuses.values()) if statuses or not children else None)
+
+    def _worth_looking(self, starter: Starter, children: list[int]) -> bool:
+        """Twice for each child, since the first look may fall between its fork and its move to a cgroup."""
+        earlier, looks = self._misses.get(starter, ([], 0))
+        looks = looks + 1 if children == earlier else 1
+        self._misses[starter] = children, looks
+        return bool(children) and looks <= 2
 
     def _named_cgroup(self, starter: Starter, children: list[int]) -> str | None:
         """The topmost cgroup that is named after the slot. The job may have made others below it."""

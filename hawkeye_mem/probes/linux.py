@@ -57,7 +57,7 @@ class LinuxMachine:
         self.scanned_processes = 0
         programs = read_user_slices(self._cgroups, self._startd_cgroup)
         if programs is None:
-            programs = self._scan.read()
+            programs = self._scan.read(self.counters(0).swapped_out_mib or 0)
             self.scanned_processes = self._scan.process_count
         return programs
 

@@ -24,18 +24,14 @@ class Stat(NamedTuple):
     start_ticks: int  # tells a process from a later one with the same pid
 
 
-def parse_stat(text: str) -> Stat | None:
+def read_stat(files: Files, pid: int) -> Stat | None:
     # A name may contain anything, `) (` included, but nothing after it contains a parenthesis.
-    head, _, tail = text.rpartition(")")
+    head, _, tail = files.read(f"/proc/{pid}/stat").rpartition(")")
     match = _AFTER_NAME.match(tail)
     if not match:
         return None
     parent, user, system, reaped_user, reaped_system, start = map(int, match.groups())
     return Stat(head.partition("(")[2], parent, user + system, reaped_user + reaped_system, start)
-
-
-def read_stat(files: Files, pid: int) -> Stat | None:
-    return parse_stat(files.read(f"/proc/{pid}/stat"))
 
 
 def numbers_in(words: list[str] | None) -> list[int]:

@@ -51,6 +51,9 @@ class RecordingFiles(Files):
             self._texts.setdefault(path, "")
         return found
 
+    def cpu_ns(self, _pid: int) -> None:
+        """Unknown, so that each reading has the files of every process."""
+
     def _cleaned(self, path: str, text: str) -> str:
         process_file = re.fullmatch(r"/proc/(?:self|[0-9]+)/(\w+)", path)
         kind = process_file[1] if process_file else path

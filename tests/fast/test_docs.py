@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from hawkeye_mem.cli import parser
 from hawkeye_mem.commands.pool import RECORD_LINE
+from hawkeye_mem.options import parser
 from tests.support.generated import PROJECT, files
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]

@@ -1,6 +1,7 @@
 """Whose memory is whose."""
 
 import os
+import time
 
 import psutil
 import pytest
@@ -98,6 +99,42 @@ def test_load_counts_short_lived_children_once(machine):
     # The linker ran 2 s more and ended; compilers that were never seen took another 17 s.
     machine.end(51).process(50, "make", 1, OWNER, cpu_s=6, reaped_s=119)
     assert machine.figures()["DesktopLoadAvg"] == 2.0
+
+
+def test_a_process_is_read_again_once_it_has_run_or_may_have_been_swapped_out(machine, monkeypatch):
+    files, cpu_ns = Files(str(machine.root)), {}
+    monkeypatch.setattr(files, "cpu_ns", lambda pid: cpu_ns.get(pid, 0))
+    linux = LinuxMachine(files, None, 4096)
+
+    def seen_mib(real_mib):
+        machine.process(50, "editor", 1, OWNER, anon=real_mib)
+        return sum(program.anonymous_kib for program in linux.programs().values()) // 1024
+
+    assert [seen_mib(100), seen_mib(200)] == [100, 100]
+    cpu_ns[50] = 1
+    assert seen_mib(300) == 300
+    machine.vmstat(pswpout=20)
+    assert seen_mib(280) == 280
+
+
+def test_a_live_process_has_a_cpu_clock_and_a_captured_one_has_none(machine):
+    assert Files().cpu_ns(os.getpid()) == pytest.approx(time.process_time_ns(), abs=10**8)
+    assert Files().cpu_ns(2**23) is None
+    assert Files(str(machine.root)).cpu_ns(os.getpid()) is None
+
+
+def test_a_cgroup_is_found_for_a_job_that_moves_there_late_or_follows_a_transfer(machine):
+    machine.startd().job(1, anon=300).cgroup(JOB_CGROUP, anon=120)
+
+    def exact(linux):
+        return linux.jobs(linux.starters())["slot1"].exact
+
+    patient, late = (LinuxMachine(Files(str(machine.root)), STARTD, 4096) for _ in range(2))
+    assert not any(exact(linux) for linux in (patient, patient, patient, late))
+    machine.process(1011, "job", 1010, ALICE, cgroup=JOB_CGROUP)
+    assert exact(late)
+    machine.end(1011).process(1012, "job", 1010, ALICE, cgroup=JOB_CGROUP)
+    assert exact(patient)
 
 
 def test_user_slices_spare_the_scan(machine):

@@ -130,4 +130,4 @@ def test_the_sampler_imports_neither_the_bindings_nor_the_pool_commands():
     script = "import sys, hawkeye_mem.cli, hawkeye_mem.commands.watch; print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "hawkeye_mem.sampler" in modules
-    assert not modules & {"htcondor2", "classad2", "hawkeye_mem.pool"}
+    assert not modules & {"htcondor2", "classad2", "hawkeye_mem.pool", "argparse"}
