@@ -110,6 +110,13 @@ def test_a_runaway_is_held_beside_the_sites_own_rule(start_pool):
     stays(lambda: not modest.held(), "a job whose workers share its memory is left alone", for_s=5)
 
 
+def test_a_runaway_is_held_where_the_site_has_rules_for_the_vanilla_universe(start_pool):
+    site_rules = {"PREEMPT_VANILLA": False, "WANT_SUSPEND_VANILLA": True, "WANT_VACATE_VANILLA": True}
+    pool = start_pool({**partitionable(), **HOLD, **site_rules})
+    (held,) = wait_for(pool.submit("take:300 sleep:300", request_memory=128).held, "our hold", 45)
+    assert "hawkeye-mem: the job used" in held["HoldReason"]
+
+
 @pytest.mark.parametrize("slots", [partitionable(1), {**static(1), "MEMORY": 128}], ids=["dynamic", "static"])
 def test_the_next_job_in_the_slot_is_not_held_for_its_predecessor(start_pool, slots):
     # A long interval keeps the predecessor's figure in the ad while the next job starts.
