@@ -10,8 +10,8 @@ from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, integer, text
 from hawkeye_mem.pool.selection import all_of
 from hawkeye_mem.terminal import show_progress
 
-# A slot's START and the expressions behind it take about 20 KiB once parsed.
-BATCH_SLOTS = 8000
+# A parsed slot takes 15 KiB, with the expressions behind its START. Each batch costs the collector a scan.
+BATCH_SLOTS = 16_000
 NOT_DYNAMIC = "DynamicSlot =!= true"
 _MACHINE = '(isString(Machine) ? Machine : "")'
 
