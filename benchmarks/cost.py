@@ -28,7 +28,9 @@ def add_processes(count):
     place = ("systemd-run", "--quiet", "--scope", "--slice=user-1001.slice", "-pTasksMax=infinity")
     owner = ("setpriv", "--reuid=owner", "--regid=owner", "--clear-groups")
     command = [*(place if IN_GUEST else ()), *owner, "perl", "-e", _OTHERS, str(count)]
-    assert subprocess.Popen(command, stdout=subprocess.PIPE).stdout.readline()
+    # They outlive us, and must not hold our own output open.
+    others = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    assert others.stdout.readline() == b"ready\n"
 
 
 def every_interval(action):

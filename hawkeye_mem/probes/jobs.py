@@ -19,7 +19,7 @@ class JobProbe:
         self._files = files
         self._cgroups = cgroups
         self._startd_pid = startd_pid
-        self._starters: dict[tuple[int, int], Starter] = {}
+        self._starters: dict[int, tuple[Starter, int | None]] = {}  # by pid, with its CPU time
         self._own_cgroups: dict[Starter, str] = {}
         self._misses: dict[Starter, tuple[list[int], int]] = {}  # its children, and vain looks for a cgroup
         self.limits_passed: list[str] = []
@@ -30,13 +30,13 @@ class JobProbe:
             return None
         found = {}
         for pid in Family(self._files, self._startd_pid).children(self._startd_pid):
-            stat = read_stat(self._files, pid)
-            if stat and stat.name == "condor_starter":
-                identity = (pid, stat.start_ticks)
-                if starter := self._starters.get(identity) or self._identify(*identity):
-                    found[identity] = starter
+            known, known_cpu_ns = self._starters.get(pid, (None, None))
+            cpu_ns = self._files.cpu_ns(pid)
+            # Starters mostly sleep, and a pid that has not run cannot have passed to another process.
+            if starter := known if cpu_ns and cpu_ns == known_cpu_ns else self._identify(pid, known):
+                found[pid] = starter, cpu_ns
         self._starters = found
-        return frozenset(found.values())
+        return frozenset(starter for starter, _ in found.values())
 
     def measure(self, starters: Collection[Starter]) -> dict[str, Use | None]:
         self._own_cgroups = {key: path for key, path in self._own_cgroups.items() if key in starters}
@@ -63,10 +63,15 @@ class JobProbe:
             uses[slot_name] = self._cgroups.use(named[0]) if len(named) == 1 else None
         return uses
 
-    def _identify(self, pid: int, start_ticks: int) -> Starter | None:
+    def _identify(self, pid: int, known: Starter | None) -> Starter | None:
+        stat = read_stat(self._files, pid)
+        if stat is None or stat.name != "condor_starter":
+            return None
+        if known and known.started == stat.start_ticks:
+            return known
         # The one read here that can block, so it is made once per starter.
         name = slot_name_in(self._files.read(f"/proc/{pid}/cmdline").split("\0"))
-        return Starter(pid, start_ticks, name) if name else None
+        return Starter(pid, stat.start_ticks, name) if name else None
 
     def _cgroup_use(self, starter: Starter) -> Use | None:
         cgroup = self._own_cgroups.get(starter)
