@@ -15,7 +15,8 @@ from tests.support.waiting import IN_GUEST
 
 PEERS = Path(__file__).with_name("peers")
 INTERVAL_S = 5
-WINDOW_S = 300  # the sampler's longest cycle: it asks a quiet startd this often
+# The sampler's longest cycle is 300 s: it asks a quiet startd that often. A guest has three windows.
+WINDOW_S = 100 if IN_GUEST else 300
 EXPORTER_ADDRESS = "127.0.0.1:9100"
 COLLECTORS = ("meminfo", "vmstat", "pressure", "processes")
 # One in twenty wakes every second, so that the sampler's memory of unchanged processes has its misses.

@@ -13,7 +13,7 @@ from tests.support.hog import available_mib
 from tests.support.pool import Pool
 
 DURATION_S = 420
-OWNER = [Span(500, 0, DURATION_S), Span(400, 0, 90), Span(500, 180, 260), Span(250, 340, DURATION_S)]
+OWNER = [Span(750, 0, DURATION_S), Span(350, 0, 90), Span(400, 180, 260), Span(250, 340, DURATION_S)]
 JOB_OVERHEAD_MIB = 16  # its interpreter, its starter and its shadow
 SCRIPT = {
     "STARTD_CRON_JOBLIST": "FREE",
@@ -26,6 +26,7 @@ POLICIES = {  # the site's settings, and the jobs' requirements
     "script": (SCRIPT, SCRIPT_ROOM),
     "script+threshold": ({**SCRIPT, "START": "(FreeMB >= 384) =!= false"}, SCRIPT_ROOM),
     "hawkeye-mem": ({}, OUR_ROOM),
+    "hawkeye-mem+cooldown": ({"HAWKEYE_MEM_COOLDOWN": 5}, OUR_ROOM),
     "hawkeye-mem+RequestMemory": ({"STARTD_JOB_ATTRS": "RequestMemory"}, OUR_ROOM),
 }
 

@@ -8,6 +8,7 @@ LABELS = {
     "script": "free-memory script",
     "script+threshold": "the same, and a START threshold",
     "hawkeye-mem": "hawkeye-mem",
+    "hawkeye-mem+cooldown": "the same, 5 s of cool-down",
     "hawkeye-mem+RequestMemory": "the same, RequestMemory exported",
 }
 OUTCOMES = {"finished": "#0072b2", "killed": "#d55e00", "lost to the owner": "#e69f00"}
@@ -21,7 +22,7 @@ def draw(figures, path):
     ]
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}):
         figure = Figure(figsize=(8.5, 3.8), layout="constrained")
-        grid = figure.subplots(2, 2, sharex="col", sharey="row", width_ratios=(3, 2), height_ratios=(4, 5))
+        grid = figure.subplots(2, 2, sharex="col", sharey="row", width_ratios=(3, 2))
         for layout, by_policy, (counts, shares) in zip(layouts, rows, grid):
             labels, left = [LABELS[policy] for policy in by_policy], [0] * len(by_policy)
             for outcome, colour in OUTCOMES.items():

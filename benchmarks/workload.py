@@ -8,7 +8,7 @@ RESERVE_MIB = 64  # the default on this machine
 NOTICE_S = 3  # 2 s for START to refuse, and 1 s for a job that it had just accepted to get going
 POLICIES = ("stock", "script", "script+threshold", "hawkeye-mem")
 RUNS = [
-    *(("partitionable", policy) for policy in POLICIES),
+    *(("partitionable", policy) for policy in (*POLICIES, "hawkeye-mem+cooldown")),
     *(("static", policy) for policy in (*POLICIES, "hawkeye-mem+RequestMemory")),
 ]
 
