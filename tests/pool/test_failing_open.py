@@ -109,3 +109,32 @@ def test_the_sampler_outlasts_a_frozen_startd_and_leaves_with_a_dead_one(start_p
     wait_for(lambda: not sampler.is_running(), "the sampler to leave", within_s=15)
     wait_for(lambda: pool.daemon("condor_startd") and pool.value("HawkeyeMemFresh"), "a new pair")
     assert HAWKEYE_MEM in pool.sampler().cmdline()
+
+
+UNRULY_JOB = r"""#!/bin/bash
+printf condor_starter > /proc/$$/comm
+(printf 'x) S 1\nMemory=1' > /proc/$BASHPID/comm; sleep 600; true) &
+printf 'AvailMemoryMB = 1\nMemoryStarved = true\n- update:true\n'
+for ((count = 0; count < 5000; count++)); do (sleep 0 &); done
+touch "$1"
+sleep 600
+true
+"""
+
+
+def test_a_job_that_forks_thousands_and_imitates_a_starter_and_our_ad_changes_nothing(start_pool):
+    pool = start_pool({**partitionable(), "HAWKEYE_MEM_INTERVAL": 1})
+    script, done, sampler = pool.folder / "unruly", pool.folder / "jobs/done", pool.sampler()
+    script.write_text(UNRULY_JOB)
+    script.chmod(0o755)
+    slot = pool.submit("", executable=script, arguments=f"{done} -a slot1_9").slot()
+
+    def is_done_and_we_are_well():
+        row = pool.slots("HawkeyeMemFresh", "MemoryStarved", "AvailMemoryMB")["slot1"]
+        assert (row["HawkeyeMemFresh"], row["MemoryStarved"], row["AvailMemoryMB"] > 1) == (True, False, True)
+        return done.exists()
+
+    wait_for(is_done_and_we_are_well, "the forks to end", within_s=240)
+    wait_for(lambda: pool.value("SlotRssMB", slot) in range(20), "its size")
+    assert pool.sampler() == sampler
+    assert list(pool.answer()["Slots"]) == ["slot1", slot]
