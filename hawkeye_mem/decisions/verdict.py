@@ -6,7 +6,7 @@ import attr
 
 from hawkeye_mem.decisions.available import Available
 from hawkeye_mem.decisions.holders import main_holder
-from hawkeye_mem.decisions.pressure import THRASHING_MIB_PER_S, Pressure
+from hawkeye_mem.decisions.pressure import THRASHING_MIB_PER_S, WINDOW_S, Pressure
 from hawkeye_mem.sample import Sample
 
 # A thrashing 2 GB guest shows 0.5% to 5% available, since the cache that it fights over counts.
@@ -15,7 +15,9 @@ LITTLE_PERCENT, LITTLE_AT_MOST_MIB = 10, 4096
 RECLAIM_MIB_PER_S = 1
 # Thrashing moves pages both ways. Pushing out cold pages, which harms nobody, moves them only out.
 SWAP_IN_MIB_PER_S = THRASHING_MIB_PER_S // 2
-STALL_PERCENT = 10  # thrashing shows 12% without swap and 25% with it
+STALL_PERCENT = 10  # thrashing on mapped files shows 50%
+# PSI counts kswapd's own work, so a job that only pushes out old cache stalls up to 40%.
+RETURNING_MIB_PER_S = 1
 
 
 @attr.frozen
@@ -65,20 +67,25 @@ def _sign(available: Available, lowest_mib: int, pressure: Pressure, reserve_mib
     # A kill frees memory at once, so it is judged by the figure before it.
     if pressure.oom_kills and lowest_mib < little_mib:
         return f"OOM kills: {pressure.oom_kills}, with {lowest_mib} MB available, below {little_mib}"
-    if available.mib < little_mib and (thrashing := _thrashing(pressure)):
+    if available.mib < little_mib and (thrashing := _thrashing(pressure, little_mib)):
         return f"thrashing: {thrashing}, with {_figure(available)}"
     return None
 
 
-def _thrashing(pressure: Pressure) -> str | None:
-    if (pressure.swap_in_mib_per_s or 0) >= SWAP_IN_MIB_PER_S:
-        return f"swapping in {pressure.swap_in_mib_per_s:.0f} MB/s, limit {SWAP_IN_MIB_PER_S}"
-    if (pressure.stall_percent or 0) >= STALL_PERCENT:
+def _thrashing(pressure: Pressure, little_mib: int) -> str | None:
+    swap_in_mib_per_s, reread_mib_per_s = pressure.swap_in_mib_per_s or 0, pressure.reread_mib_per_s or 0
+    if swap_in_mib_per_s >= SWAP_IN_MIB_PER_S:
+        return f"swapping in {swap_in_mib_per_s:.0f} MB/s, limit {SWAP_IN_MIB_PER_S}"
+    returning = swap_in_mib_per_s + reread_mib_per_s >= RETURNING_MIB_PER_S
+    if (pressure.stall_percent or 0) >= STALL_PERCENT and (returning or pressure.reread_mib_per_s is None):
         return f"stalled {pressure.stall_percent:.0f}% of the time, limit {STALL_PERCENT}%"
-    if pressure.stall_percent is None and (pressure.reread_mib_per_s or 0) >= THRASHING_MIB_PER_S:
-        return (
-            f"re-reading {pressure.reread_mib_per_s:.0f} MB/s of dropped cache, limit {THRASHING_MIB_PER_S}"
-        )
+    limit_mib_per_s = THRASHING_MIB_PER_S
+    if pressure.stall_percent is not None:
+        # PSI misses waits for cache that never stayed long enough to be active, which is what is left
+        # when all of it is dropped and read again within the window.
+        limit_mib_per_s = max(limit_mib_per_s, little_mib // WINDOW_S)
+    if reread_mib_per_s >= limit_mib_per_s:
+        return f"re-reading {reread_mib_per_s:.0f} MB/s of dropped cache, limit {limit_mib_per_s}"
     return None
 
 

@@ -28,8 +28,15 @@ def after_10_s(available_mib, **counters):
     [
         (31, {}, "only 31 MB available, below 32"),
         (150, {"scanned_mib": 900, "swapped_in_mib": 180}, "swapping in 18 MB/s, limit 5"),
-        (150, {"scanned_mib": 900, "stalled_s": 1.2}, "stalled 12% of the time, limit 10%"),
-        (150, {"scanned_mib": 900, "reread_mib": 400, "stalled_s": None}, "re-reading 40 MB/s"),
+        (150, {"scanned_mib": 900, "reread_mib": 30, "stalled_s": 1.2}, "stalled 12% of the time, limit 10%"),
+        (150, {"scanned_mib": 900, "swapped_in_mib": 30, "stalled_s": 1.2}, "stalled 12%"),
+        (150, {"scanned_mib": 900, "reread_mib": None, "stalled_s": 1.2}, "stalled 12%"),
+        (150, {"scanned_mib": 900, "reread_mib": 900}, "re-reading 90 MB/s of dropped cache, limit 20"),
+        (
+            150,
+            {"scanned_mib": 900, "reread_mib": 150, "stalled_s": None},
+            "15 MB/s of dropped cache, limit 10",
+        ),
         (150, {"scanned_mib": 900, "oom_kills": 2}, "OOM kills: 2"),
     ],
 )
@@ -48,7 +55,8 @@ def test_starved(available_mib, counters, words):
         pytest.param(64, {"oom_kills": 1}, id="full, and a job is killed at its limit"),
         pytest.param(1500, {"scanned_mib": 9000, "reread_mib": 9000, "stalled_s": 3}, id="streaming files"),
         pytest.param(1500, {"scanned_mib": 900, "oom_kills": 1}, id="streaming, and a kill at a limit"),
-        pytest.param(150, {"scanned_mib": 900, "reread_mib": 900}, id="re-reading that nobody waits for"),
+        pytest.param(150, {"scanned_mib": 900, "reread_mib": 150}, id="re-reading that nobody waits for"),
+        pytest.param(80, {"scanned_mib": 900, "stalled_s": 3}, id="a job pushes out old cache as it fills"),
     ],
 )
 def test_healthy(available_mib, counters):

@@ -10,7 +10,7 @@ import pytest
 from tests.support.guest import Program, record, run, swap, vmstat
 from tests.support.hog import available_mib
 from tests.support.pool import Pool, htcondor_version, partitionable
-from tests.support.waiting import stays, wait_for
+from tests.support.waiting import wait_for
 
 COOLDOWN_S = 8
 PRESSURE = ("AvailMemoryMB", "MemoryStallPct", "SwapPressure")  # shown if the verdict does not come
@@ -39,10 +39,10 @@ def pool(running_pool):
     running_pool.remove_jobs()
 
 
-def assert_never_starved(pool):
+def assert_never_starved(pool, for_s=0):
     """The log has every change, however brief."""
-    now_s = time.time()
-    wait_for(lambda: (pool.value("HawkeyeMemSampleTime") or 0) > now_s, "one more sample")
+    end_s = time.time() + for_s
+    wait_for(lambda: (pool.value("HawkeyeMemSampleTime") or 0) > end_s, "one more sample")
     assert pool.log("HawkeyeMemLog") == ""
     assert pool.value("MemoryStarved") is False
 
@@ -51,7 +51,10 @@ def assert_never_starved(pool):
 def test_the_owners_thrashing_closes_the_node_until_it_has_cooled_down(pool, swap_mib):
     data = Path("/var/tmp/data")
     run("fallocate", "--length", "400M", data)
-    steps = "leave:110 mark:thrashing " + ("take:400 churn:600" if swap_mib else f"reread:{data},600")
+    if swap_mib:
+        steps = "leave:110 mark:thrashing take:400 churn:600"
+    else:  # the first pass over the file re-reads nothing
+        steps = f"leave:110 reread:{data},0.1 mark:thrashing reread:{data},600"
     sampler = pool.sampler()
     with swap(swap_mib), Program(steps) as program:
         thrashing_s = program.reached("thrashing")
@@ -62,8 +65,9 @@ def test_the_owners_thrashing_closes_the_node_until_it_has_cooled_down(pool, swa
         if htcondor_version() >= (25, 10, 1):
             wait_for(lambda: "MemoryStarved" in pool.run("condor_status", "-health").stdout, "-health")
         written = psutil.Process(sampler.pid).io_counters
-        gap_s = longest_gap_s(lambda: written().write_chars, for_s=15)
-    ended_s = time.time()
+        gap_s = longest_gap_s(lambda: written().write_chars, for_s=12)
+        ended_s = time.time()
+    swap_gone_s = time.time()
     record(
         f"thrash, {swap_mib} MB of swap",
         {
@@ -77,7 +81,7 @@ def test_the_owners_thrashing_closes_the_node_until_it_has_cooled_down(pool, swa
     assert pool.sampler() == sampler
 
     wait_for(lambda: pool.value("MemoryStarved") is False, "the node to open")
-    assert COOLDOWN_S - 6 <= pool.value("MemoryStateSince") - ended_s <= COOLDOWN_S + 20
+    assert ended_s + COOLDOWN_S - 6 <= pool.value("MemoryStateSince") <= swap_gone_s + COOLDOWN_S + 20
     closing, opening = pool.log("HawkeyeMemLog").splitlines()
     assert " starved: " in closing
     assert "most is held by desktop" in closing
@@ -135,7 +139,8 @@ def test_one_job_killed_at_its_own_limit_is_healthy(pool):
 
 @pytest.mark.parametrize("swap_mib", [2048, 0], ids=["with swap", "without swap"])
 def test_jobs_that_take_all_that_was_offered_are_healthy(pool, swap_mib):
-    with swap(swap_mib):
+    with swap(swap_mib), Program("cache:1500 mark:ready sleep:600") as program:
+        program.reached("ready")  # so that the jobs have old cache to push out
         for share in (2, 1):
             taken_s = time.time()
             wait_for(lambda at_s=taken_s: pool.value("HawkeyeMemSampleTime") > at_s, "a new offer")
@@ -145,6 +150,5 @@ def test_jobs_that_take_all_that_was_offered_are_healthy(pool, swap_mib):
             wait_for(lambda jobs=jobs: jobs.times("full"), "the job to take its request")
         wait_for(lambda: pool.value("AvailMemPerSlot") < 60, "the node to be full")
         record(f"full node, {swap_mib} MB of swap", {"available MB": available_mib()})
-        stays(lambda: pool.log("HawkeyeMemLog") == "", "full is not starved", for_s=8)
-        assert_never_starved(pool)
+        assert_never_starved(pool, for_s=8)
         pool.remove_jobs()
