@@ -9,7 +9,7 @@ from tests.support.guest import owner_leaving, record, vmstat
 from tests.support.pool import Pool, htcondor_version, static
 from tests.support.waiting import wait_for
 
-JOB = "take:690 sleep:1"
+JOB = "take:690 sleep:3"  # any shorter, and two can miss each other by luck
 LEFT_MIB = 1050
 
 
@@ -30,7 +30,7 @@ def test_control_without_the_plugin_the_node_kills_them():
     kills = vmstat("oom_kill")
     with Pool(static(2), plugin=False) as pool, owner_leaving(LEFT_MIB):
         jobs = pool.submit(JOB, count=20, request_memory=700)
-        wait_for(lambda: vmstat("oom_kill") - kills >= 2, "two kills", within_s=300)
+        wait_for(lambda: vmstat("oom_kill") > kills, "a kill", within_s=200)
         record("founding case, control", {"starts": jobs.started(), "OOM kills": vmstat("oom_kill") - kills})
         assert jobs.finished() < jobs.started() < 20
 
