@@ -42,7 +42,9 @@ def offer(report: Report) -> str:
     # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
     claimed = f"({_PARTITIONABLE} ? MY.TotalSlotMemory - MY.Memory : 0)"
     shortfall = f"({_DYNAMIC} ? {_by_slot_id(report.offers.shortfalls_mib)} : 0)"
-    return f"max({{0, min({{MY.Memory - {shortfall}, {share} - {claimed}}})}})"
+    least = f"max({{0, min({{MY.Memory - {shortfall}, {share} - {claimed}}})}})"
+    # min and max skip what is undefined, and would offer a slot that we do not know its whole Memory.
+    return least if share.isdigit() else f"(isUndefined({share}) ? undefined : {least})"
 
 
 def job_figure(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:
@@ -98,7 +100,8 @@ def _by_slot(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:
 
 
 def _by_slot_id(values: Mapping[int, Value]) -> str:
-    return _list(values, "MY.SlotID")
+    table = _list(values, "MY.SlotID")
+    return f"(MY.SlotID <= {max(values)} ? {table} : undefined)" if table.startswith("{") else table
 
 
 def _list(values: Mapping[int, Value], index: str) -> str:

@@ -91,6 +91,13 @@ def test_a_slot_born_since_the_sample_has_an_offer_and_no_size():
     assert value(slot_ad(last, attr.evolve(born, job_start_s=0)), "SlotRssMB") is None
 
 
+@pytest.mark.parametrize("last_slots", [partitionable(3, 8000), [static(3, 2000)]])
+@pytest.mark.parametrize("unknown_id", [2, 4])
+def test_a_slot_that_the_sample_lacks_has_no_offer(last_slots, unknown_id):
+    last = report(sample(3000, [static(1), *last_slots]))
+    assert value(slot_ad(last, static(unknown_id)), "AvailMemPerSlot") is None
+
+
 @pytest.mark.parametrize("slots", [partitionable(1, 8000, 100), [busy(1, 100, started_s=-9)]])
 def test_a_hold_is_for_the_job_that_was_sampled(slots):
     slot = slots[-1]
