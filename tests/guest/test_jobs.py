@@ -1,5 +1,6 @@
 """Jobs in real cgroups: their size, and who is held for it."""
 
+import re
 import time
 
 import pytest
@@ -34,10 +35,15 @@ def test_a_runaway_is_held_within_10_s_and_its_neighbour_finishes(pool):
     runaway = pool.submit("grow:1500,20 sleep:600", request_memory=100)
     (held,) = wait_for(runaway.held, "the hold")
     (passed_s,) = runaway.times("has-200")
-    # An emulated shadow needs up to 3 s more to tell the schedd, so the job's own last mark counts.
-    stopped_s, queued_s = runaway.notes()[0][-1][1] - passed_s, held["EnteredCurrentStatus"] - passed_s
-    record("runaway", {"stopped after s": round(stopped_s, 1), "held in the queue": round(queued_s, 1)})
-    assert stopped_s <= 10
+    # The startd's decision counts, since emulated daemons take up to 5 s more to tell the schedd.
+    (logged,) = re.findall(r"(?m)^(\S+ \S+) .*WANT_HOLD is TRUE", pool.log("StartLog"))
+    moments_s = {
+        "held by the startd": time.mktime(time.strptime(logged, "%m/%d/%y %H:%M:%S")),
+        "stopped": runaway.notes()[0][-1][1],
+        "held in the queue": held["EnteredCurrentStatus"],
+    }
+    record("runaway, after s", {name: round(at_s - passed_s) for name, at_s in moments_s.items()})
+    assert moments_s["held by the startd"] - passed_s <= 10
     assert "hawkeye-mem: the job used" in held["HoldReason"]
     assert "over its limit of 200 MB" in held["HoldReason"]
     wait_for(neighbour.finished, "the neighbour")

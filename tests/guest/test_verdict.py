@@ -141,14 +141,28 @@ def test_one_job_killed_at_its_own_limit_is_healthy(pool):
 def test_jobs_that_take_all_that_was_offered_are_healthy(pool, swap_mib):
     with swap(swap_mib), Program("cache:1500 mark:ready sleep:600") as program:
         program.reached("ready")  # so that the jobs have old cache to push out
-        for share in (2, 1):
-            taken_s = time.time()
-            wait_for(lambda at_s=taken_s: pool.value("HawkeyeMemSampleTime") > at_s, "a new offer")
-            request_mib = pool.value("AvailMemPerSlot") // share - 8  # the offer drifts by a few MB
-            # The interpreter and its page tables count as well.
-            jobs = pool.submit(f"take:{request_mib - 8} mark:full sleep:600", request_memory=request_mib)
-            wait_for(lambda jobs=jobs: jobs.times("full"), "the job to take its request")
-        wait_for(lambda: pool.value("AvailMemPerSlot") < 60, "the node to be full")
+        wait_for(lambda: take_of_the_offer(pool, 0.5) is not None, "a job to take half")
+        wait_for(lambda: take_of_the_offer(pool, 1) in range(60), "the node to be full", within_s=180)
         record(f"full node, {swap_mib} MB of swap", {"available MB": available_mib()})
         assert_never_starved(pool, for_s=8)
         pool.remove_jobs()
+
+
+def take_of_the_offer(pool, share):
+    """What is on offer after that, or None if the offer has drifted below the job's request."""
+    request_mib = int(fresh_offer_mib(pool) * share) - 8
+    # The interpreter and its page tables count as well.
+    jobs = pool.submit(f"take:{request_mib - 8} mark:full sleep:600", request_memory=request_mib)
+    late_s = time.time() + 25
+    wait_for(lambda: jobs.started() or time.time() > late_s, "the job to start")
+    if not jobs.started():
+        jobs.remove()
+        return None
+    wait_for(lambda: jobs.times("full"), "the job to take its request")
+    return fresh_offer_mib(pool)
+
+
+def fresh_offer_mib(pool):
+    asked_s = time.time()
+    wait_for(lambda: pool.value("HawkeyeMemSampleTime") > asked_s, "a new offer")
+    return pool.value("AvailMemPerSlot")
