@@ -11,10 +11,13 @@ from tests.support import pool as pools
 from tests.support.guest import Program, record
 from tests.support.hog import available_mib
 from tests.support.pool import Pool
+from tests.support.waiting import wait_for
 
 DURATION_S = 420
 OWNER = [Span(750, 0, DURATION_S), Span(350, 0, 90), Span(400, 180, 260), Span(250, 340, DURATION_S)]
 JOB_OVERHEAD_MIB = 16  # its interpreter, its starter and its shadow
+# An emulated negotiation cycle takes over a second of CPU, so the test pools' pace would take half a core.
+PACE = {"NEGOTIATOR_INTERVAL": 6, "NEGOTIATOR_CYCLE_DELAY": 4, "SCHEDD_INTERVAL": 10}
 SCRIPT = {
     "STARTD_CRON_JOBLIST": "FREE",
     "STARTD_CRON_FREE_EXECUTABLE": Path(__file__).with_name("peers") / "free-only.sh",
@@ -26,7 +29,6 @@ POLICIES = {  # the site's settings, and the jobs' requirements
     "script": (SCRIPT, SCRIPT_ROOM),
     "script+threshold": ({**SCRIPT, "START": "(FreeMB >= 384) =!= false"}, SCRIPT_ROOM),
     "hawkeye-mem": ({}, OUR_ROOM),
-    "hawkeye-mem+cooldown": ({"HAWKEYE_MEM_COOLDOWN": 5}, OUR_ROOM),
     "hawkeye-mem+RequestMemory": ({"STARTD_JOB_ATTRS": "RequestMemory"}, OUR_ROOM),
 }
 
@@ -54,7 +56,10 @@ def runs_of(cluster, jobs, zero_s):
             last_word, last_s = marks[after - 1]
             killed = last_word != "end" and last_s < now_s - 10
             end_s = last_s + 0.01 if killed or last_word == "end" else now_s
-            runs.append(Span(jobs[process].mib, marks[first][1] - zero_s, end_s - zero_s, killed))
+            job = jobs[process]
+            runs.append(
+                Span(job.mib, marks[first][1] - zero_s, end_s - zero_s, killed, job.late_s + job.run_s)
+            )
     return runs
 
 
@@ -63,7 +68,7 @@ def main(layout, policy):
     jobs = workload.queue(150, 30, 90)
     slots = getattr(pools, layout)(workload.CORES)
     with (
-        Pool({**slots, **site}, plugin=policy.startswith("hawkeye-mem")) as pool,
+        Pool({**slots, **PACE, **site}, plugin=policy.startswith("hawkeye-mem")) as pool,
         contextlib.ExitStack() as stack,
     ):
         time.sleep(20)
@@ -79,7 +84,8 @@ def main(layout, policy):
             start(planned)
             owner[planned] = planned._replace(start_s=-workload.NOTICE_S)
         time.sleep(10)
-        cluster, zero_s = submit(pool, jobs, requirements), time.time()
+        cluster = submit(pool, jobs, requirements)
+        zero_s = wait_for(lambda: cluster.times("start"), "the first job")[0]
         changes = {(span.end_s, span) for span in OWNER} | {(span.start_s, span) for span in OWNER[2:]}
         for at_s, planned in sorted(changes):
             time.sleep(max(0, zero_s + at_s - time.time()))

@@ -8,7 +8,6 @@ LABELS = {
     "script": "free-memory script",
     "script+threshold": "the same, and a START threshold",
     "hawkeye-mem": "hawkeye-mem",
-    "hawkeye-mem+cooldown": "the same, 5 s of cool-down",
     "hawkeye-mem+RequestMemory": "the same, RequestMemory exported",
 }
 OUTCOMES = {"finished": "#0072b2", "killed": "#d55e00", "lost to the owner": "#e69f00"}

@@ -4,7 +4,7 @@ import time
 
 from benchmarks import workload
 from benchmarks.meters import peak_mib
-from benchmarks.outcome import OUR_ROOM, runs_of, submit
+from benchmarks.outcome import OUR_ROOM, PACE, runs_of, submit
 from benchmarks.workload import Span
 from tests.support.guest import Program, record, vmstat
 from tests.support.hog import available_mib
@@ -15,7 +15,7 @@ DURATION_S, OWNER_MIB = 1800, 700
 
 def main():
     jobs = workload.queue(800, 4, 12)
-    with Pool(partitionable(workload.CORES)) as pool:
+    with Pool({**partitionable(workload.CORES), **PACE}) as pool:
         sampler, capacity_mib = pool.wait_until_advertised().sampler(), available_mib()
         with Program(f"take:{OWNER_MIB} mark:up {'cache:600 sleep:60 ' * 40}") as program:
             program.reached("up")

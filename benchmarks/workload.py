@@ -1,5 +1,6 @@
 """A seeded queue of jobs, an owner who comes and goes, and what a perfect scheduler would make of them."""
 
+import math
 import random
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ RESERVE_MIB = 64  # the default on this machine
 NOTICE_S = 3  # 2 s for START to refuse, and 1 s for a job that it had just accepted to get going
 POLICIES = ("stock", "script", "script+threshold", "hawkeye-mem")
 RUNS = [
-    *(("partitionable", policy) for policy in (*POLICIES, "hawkeye-mem+cooldown")),
+    *(("partitionable", policy) for policy in POLICIES),
     *(("static", policy) for policy in (*POLICIES, "hawkeye-mem+RequestMemory")),
 ]
 
@@ -26,6 +27,7 @@ class Span(NamedTuple):
     start_s: float
     end_s: float
     killed: bool = False
+    planned_s: float = math.inf
 
 
 def queue(count, least_s, most_s):
@@ -61,7 +63,9 @@ def lost_to_the_owner(runs, owner, capacity_mib):
 
 
 def work_mib_s(runs, end_s):
-    return sum(run.mib * (min(run.end_s, end_s) - run.start_s) for run in runs if not run.killed)
+    """A job that thrashes runs for longer than it planned, and that is no more work."""
+    kept = [run for run in runs if not run.killed]
+    return sum(run.mib * min(min(run.end_s, end_s) - run.start_s, run.planned_s) for run in kept)
 
 
 def perfect_runs(jobs, owner, capacity_mib, end_s):

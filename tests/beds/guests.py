@@ -58,6 +58,7 @@ def run_in_guest(version, staged, out, script, output, memory_mib=2048, time_lim
             *("timeout", "--foreground", str(time_limit_s), "qemu-system-x86_64"),
             # Emulated, so that it runs anywhere, inside another virtual machine included.
             *("-accel", "tcg", "-smp", "2", "-m", str(memory_mib)),
+            "-mem-prealloc",  # a host can take seconds over pages that a scenario touches for the first time
             *("-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
             *("-serial", f"file:{out / 'console.log'}", "-serial", "stdio"),
             *("-kernel", max(root.glob("boot/vmlinuz-*")), "-append", _BOOT),
