@@ -93,11 +93,11 @@ def main(layout, policy):
                 owner[planned] = planned._replace(start_s=start(planned) - zero_s)
             elif at_s < DURATION_S:
                 programs[planned].process.kill()
-        runs, owner = runs_of(cluster, jobs, zero_s), list(owner.values())
-        finished = cluster.finished()
+        runs, finished = runs_of(cluster, jobs, zero_s), cluster.finished()
 
-    perfect = workload.perfect_runs(jobs, owner, capacity_mib, DURATION_S)
     lost = len(workload.lost_to_the_owner(runs, owner, capacity_mib))
+    owner = list(owner.values())
+    perfect = workload.perfect_runs(jobs, owner, capacity_mib, DURATION_S)
     Path("/out/runs.txt").write_text(
         "\n".join(map(str, [capacity_mib, *owner, "", *sorted(runs, key=lambda r: r[1])]))
     )

@@ -52,13 +52,19 @@ def started_without_room(runs, owner, capacity_mib):
 
 
 def lost_to_the_owner(runs, owner, capacity_mib):
-    """Killed, though it started with room, after the owner had opened another program."""
-    unfit = started_without_room(runs, owner, capacity_mib)
+    """Killed, though it started with room, after the owner had opened another program.
+
+    `owner` maps each program as it was opened to the same from when it had all its memory.
+    """
+    unfit = started_without_room(runs, owner.values(), capacity_mib)
     return [
         run
         for run in runs
         if run.killed and run not in unfit
-        if any(run.start_s - NOTICE_S < program.start_s < run.end_s + 2 * NOTICE_S for program in owner)
+        if any(
+            run.start_s < grown.start_s + NOTICE_S and opened.start_s < run.end_s + NOTICE_S
+            for opened, grown in owner.items()
+        )
     ]
 
 
