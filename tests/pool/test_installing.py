@@ -53,7 +53,7 @@ def test_install_upgrade_and_remove_disturb_no_job(next_release):
         assert {Path(path).suffix for path in loaded} == {".pyc"}
 
         with open(CONFIG_FOLDER / OUR_FILE, "a") as file:
-            print("HAWKEYE_MEM_ENFORCE = true\nHAWKEYE_MEM_RESERVE = 100%", file=file)
+            print("HAWKEYE_MEM_ENFORCE = true\nHAWKEYE_MEM_RESERVE = 99.9%", file=file)
         pool.reconfigure_and_wait()
         run("rpm", "-U", "--nodeps", next_release)
         wait_for(lambda: pool.value("HawkeyeMemVersion", collector=True) == NEXT_VERSION, "the new version")

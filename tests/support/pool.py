@@ -105,7 +105,7 @@ class Pool:
     def __init__(self, site, late=None, plugin=True, join=None, name=None):
         self.folder = Path(tempfile.mkdtemp(prefix="pool-", dir="/var/tmp"))
         self.folder.chmod(0o755)
-        self.port = join.port if join else _free_port()
+        self.port = join.port if join else free_port()
         self.name = name
         self.environment = {**os.environ, "CONDOR_CONFIG": str(self.folder / "condor_config")}
         self._files = {}
@@ -295,6 +295,10 @@ class Jobs:
     def queue(self, *names):
         return self.pool._table("condor_q", [self.cluster], ("JobStatus", *names))
 
+    def is_running(self):
+        """The cluster's only job is still in its first run."""
+        return self.started() == 1 and self.queue() == [{"JobStatus": RUNNING}]
+
     def held(self):
         ads = self.queue("HoldReason", "HoldReasonCode", "HoldReasonSubCode", "EnteredCurrentStatus")
         return [ad for ad in ads if ad["JobStatus"] == HELD]
@@ -340,7 +344,7 @@ def _not_logs(_folder, names):
     return [name for name in names if "Log" not in name]
 
 
-def _free_port():
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-NO_ROOM = {"HAWKEYE_MEM_RESERVE": "100%"}
+NO_ROOM = {"HAWKEYE_MEM_RESERVE": "99.9%"}
 
 
 def available_mib():
