@@ -6,9 +6,9 @@ import time
 import psutil
 
 from benchmarks.meters import fill
-from hawkeye_mem.probes.live import open_host
-from hawkeye_mem.probes.node import Node
-from hawkeye_mem.sampler import Sampler
+from hawkeye_mem.probes.live import open_installation
+from hawkeye_mem.probes.reader import SampleReader
+from hawkeye_mem.resident.sampler import Sampler
 from tests.support.guest import record
 from tests.support.pool import Pool, partitionable
 
@@ -30,8 +30,8 @@ def main():
         fill(pool.wait_until_advertised(), 4)
         pool.submit("sleep:2", count=1000)  # so that starters come and go throughout
         os.environ.update(pool.environment)
-        host, clock, this = open_host(), SkippingClock(), psutil.Process()
-        sampler = Sampler(Node(host.machine, clock, host.startd.ask, 5, 1), host.settings)
+        host, clock, this = open_installation(), SkippingClock(), psutil.Process()
+        sampler = Sampler(SampleReader(host.machine, clock, host.startd.ask, 5, 1), host.settings)
         for count in range(1, SAMPLES + 1):
             clock.elapsed_s += 5
             sampler.glance(clock.steady_s(), clock.wall_s())

@@ -3,4 +3,8 @@
 Data flows one way: probes -> Sample -> decisions -> ad -> startd. docs/contributing.md has the tour.
 """
 
+from hawkeye_mem import _released
+
 __version__ = "0.1.0"
+
+_released._install()

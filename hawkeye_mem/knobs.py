@@ -6,7 +6,7 @@ import functools
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import attr
 
@@ -29,6 +29,19 @@ class Knob:
     effect: str
 
 
+class Mistake(NamedTuple):
+    """A setting that is ignored."""
+
+    name: str
+    text: str = ""
+    cause: str | None = None  # None where the name is not a knob
+
+    def __str__(self) -> str:
+        if self.cause is None:
+            return f"{printable(self.name, 60)} {NOT_A_KNOB}"
+        return f"{self.name} = {printable(self.text, 40)} is ignored: {self.cause}"
+
+
 @attr.frozen
 class Settings:
     enable: bool = True
@@ -41,7 +54,8 @@ class Settings:
     hold_factor: float | None = None
     keyboard_slots: int = 0  # HTCondor's own knob: KeyboardIdle is real up to this SlotID
     stale_note: str | None = None  # why this HTCondor release can make a good sample look stale
-    problems: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()  # in words: the mistakes, or why the configuration could not be read
+    mistakes: tuple[Mistake, ...] = attr.field(default=(), eq=False)
 
     @property
     def lifetime_s(self) -> int:
@@ -117,7 +131,7 @@ KNOB_NAMES = tuple(knob.name for knob in KNOBS)
 def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Settings:
     """The settings in HTCondor's configuration. A bad value is named in `problems`, and its default holds."""
     values: dict[str, Any] = {}
-    problems = []
+    mistakes = []
     for knob in KNOBS:
         text = config.get(knob.name, "").strip()
         if not units.bare(text):
@@ -125,10 +139,13 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
         try:
             values[knob.field] = _within_ram(knob.parse(text), ram_mib)
         except ValueError as error:
-            problems.append(f"{knob.name} = {printable(text, 40)} is ignored: {error}")
-    problems += [f"{printable(name, 60)} {NOT_A_KNOB}" for name in unknown_names(config)]
+            mistakes.append(Mistake(knob.name, text, str(error)))
+    mistakes += map(Mistake, unknown_names(config))
     return Settings(
-        **values, keyboard_slots=_product(config.get(KEYBOARD_SLOTS, "")), problems=tuple(problems)
+        **values,
+        keyboard_slots=_product(config.get(KEYBOARD_SLOTS, "")),
+        problems=tuple(map(str, mistakes)),
+        mistakes=tuple(mistakes),
     )
 
 

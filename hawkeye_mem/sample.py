@@ -33,6 +33,13 @@ class Memory:
     cgroup_limit_mib: int | None = None
     cgroup_room_mib: int | None = None
 
+    @property
+    def capacity_mib(self) -> int | None:
+        """RAM, or the cgroup limit above the jobs where that is less."""
+        if self.total_mib and self.cgroup_limit_mib:
+            return min(self.total_mib, self.cgroup_limit_mib)
+        return self.total_mib
+
 
 @attr.frozen
 class Counters:

@@ -33,18 +33,18 @@ def job_was_sampled(_report: Report) -> str:
 
 
 def offer(report: Report) -> str:
-    """The twin of Offers.offer_mib."""
+    """AvailMemPerSlot. For any slot, it gives what Offers.offer_mib gives."""
     if report.starved or report.offers is None:
         return literal(0 if report.starved else None)
-    share = _by_slot_id(report.offers.shares_mib)
+    share = _table(report.offers.shares_mib, "MY.SlotID")
     if all(slot.kind is Kind.STATIC for slot in report.sample.slots or ()):
         return share
     # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
     claimed = f"({_PARTITIONABLE} ? MY.TotalSlotMemory - MY.Memory : 0)"
-    shortfall = f"({_DYNAMIC} ? {_by_slot_id(report.offers.shortfalls_mib)} : 0)"
+    shortfall = f"({_DYNAMIC} ? {_table(report.offers.shortfalls_mib, 'MY.SlotID')} : 0)"
     least = f"max({{0, min({{MY.Memory - {shortfall}, {share} - {claimed}}})}})"
     # min and max skip what is undefined, and would offer a slot that we do not know its whole Memory.
-    return least if share.isdigit() else f"(isUndefined({share}) ? undefined : {least})"
+    return f"(isUndefined({share}) ? undefined : {least})"
 
 
 def job_figure(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:
@@ -84,7 +84,6 @@ def _anyone_over_limit(report: Report) -> bool:
 
 
 def _by_slot(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:
-    """A slot that is missing from the tables reads as undefined, where a bare index would be an error."""
     parents: dict[int, Value] = {}
     children: dict[int, dict[int, Value]] = {}
     for slot in report.sample.slots or ():
@@ -94,17 +93,15 @@ def _by_slot(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:
             parents[slot.slot_id] = value_of(report, slot)
     dynamic = "undefined"
     for slot_id, values in children.items():
-        test = f"MY.SlotID == {slot_id} && MY.DSlotId <= {max(values)}"
-        dynamic = f"({test} ? {_list(values, 'MY.DSlotId')} : {dynamic})"
-    return f"({_DYNAMIC} ? {dynamic} : {_by_slot_id(parents)})"
+        dynamic = f"(MY.SlotID == {slot_id} ? {_table(values, 'MY.DSlotId')} : {dynamic})"
+    return f"({_DYNAMIC} ? {dynamic} : {_table(parents, 'MY.SlotID')})"
 
 
-def _by_slot_id(values: Mapping[int, Value]) -> str:
-    table = _list(values, "MY.SlotID")
-    return f"(MY.SlotID <= {max(values)} ? {table} : undefined)" if table.startswith("{") else table
-
-
-def _list(values: Mapping[int, Value], index: str) -> str:
-    """A list, or one literal if all are alike: the startd copies this into every slot's ad."""
-    entries = [literal(values.get(position)) for position in range(1, max(values, default=1) + 1)]
-    return entries[0] if len(set(entries)) == 1 else f"{{{','.join(entries)}}}[{index} - 1]"
+def _table(values: Mapping[int, Value], index: str) -> str:
+    """Looks up the attribute `index` in `values`. A slot that is missing reads as undefined."""
+    last = max(values, default=1)
+    entries = [literal(values.get(position)) for position in range(1, last + 1)]
+    # The startd copies this into every slot's ad, so entries that are all alike become one.
+    all_alike = len(set(entries)) == 1
+    entry = entries[0] if all_alike else f"{{{','.join(entries)}}}[{index} - 1]"
+    return f"({index} <= {last} ? {entry} : undefined)"

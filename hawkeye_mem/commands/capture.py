@@ -7,30 +7,21 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from hawkeye_mem import __version__, knobs
+from hawkeye_mem.captures.recording import record
+from hawkeye_mem.captures.scrubbing import RecordingFiles
 from hawkeye_mem.errors import Failure
-from hawkeye_mem.probes import replay
-from hawkeye_mem.probes.clock import FileClock
-from hawkeye_mem.probes.linux import LinuxMachine
-from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, READINGS_APART_S, open_host
-from hawkeye_mem.probes.node import Node
-from hawkeye_mem.probes.recording import RecordingFiles
-from hawkeye_mem.probes.roster import Ask
-from hawkeye_mem.probes.slots import Ad, slot_name
+from hawkeye_mem.probes.live import READINGS_APART_S, open_installation
 from hawkeye_mem.text import printable
-
-_KEPT_CONFIG = (knobs.PREFIX, knobs.KEYBOARD_SLOTS, "CONDOR_VERSION")
 
 
 def run(options: argparse.Namespace) -> int:
     if sys.platform == "win32":
         raise Failure("a capture records Linux's kernel files; on Windows, send `hawkeye-mem --format json`")
     else:
-        host, folder = open_host(), Path(options.folder)
-        pid, ask = (host.startd.pid, host.startd.ask) if host.startd else (None, None)
+        installation, folder = open_installation(), Path(options.folder)
+        pid, ask = (installation.startd.pid, installation.startd.ask) if installation.startd else (None, None)
         try:
             folder.mkdir(parents=True)
         except FileExistsError:
@@ -40,7 +31,7 @@ def run(options: argparse.Namespace) -> int:
         except OSError as error:
             raise Failure(f"cannot create {folder}: {error.strerror}") from None
         try:
-            record(folder, RecordingFiles(), pid, ask, host.config, os.sysconf("SC_PAGE_SIZE"), _wait)
+            record(folder, RecordingFiles(), pid, ask, installation.config, os.sysconf("SC_PAGE_SIZE"), _wait)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)  # half a capture would replay as a sick machine
             raise
@@ -48,55 +39,5 @@ def run(options: argparse.Namespace) -> int:
         return 0
 
 
-def record(
-    folder: Path,
-    files: RecordingFiles,
-    startd_pid: int | None,
-    ask: Ask | None,
-    config: Mapping[str, str],
-    page_bytes: int,
-    between_readings: Callable[[], None],
-) -> None:
-    ads: list[Ad] = []
-
-    def ask_and_keep(_with_published: bool) -> Sequence[Ad]:
-        ads[:] = ask(True) if ask else ()
-        return ads
-
-    machine = LinuxMachine(files, startd_pid, page_bytes)
-    node = Node(machine, FileClock(files), ask_and_keep if ask else None, 0, ONE_SHOT_PATIENCE_S)
-    node.sample()
-    first = files.take()
-    between_readings()
-    node.sample(read_desktop=True)
-    # Written only now, since a capture in tmpfs would otherwise show in its own figures.
-    for name, (texts, folders) in (("t0", first), ("t1", files.take())):
-        for path in ("/", *folders):
-            (folder / name / path[1:]).mkdir(parents=True, exist_ok=True)
-        for path, text in texts.items():
-            _write(folder / name / path[1:], text)
-
-    if ads:
-        _write(folder / replay.SLOTS_FILE, "\n".join(map(_ad_text, ads)))
-    kept = {name: value for name, value in config.items() if name.startswith(_KEPT_CONFIG)}
-    _write(folder / replay.KNOBS_FILE, _assignments(kept))
-    manifest = {"format": replay.FORMAT, "written_by": __version__, "page_bytes": page_bytes}
-    manifest["startd_pid"] = startd_pid or 0
-    _write(folder / replay.MANIFEST, "".join(f"{key} {value}\n" for key, value in manifest.items()))
-
-
 def _wait() -> None:
     time.sleep(READINGS_APART_S)
-
-
-def _ad_text(ad: Ad) -> str:
-    return _assignments({**ad, "Name": f'"{slot_name(ad)}@node"'})
-
-
-def _assignments(values: Mapping[str, str]) -> str:
-    return "".join(f"{name} = {value}\n" for name, value in values.items())
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")

@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 import sys
 
-from hawkeye_mem.decisions.checks import CRON_JOB, POLICY_KNOBS, Facts, Level, findings
+from hawkeye_mem.diagnosis.account import hidden_from_condor, obstacle_for_condor
+from hawkeye_mem.diagnosis.checks import CRON_JOB, POLICY_KNOBS, Facts, Level, findings
 from hawkeye_mem.errors import Failure
-from hawkeye_mem.probes.account import hidden_from_condor, obstacle_for_condor
-from hawkeye_mem.probes.cgroups import Cgroups
-from hawkeye_mem.probes.condor import NotInstalled, read_config
 from hawkeye_mem.probes.files import Files
-from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, Host, open_host
+from hawkeye_mem.probes.htcondor.tools import NotInstalled, read_config
+from hawkeye_mem.probes.linux.cgroups import Cgroups
+from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, Installation, open_installation
 from hawkeye_mem.terminal import paint, wrapped
 
 _COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.FAILED: "red"}
@@ -37,27 +37,27 @@ def _gather() -> Facts:
         config = read_config("STARTD_CRON_JOBLIST", f"STARTD_CRON_{CRON_JOB}_.*", "BASE_CGROUP", policy)
     except NotInstalled as failure:
         raise Failure(f"{failure}: install HTCondor, or put its tools on PATH") from None
-    host = open_host()
-    node = host.node(ONE_SHOT_PATIENCE_S)
+    installation = open_installation()
+    node = installation.node(ONE_SHOT_PATIENCE_S)
     sample = node.sample()
     executable = config.get(f"STARTD_CRON_{CRON_JOB}_EXECUTABLE")
     arguments = [word for word in config.get(f"STARTD_CRON_{CRON_JOB}_ARGS", "").split() if word != "watch"]
     files = Files()
     return Facts(
         config=config,
-        settings=host.settings,
+        settings=installation.settings,
         sample=sample,
         published=node.published,
         obstacle=obstacle_for_condor([executable, *arguments]) if executable else None,
-        startd_joblist=_running_joblist(host) if sample.slots else None,
+        startd_joblist=_running_joblist(installation) if sample.slots else None,
         linux=sys.platform == "linux",
         has_cgroups=Cgroups(files).has_memory_controller(),
         hides_processes=hidden_from_condor(files),
     )
 
 
-def _running_joblist(host: Host) -> str:
+def _running_joblist(installation: Installation) -> str:
     try:
-        return host.startd.config_value("STARTD_CRON_JOBLIST") if host.startd else ""
+        return installation.startd.config_value("STARTD_CRON_JOBLIST") if installation.startd else ""
     except Failure:
         return ""  # the tool fails for a name that is not defined

@@ -7,7 +7,7 @@ import os
 import sys
 
 from hawkeye_mem.ad.configuration import configuration
-from hawkeye_mem.probes.account import obstacle_for_condor
+from hawkeye_mem.diagnosis.account import obstacle_for_condor
 from hawkeye_mem.text import printable
 
 

@@ -8,21 +8,21 @@ import sys
 import time
 
 from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, plain_values
+from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.decisions.changes import differs_from
 from hawkeye_mem.decisions.report import Report, baseline, decide
-from hawkeye_mem.probes.live import Readings, open_host, read_twice
-from hawkeye_mem.probes.replay import replay
+from hawkeye_mem.probes.live import Readings, open_installation, read_twice
 
 _DRAIN_LIMIT_S = 10
 
 
 def run(options: argparse.Namespace) -> int:
-    host = None if options.replay is not None else open_host()
-    readings = read_twice(host) if host else replay(options.replay)
+    installation = None if options.replay is not None else open_installation()
+    readings = read_twice(installation) if installation else replay(options.replay)
     report = report_of(readings)
     if options.format == "json":
         print(json.dumps(plain_values(report), indent=2))
-    elif host and host.under_startd:
+    elif installation and installation.under_startd:
         push = report.settings.enable and differs_from(readings.published, report)
         print(ad_text(report), end=END_AND_PUSH if push else END, flush=True)
         _wait_until_read()

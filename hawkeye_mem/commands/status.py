@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import argparse
 
+from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
 from hawkeye_mem.decisions import holders
 from hawkeye_mem.decisions.admission import Demand
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.probes.live import open_host, read_twice
-from hawkeye_mem.probes.replay import replay
+from hawkeye_mem.probes.live import open_installation, read_twice
 from hawkeye_mem.sample import Kind, Published
 from hawkeye_mem.terminal import WIDTH, bar_cells, duration, figure, paint, table, wrapped
 from hawkeye_mem.text import counted
@@ -30,7 +30,7 @@ _SHOWN_ONLY_IF_PRESENT = (holders.HUGE_PAGES, holders.ZFS)
 
 
 def run(options: argparse.Namespace) -> int:
-    readings = read_twice(open_host()) if options.replay is None else replay(options.replay)
+    readings = read_twice(open_installation()) if options.replay is None else replay(options.replay)
     print("\n".join(screen(report_of(readings), readings.published)))
     return 0
 

@@ -1,101 +1,46 @@
-"""`hawkeye-mem watch`: stay resident and print an ad per sample. Only this module keeps time."""
+"""`hawkeye-mem watch`: stay resident and print an ad per sample."""
 
 from __future__ import annotations
 
-import math
-import os
-import signal
-import sys
-import threading
-import time
+from hawkeye_mem.probes.clock import LiveClock
+from hawkeye_mem.probes.htcondor.tools import end_tools
+from hawkeye_mem.probes.live import READINGS_APART_S, Installation, open_installation, package_stamp
+from hawkeye_mem.resident.lifetime import SILENT_INTERVALS, KnobCheck, Stop, Watchdog
+from hawkeye_mem.resident.log import StateLog
+from hawkeye_mem.resident.sampler import Disabled, Sampler
+from hawkeye_mem.resident.schedule import Schedule
 
-from hawkeye_mem.probes.condor import end_tools
-from hawkeye_mem.probes.live import READINGS_APART_S, Host, installation, open_host
-from hawkeye_mem.sampler import Disabled, Sampler
-from hawkeye_mem.statelog import StateLog
-
-SILENT_INTERVALS = 6
-GLANCE_S = 1
 PATIENCE_S = 1  # for a probe that blocks; four of them in a row still beat the watchdog
-_STARTING_S = 30
-# Where the knobs could not be read, or no signal announces a reconfig, look at them this often.
-_KNOB_CHECK_S = 60
-
-
-class Watchdog:
-    """Nothing restarts a cron job that hangs, so one that falls silent must exit."""
-
-    def __init__(self) -> None:
-        self._deadline_s = time.monotonic() + _STARTING_S
-        self._limit_s: float = _STARTING_S
-        threading.Thread(target=self._guard, daemon=True).start()
-
-    def expect_output_within(self, limit_s: float) -> None:
-        self._limit_s, self._deadline_s = limit_s, time.monotonic() + limit_s
-
-    def _guard(self) -> None:
-        while (left_s := self._deadline_s - time.monotonic()) > 0:
-            time.sleep(min(left_s, SILENT_INTERVALS))
-        end_tools()
-        os.write(2, f"hawkeye-mem: no output for {self._limit_s:g} s; exiting\n".encode())
-        os._exit(1)
-
-
-class Stop:
-    """Signals only raise this flag. An exception could cut an ad short, and the startd would use the part."""
-
-    def __init__(self) -> None:
-        self.asked = False
-        # The startd sends SIGHUP at a reconfig. Exiting picks up new knobs and a new version alike.
-        for name in ("SIGHUP", "SIGINT", "SIGTERM"):
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), lambda *_: setattr(self, "asked", True))
-
-
-class KnobCheck:
-    """Notices a change of configuration that no SIGHUP announces."""
-
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._repeats = host.config_problem is not None or sys.platform == "win32"
-        self._due_s: float | None = None
-
-    def ad_was_printed(self) -> None:
-        # The startd sends no signal to a cron job before its first output, so a reconfig may have passed.
-        if self._due_s is None and self._host.under_startd:
-            self._due_s = time.monotonic() + GLANCE_S
-
-    def changed(self) -> bool:
-        if self._due_s is None or time.monotonic() < self._due_s:
-            return False
-        self._due_s = time.monotonic() + _KNOB_CHECK_S if self._repeats else math.inf
-        return self._host.config_has_changed()
 
 
 def run(_options: object) -> int:
     stop, watchdog = Stop(), Watchdog()
     try:
-        _loop(open_host(), stop, watchdog)
+        _loop(open_installation(), LiveClock(), stop, watchdog)
     finally:
         end_tools()
     return 0
 
 
-def _loop(host: Host, stop: Stop, watchdog: Watchdog) -> None:
-    interval_s = host.settings.interval_s
-    log = StateLog(host.config["LOG"]) if host.under_startd and "LOG" in host.config else None
-    sampler = Sampler(host.node(PATIENCE_S), host.settings, log) if host.settings.enable else Disabled()
-    knobs, installed = KnobCheck(host), installation()
-    due_s = time.monotonic() + READINGS_APART_S
+def _loop(installation: Installation, clock: LiveClock, stop: Stop, watchdog: Watchdog) -> None:
+    interval_s = installation.settings.interval_s
+    sampler = _sampler(installation)
+    schedule = Schedule(sampler, interval_s, first_due_s=clock.steady_s() + READINGS_APART_S)
+    knobs, installed = KnobCheck(installation), package_stamp()
     while not stop.asked and not knobs.changed():
-        time.sleep(max(0, min(GLANCE_S, due_s - time.monotonic())))
-        now_s = time.monotonic()
-        early = now_s < due_s
-        if not early or sampler.glance(now_s, time.time()):
-            print(sampler.next_ad(early), end="", flush=True)
+        clock.sleep(schedule.pause_s(clock.steady_s()))
+        update = schedule.tick(clock.steady_s(), clock.wall_s())
+        if update:
+            print(update.text(), end="", flush=True)
             watchdog.expect_output_within(SILENT_INTERVALS * interval_s)
             knobs.ad_was_printed()
-            due_s = now_s + interval_s
             # No package reconfigures a running startd, and a removed sampler must not go on enforcing.
-            if installation() != installed:
-                return
+            if package_stamp() != installed:
+                break
+
+
+def _sampler(installation: Installation) -> Sampler | Disabled:
+    if not installation.settings.enable:
+        return Disabled()
+    folder = installation.config.get("LOG") if installation.under_startd else None
+    return Sampler(installation.node(PATIENCE_S), installation.settings, StateLog(folder) if folder else None)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from hawkeye_mem.decisions import desktop
-from hawkeye_mem.decisions.available import available
+from hawkeye_mem.decisions.limit import available
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.decisions.verdict import is_short
+from hawkeye_mem.decisions.signs import is_short
 from hawkeye_mem.sample import Memory, Published
 
 _OFFER_STEP_MIB, _OFFER_STEP_SHARE = 32, 0.05  # above the drift of an idle node

@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
+from hawkeye_mem.decisions.limit import Bound, Limit
 from hawkeye_mem.sample import Sample
 
 JOBS, DESKTOP, TMPFS, OTHER = "jobs", "desktop", "tmpfs", "other programs"
 HUGE_PAGES, KERNEL, ZFS = "huge pages", "kernel", "ZFS"
+
+
+class Holding(NamedTuple):
+    holder: str
+    mib: int
+    largest_slot: str | None = None  # where the holder is the jobs
+    largest_mib: int = 0
 
 
 def holders_mib(sample: Sample) -> dict[str, int]:
@@ -31,12 +41,17 @@ def holders_mib(sample: Sample) -> dict[str, int]:
     }
 
 
-def main_holder(sample: Sample) -> str | None:
-    """Such as `jobs (900 MB, 600 in slot1_2)`."""
-    holder, mib = max(holders_mib(sample).items(), key=lambda item: item[1])
+def largest_holding(sample: Sample, limit: Limit | None = None) -> Holding | None:
+    """Who holds most of what limits the jobs."""
+    held_mib = holders_mib(sample)
+    if limit and limit.bound is Bound.CGROUP:
+        # What the rest of the machine holds is not charged to the cgroup.
+        charged_mib = limit.capacity_mib - limit.mib
+        held_mib = {JOBS: held_mib[JOBS], OTHER: max(0, charged_mib - held_mib[JOBS])}
+    holder, mib = max(held_mib.items(), key=lambda item: item[1])
     if mib == 0:
         return None
     if holder != JOBS:
-        return f"{holder} ({mib} MB)"
-    largest_mib, slot_name = max((use.rss_mib, name) for name, use in (sample.jobs or {}).items() if use)
-    return f"{holder} ({mib} MB, {min(mib, largest_mib)} in {slot_name})"
+        return Holding(holder, mib)
+    job_mib, slot_name = max((use.rss_mib, name) for name, use in (sample.jobs or {}).items() if use)
+    return Holding(holder, mib, slot_name, min(mib, job_mib))

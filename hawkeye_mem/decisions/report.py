@@ -8,7 +8,7 @@ import attr
 
 from hawkeye_mem.decisions import admission
 from hawkeye_mem.decisions.admission import Demand, Offers
-from hawkeye_mem.decisions.available import Available, available
+from hawkeye_mem.decisions.limit import Limit, available
 from hawkeye_mem.decisions.pressure import History, Pressure, pressure, remember
 from hawkeye_mem.decisions.promises import StaticJob, follow_static_jobs, promised_mib
 from hawkeye_mem.decisions.verdict import Verdict, judge
@@ -30,7 +30,7 @@ class Past:
     # The larger of the last two shares: a job first seen now may have started under either.
     recent_shares_mib: Mapping[int, int] = attr.Factory(dict)
 
-    def seen(self, steady_s: float, room: Available | None) -> Past:
+    def seen(self, steady_s: float, room: Limit | None) -> Past:
         return attr.evolve(self, lows_mib=(*self.lows_mib, (steady_s, room.mib))) if room else self
 
 
@@ -39,7 +39,7 @@ class Report:
     sample: Sample
     settings: Settings
     pressure: Pressure
-    available: Available | None = None
+    available: Limit | None = None
     room_mib: int | None = None  # available, less the reserves
     verdict: Verdict | None = None
     demands: tuple[Demand, ...] = ()
@@ -110,8 +110,8 @@ def resume(past: Past, sample: Sample, published: Published | None) -> Past:
 
 
 def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past]:
-    history = remember(past.history, sample.counters)
-    room = available(sample.memory)
+    room = available(sample.memory, sample.counters)
+    history = remember(past.history, (room and room.counters) or sample.counters)
     lows_mib = past.seen(sample.counters.steady_s, room).lows_mib
     lows_mib = tuple(low for low in lows_mib if low[0] >= history[0].steady_s)
     past = attr.evolve(past, history=history, lows_mib=lows_mib)

@@ -23,6 +23,9 @@ class LiveClock:
     def steady_s(self) -> float:
         return time.monotonic()
 
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
 
 class FileClock:
     def __init__(self, files: Files) -> None:

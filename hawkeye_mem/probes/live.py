@@ -13,11 +13,11 @@ from hawkeye_mem import versions
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.knobs import Settings, read_settings
 from hawkeye_mem.probes.clock import LiveClock
-from hawkeye_mem.probes.condor import NotInstalled, read_config
 from hawkeye_mem.probes.files import Files, number
-from hawkeye_mem.probes.machine import Machine
-from hawkeye_mem.probes.node import Node
-from hawkeye_mem.probes.startd import Startd, local_address, parent_startd
+from hawkeye_mem.probes.htcondor.startd import Startd, local_address, parent_startd
+from hawkeye_mem.probes.htcondor.tools import NotInstalled, read_config
+from hawkeye_mem.probes.platform import Probes
+from hawkeye_mem.probes.reader import SampleReader
 from hawkeye_mem.sample import Published, Sample
 
 READINGS_APART_S = 1
@@ -25,11 +25,11 @@ ONE_SHOT_PATIENCE_S = 10
 
 
 @attr.frozen
-class Host:
+class Installation:
     startd: Startd | None
     config: Mapping[str, str]
     config_problem: str | None  # why the configuration could not be read
-    machine: Machine
+    machine: Probes
     settings: Settings
 
     @property
@@ -40,9 +40,9 @@ class Host:
         config, problem = read_config_or_defaults(expected=True)
         return problem is None and config != self.config
 
-    def node(self, patience_s: float) -> Node:
+    def node(self, patience_s: float) -> SampleReader:
         ask = self.startd.ask if self.startd else None
-        return Node(self.machine, LiveClock(), ask, self.settings.interval_s, patience_s)
+        return SampleReader(self.machine, LiveClock(), ask, self.settings.interval_s, patience_s)
 
 
 @attr.frozen
@@ -55,15 +55,15 @@ class Readings:
     published: Published | None
 
 
-def open_host() -> Host:
+def open_installation() -> Installation:
     startd = parent_startd()
     config, problem = read_config_or_defaults(expected=startd is not None)
     startd = startd or _local_startd(config)
     machine = _machine(startd.pid if startd else None)
-    return Host(startd, config, problem, machine, settings_from(config, problem, machine))
+    return Installation(startd, config, problem, machine, settings_from(config, problem, machine))
 
 
-def read_twice(host: Host) -> Readings:
+def read_twice(host: Installation) -> Readings:
     node = host.node(ONE_SHOT_PATIENCE_S)
     earlier = node.sample()
     time.sleep(READINGS_APART_S)
@@ -79,7 +79,7 @@ def read_config_or_defaults(expected: bool = False) -> tuple[Mapping[str, str], 
         return {}, None if absent else f"the knobs are at their defaults: {failure}"
 
 
-def settings_from(config: Mapping[str, str], problem: str | None, machine: Machine) -> Settings:
+def settings_from(config: Mapping[str, str], problem: str | None, machine: Probes) -> Settings:
     settings = read_settings(config, machine.memory().total_mib)
     return attr.evolve(
         settings,
@@ -88,7 +88,7 @@ def settings_from(config: Mapping[str, str], problem: str | None, machine: Machi
     )
 
 
-def installation() -> tuple[int, int] | None:
+def package_stamp() -> tuple[int, int] | None:
     """Changes when this package is upgraded or removed."""
     try:
         status = os.stat(__file__)
@@ -107,13 +107,13 @@ def _local_startd(config: Mapping[str, str]) -> Startd | None:
         return Startd(None, address)  # the question about its slots will say what is wrong
 
 
-def _machine(startd_pid: int | None) -> Machine:
+def _machine(startd_pid: int | None) -> Probes:
     if sys.platform == "win32":
-        from hawkeye_mem.probes.windows import WindowsMachine
-        from hawkeye_mem.probes.windows_api import WindowsApi
+        from hawkeye_mem.probes.windows import WindowsProbes
+        from hawkeye_mem.probes.windows.api import WindowsApi
 
-        return WindowsMachine(WindowsApi(), startd_pid)
+        return WindowsProbes(WindowsApi(), startd_pid)
     else:
-        from hawkeye_mem.probes.linux import LinuxMachine
+        from hawkeye_mem.probes.linux import LinuxProbes
 
-        return LinuxMachine(Files(), startd_pid, os.sysconf("SC_PAGE_SIZE"))
+        return LinuxProbes(Files(), startd_pid, os.sysconf("SC_PAGE_SIZE"))

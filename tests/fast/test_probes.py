@@ -6,10 +6,9 @@ import time
 import psutil
 import pytest
 
-from hawkeye_mem.probes import desktop, jobs
-from hawkeye_mem.probes.condor import parse_config
 from hawkeye_mem.probes.files import Files
-from hawkeye_mem.probes.linux import LinuxMachine
+from hawkeye_mem.probes.htcondor.tools import parse_config
+from hawkeye_mem.probes.linux import LinuxProbes, desktop, jobs
 from tests.support.machines import ALICE, GIB, OWNER, STARTD
 
 JOB_CGROUP = "/htcondor/_execute_slot1@host.slice"
@@ -20,7 +19,7 @@ def job_of(machine, slot="slot1"):
 
 
 def test_the_live_figures_agree_with_psutil():
-    memory, theirs = LinuxMachine(Files(), None, 4096).memory(), psutil.virtual_memory()
+    memory, theirs = LinuxProbes(Files(), None, 4096).memory(), psutil.virtual_memory()
     assert memory.total_mib == theirs.total // 2**20
     assert memory.free_mib == pytest.approx(theirs.free / 2**20, abs=500)
 
@@ -104,7 +103,7 @@ def test_load_counts_short_lived_children_once(machine):
 def test_a_process_is_read_again_once_it_has_run_or_may_have_been_swapped_out(machine, monkeypatch):
     files, cpu_ns = Files(str(machine.root)), {}
     monkeypatch.setattr(files, "cpu_ns", lambda pid: cpu_ns.get(pid, 0))
-    linux = LinuxMachine(files, None, 4096)
+    linux = LinuxProbes(files, None, 4096)
 
     def seen_mib(real_mib):
         machine.process(50, "editor", 1, OWNER, anon=real_mib)
@@ -129,7 +128,7 @@ def test_a_cgroup_is_found_for_a_job_that_moves_there_late_or_follows_a_transfer
     def exact(linux):
         return linux.jobs(linux.starters())["slot1"].exact
 
-    patient, late = (LinuxMachine(Files(str(machine.root)), STARTD, 4096) for _ in range(2))
+    patient, late = (LinuxProbes(Files(str(machine.root)), STARTD, 4096) for _ in range(2))
     assert not any(exact(linux) for linux in (patient, patient, patient, late))
     machine.process(1011, "job", 1010, ALICE, cgroup=JOB_CGROUP)
     assert exact(late)

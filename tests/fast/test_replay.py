@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 from hawkeye_mem.ad.render import plain_values
+from hawkeye_mem.captures.replay import replay
+from hawkeye_mem.captures.scrubbing import RecordingFiles
 from hawkeye_mem.commands.capture import record
 from hawkeye_mem.commands.once import report_of
-from hawkeye_mem.probes.recording import RecordingFiles
-from hawkeye_mem.probes.replay import replay
-from hawkeye_mem.probes.slots import parse_long
+from hawkeye_mem.probes.htcondor.slots import parse_long
 from tests.support.machines import OWNER, STARTD
 
 

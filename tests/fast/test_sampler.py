@@ -3,12 +3,12 @@
 import attr
 import pytest
 
-from hawkeye_mem import statelog
 from hawkeye_mem.decisions.verdict import Verdict
 from hawkeye_mem.knobs import Settings
+from hawkeye_mem.resident import log as statelog
+from hawkeye_mem.resident.log import StateLog
+from hawkeye_mem.resident.sampler import Sampler
 from hawkeye_mem.sample import Logins, Published
-from hawkeye_mem.sampler import Sampler
-from hawkeye_mem.statelog import StateLog
 from tests.support.samples import EPOCH_S, partitionable, sample, static
 
 SLOTS = partitionable(1, 16000)

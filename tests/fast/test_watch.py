@@ -12,7 +12,7 @@ import classad2
 import psutil
 import pytest
 
-from hawkeye_mem.probes.slots import SLOT_COLUMNS
+from hawkeye_mem.probes.htcondor.slots import SLOT_COLUMNS
 from tests.support.machines import GIB, STARTD
 from tests.support.samples import value
 from tests.support.waiting import wait_for
@@ -129,5 +129,5 @@ def test_a_reconfig_before_the_first_ad_is_not_missed(start, tool):
 def test_the_sampler_imports_neither_the_bindings_nor_the_pool_commands():
     script = "import sys, hawkeye_mem.cli, hawkeye_mem.commands.watch; print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert "hawkeye_mem.sampler" in modules
+    assert "hawkeye_mem.resident.sampler" in modules
     assert not modules & {"htcondor2", "classad2", "hawkeye_mem.pool", "argparse"}

@@ -5,9 +5,9 @@ import pytest
 from hawkeye_mem.ad.render import plain_values
 from hawkeye_mem.decisions.report import Past, decide
 from hawkeye_mem.knobs import Settings
-from hawkeye_mem.probes.node import Node
-from hawkeye_mem.probes.windows import WindowsMachine
-from hawkeye_mem.probes.windows_api import Performance, Process, Session, Usage
+from hawkeye_mem.probes.reader import SampleReader
+from hawkeye_mem.probes.windows import WindowsProbes
+from hawkeye_mem.probes.windows.api import Performance, Process, Session, Usage
 
 MIB, PAGES_PER_MIB = 2**20, 256
 STARTD, STARTER, JOB, BROWSER = 400, 500, 600, 700
@@ -67,7 +67,7 @@ class Desktop:
         return self.now_s
 
     def figures(self, meanwhile=lambda: None):
-        node = Node(WindowsMachine(self, STARTD), self, lambda _: [BUSY_SLOT], 5, 10)
+        node = SampleReader(WindowsProbes(self, STARTD), self, lambda _: [BUSY_SLOT], 5, 10)
         node.sample()
         self.now_s += 10
         meanwhile()

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import time
 
 import pytest
 
@@ -20,8 +19,7 @@ def pool():
 
 
 def next_sample(pool):
-    now_s = time.time()
-    wait_for(lambda: (pool.value("HawkeyeMemSampleTime") or 0) > now_s, "a new sample")
+    pool.wait_for_sample()
     row = pool.slots(*NAMES, "AvailMemoryMB", "AvailMemPerSlot")["slot1"]
     return {**row, "kept back": row["AvailMemoryMB"] - row["AvailMemPerSlot"]}
 

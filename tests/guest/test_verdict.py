@@ -41,8 +41,7 @@ def pool(running_pool):
 
 def assert_never_starved(pool, for_s=0):
     """The log has every change, however brief."""
-    end_s = time.time() + for_s
-    wait_for(lambda: (pool.value("HawkeyeMemSampleTime") or 0) > end_s, "one more sample")
+    pool.wait_for_sample(after_s=for_s)
     assert pool.log("HawkeyeMemLog") == ""
     assert pool.value("MemoryStarved") is False
 
@@ -163,6 +162,5 @@ def take_of_the_offer(pool, share):
 
 
 def fresh_offer_mib(pool):
-    asked_s = time.time()
-    wait_for(lambda: pool.value("HawkeyeMemSampleTime") > asked_s, "a new offer")
+    pool.wait_for_sample()
     return pool.value("AvailMemPerSlot")

@@ -11,7 +11,9 @@ def lose_room_unknown_to_the_collector(pool):
     """The startd goes on sending its ads, but to a port on which nothing listens."""
     wait_for(lambda: pool.value("AvailMemPerSlot", "slot2", collector=True), "an offer in the collector")
     pool.reconfigure_and_wait(**NO_ROOM, **{"STARTD.COLLECTOR_HOST": f"127.0.0.1:{free_port()}"})
-    assert pool.value("AvailMemPerSlot", "slot2") == 0 < pool.value("AvailMemPerSlot", "slot2", collector=True)
+    assert (
+        pool.value("AvailMemPerSlot", "slot2") == 0 < pool.value("AvailMemPerSlot", "slot2", collector=True)
+    )
 
 
 @pytest.mark.parametrize("asker", ["the job", "the site"])

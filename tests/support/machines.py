@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from hawkeye_mem.ad.render import plain_values
+from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
-from hawkeye_mem.probes.replay import replay
 
 GIB = 1024  # in MiB, the unit of every size here
 MIB_BYTES = 2**20

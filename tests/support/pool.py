@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sysconfig
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -223,6 +224,11 @@ class Pool:
             "the collector to have it",
         )
         return self
+
+    def wait_for_sample(self, after_s=0):
+        """Return once the startd has a sample that was taken this long from now, or later."""
+        due_s = time.time() + after_s
+        wait_for(lambda: (self.value("HawkeyeMemSampleTime") or 0) > due_s, "a new sample")
 
     def daemon(self, name):
         return next((child for child in psutil.Process(self.master.pid).children() if _is(child, name)), None)

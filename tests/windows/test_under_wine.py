@@ -69,8 +69,8 @@ def test_status_works_and_commands_that_cannot_say_why(program):
 
 _FAMILY = """
 import json, os, shutil, subprocess, sys
-from hawkeye_mem.probes.windows import WindowsMachine
-from hawkeye_mem.probes.windows_api import WindowsApi
+from hawkeye_mem.probes.windows import WindowsProbes
+from hawkeye_mem.probes.windows.api import WindowsApi
 
 starter = shutil.copy(sys.executable, os.path.join(sys.prefix, "condor_starter.exe"))
 job = "block = b'x' * (120 * 2**20); print(flush=True); input()"
@@ -78,7 +78,7 @@ start_job = f"import subprocess; subprocess.run([{sys.executable!r}, '-c', {job!
 pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 with subprocess.Popen([starter, "-c", start_job, "-a", "slot1_2"], **pipes) as family:
     family.stdout.readline()
-    machine = WindowsMachine(WindowsApi(), startd_pid=os.getpid())
+    machine = WindowsProbes(WindowsApi(), startd_pid=os.getpid())
     print(json.dumps({slot: use.rss_mib for slot, use in machine.jobs(machine.starters()).items()}))
     family.communicate(b"\\n")
 """

@@ -70,8 +70,10 @@ class Cgroups:
             return None
         if self.v1:
             swap = field(stat, "total_swap")
-        elif (swap := number(self.read(cgroup, "memory.swap.current"))) is not None:
-            swap = max(0, swap - total(stat, "swapcached"))  # those pages are in RAM as well
+        else:
+            swap = number(self.read(cgroup, "memory.swap.current"))
+            if swap is not None:
+                swap = max(0, swap - total(stat, "swapcached"))  # those pages are in RAM as well
         return Use(
             rss_mib=sum(held) // MIB,
             shared_mib=held[1] // MIB,
@@ -113,7 +115,8 @@ def _find_mount(mountinfo: str, v1: bool) -> tuple[str, str]:
         before, _, after = line.partition(" - ")
         place, kind = before.split(), after.split()
         if len(place) >= 5 and len(kind) >= 3:
-            has_memory = kind[0] == "cgroup" and "memory" in kind[2].split(",")
-            if has_memory if v1 else kind[0] == "cgroup2":
+            is_v1_memory = kind[0] == "cgroup" and "memory" in kind[2].split(",")
+            is_wanted = is_v1_memory if v1 else kind[0] == "cgroup2"
+            if is_wanted:
                 return place[3], place[4]
     return "/", "/sys/fs/cgroup/memory" if v1 else "/sys/fs/cgroup"

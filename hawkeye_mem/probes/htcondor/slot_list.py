@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from hawkeye_mem.errors import Failure
-from hawkeye_mem.probes.errand import Errand
-from hawkeye_mem.probes.slots import Ad, published_in, slots_in
-from hawkeye_mem.probes.starters import Starter
+from hawkeye_mem.probes.htcondor.slots import Ad, published_in, slots_in
+from hawkeye_mem.probes.htcondor.starters import Starter
+from hawkeye_mem.probes.time_limit import TimeLimited
 from hawkeye_mem.sample import MAX_SLOTS, Kind, Published, Slot
 
 # A question costs as much as twenty samples. Only a free static slot can change in a way that matters,
@@ -18,10 +18,10 @@ _QUIET_WITH_FREE_STATIC_S = 30
 Ask = Callable[[bool], Sequence[Ad]]  # the argument: whether to include our own attributes
 
 
-class Roster:
+class SlotList:
     def __init__(self, ask: Ask, patience_s: float) -> None:
         self._ask = ask
-        self._errand = Errand(patience_s)
+        self._question = TimeLimited(patience_s)
         self._starters: frozenset[Starter] | None = None
         self._asked_s: float | None = None
         self.slots: tuple[Slot, ...] | None = None
@@ -31,7 +31,7 @@ class Roster:
     def refresh(self, starters: frozenset[Starter] | None, steady_s: float, force: bool) -> None:
         """An answer that comes late serves the next sample."""
         if force or self._outdated(starters, steady_s):
-            self._errand.run(lambda: self._fetch(starters, steady_s))
+            self._question.run(lambda: self._fetch(starters, steady_s))
 
     def _outdated(self, starters: frozenset[Starter] | None, steady_s: float) -> bool:
         if self.slots is None or self._asked_s is None or starters is None or starters != self._starters:

@@ -13,6 +13,7 @@ MAX_PROCESSES = 50_000
 TICKS_PER_S = 100  # USER_HZ, the same on every architecture that HTCondor runs on
 
 _NUMBER = r" ([0-9]{1,20})"
+# After `812 (bash)`: ` S 790 812 812 0 -1 4194304 1 0 0 0 3 1 0 0 20 0 1 0 5403 ...`, as in proc_pid_stat(5).
 _AFTER_NAME = re.compile(rf" \S{_NUMBER}(?: \S+){{9}}{_NUMBER * 4}(?: \S+){{4}}{_NUMBER}(?!\S)")
 
 

@@ -9,8 +9,8 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 
-class Errand:
-    """One piece of work at a time, on a thread that is left behind if it is late."""
+class TimeLimited:
+    """Runs one piece of work at a time on a thread, and waits at most `patience_s` for it."""
 
     def __init__(self, patience_s: float) -> None:
         self._patience_s = patience_s

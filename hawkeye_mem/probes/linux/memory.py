@@ -7,12 +7,13 @@ from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem.probes.cgroups import Cgroups
 from hawkeye_mem.probes.files import MIB, Files, number
+from hawkeye_mem.probes.linux.cgroups import Cgroups
 from hawkeye_mem.sample import Memory
 
 _ARCSTATS = "/proc/spl/kstat/zfs/arcstats"
 _STRICT_OVERCOMMIT = 2
+# /proc/meminfo: `MemAvailable:    1908736 kB`
 _MEMINFO_LINE = re.compile(r"^(\w+):[ \t]+([0-9]{1,20})(?!\S)", re.MULTILINE)
 
 

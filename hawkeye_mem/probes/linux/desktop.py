@@ -6,10 +6,16 @@ import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from hawkeye_mem.probes.cgroups import Cgroups, contains
 from hawkeye_mem.probes.files import Files, field, total
-from hawkeye_mem.probes.logins import is_person
-from hawkeye_mem.probes.processes import MAX_PROCESSES, TICKS_PER_S, numbers_in, others_hidden, read_stat
+from hawkeye_mem.probes.linux.cgroups import Cgroups, contains
+from hawkeye_mem.probes.linux.logins import is_person
+from hawkeye_mem.probes.linux.processes import (
+    MAX_PROCESSES,
+    TICKS_PER_S,
+    numbers_in,
+    others_hidden,
+    read_stat,
+)
 from hawkeye_mem.probes.programs import Program, Programs
 
 _USERS = "/user.slice"

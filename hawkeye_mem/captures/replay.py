@@ -6,13 +6,13 @@ import os
 
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.probes.clock import FileClock
-from hawkeye_mem.probes.condor import parse_config
 from hawkeye_mem.probes.files import Files, field
-from hawkeye_mem.probes.linux import LinuxMachine
+from hawkeye_mem.probes.htcondor.slots import Ad, parse_long
+from hawkeye_mem.probes.htcondor.tools import parse_config
+from hawkeye_mem.probes.linux import LinuxProbes
+from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, numbers_in, read_stat
 from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, Readings, read_config_or_defaults, settings_from
-from hawkeye_mem.probes.node import Node
-from hawkeye_mem.probes.processes import MAX_PROCESSES, numbers_in, read_stat
-from hawkeye_mem.probes.slots import Ad, parse_long
+from hawkeye_mem.probes.reader import SampleReader
 
 FORMAT = 1
 MANIFEST, KNOBS_FILE, SLOTS_FILE = "manifest", "knobs", "slots.ads"
@@ -32,14 +32,14 @@ def replay(folder: str) -> Readings:
     ads = _slot_ads(folder)
     recorded_pid = field(manifest, "startd_pid")  # 0 where there was no startd
     startd_pid = _startd_pid(files) if recorded_pid is None else recorded_pid or None
-    machine = LinuxMachine(files, startd_pid, field(manifest, "page_bytes") or _USUAL_PAGE_BYTES)
+    machine = LinuxProbes(files, startd_pid, field(manifest, "page_bytes") or _USUAL_PAGE_BYTES)
     # A capture that has no knobs of its own is read with this machine's.
     has_knobs = capture.exists(KNOBS_FILE)
     config, problem = (
         (parse_config(capture.read(KNOBS_FILE)), None) if has_knobs else read_config_or_defaults()
     )
     ask = (lambda _with_published: ads) if startd_pid or ads else None
-    node = Node(machine, FileClock(files), ask, interval_s=0, patience_s=ONE_SHOT_PATIENCE_S)
+    node = SampleReader(machine, FileClock(files), ask, interval_s=0, patience_s=ONE_SHOT_PATIENCE_S)
 
     earlier, sample = None, node.sample()
     if os.path.isdir(os.path.join(folder, "t1")):

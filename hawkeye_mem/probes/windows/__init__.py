@@ -1,4 +1,4 @@
-"""The Windows probes as one Machine."""
+"""The Windows probes behind the one interface of probes/platform.py."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ from collections.abc import Collection, Hashable
 import attr
 
 from hawkeye_mem.probes.files import MIB
+from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
 from hawkeye_mem.probes.programs import Program, Programs
-from hawkeye_mem.probes.starters import Starter, slot_name_in
-from hawkeye_mem.probes.windows_api import Process, Usage, WindowsApi
+from hawkeye_mem.probes.windows.api import Process, Usage, WindowsApi
 from hawkeye_mem.sample import Counters, Logins, Memory, Use
 
 _ACTIVE = 0  # WTSActive: logged in and connected, at the console or by remote desktop
 _SERVICES = 0  # the session of services, and so of HTCondor and its jobs
 
 
-class WindowsMachine:
+class WindowsProbes:
     def __init__(self, api: WindowsApi, startd_pid: int | None) -> None:
         self._api = api
         self._startd_pid = startd_pid

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from hawkeye_mem.probes.files import Files
-from hawkeye_mem.probes.starters import slot_name_in
+from hawkeye_mem.probes.htcondor.starters import slot_name_in
 
 _KEPT_PROGRAMS = ("condor_master", "condor_startd", "condor_starter", "docker")
 _KEPT_STATUS = ("Uid", "Threads", "RssAnon", "RssShmem", "VmSwap")

@@ -2,18 +2,40 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple, Protocol
+
 from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, disabled_ad_text
-from hawkeye_mem.decisions.available import available
 from hawkeye_mem.decisions.changes import worth_pushing, worth_sampling
+from hawkeye_mem.decisions.limit import available
 from hawkeye_mem.decisions.report import Report, baseline, decide, resume
 from hawkeye_mem.knobs import Settings
-from hawkeye_mem.probes.node import Node
-from hawkeye_mem.statelog import StateLog
+from hawkeye_mem.resident.log import StateLog
+from hawkeye_mem.sample import Memory, Published, Sample
+
+
+class Samples(Protocol):
+    """Where samples come from: this machine's probes, or a modelled node."""
+
+    @property
+    def published(self) -> Published | None: ...
+
+    def glance(self) -> Memory: ...
+
+    def sample(self, ask_startd: bool = False, read_desktop: bool = False) -> Sample: ...
+
+
+class Update(NamedTuple):
+    report: Report | None  # None while the plugin is disabled
+    push: bool  # whether the collector should get it at once
+
+    def text(self) -> str:
+        ad = ad_text(self.report) if self.report else disabled_ad_text()
+        return ad + (END_AND_PUSH if self.push else END)
 
 
 class Sampler:
-    def __init__(self, node: Node, settings: Settings, log: StateLog | None = None) -> None:
-        self._node = node
+    def __init__(self, node: Samples, settings: Settings, log: StateLog | None = None) -> None:
+        self._reader = node
         self._settings = settings
         self._log = log
         self._past = baseline(node.sample())
@@ -22,7 +44,7 @@ class Sampler:
 
     def glance(self, steady_s: float, wall_s: float) -> bool:
         """Read only the machine's figure, and say whether the next sample should come now."""
-        memory = self._node.glance()
+        memory = self._reader.glance()
         self._past = self._past.seen(steady_s, available(memory))
         if self._printed is None:
             return False
@@ -31,11 +53,12 @@ class Sampler:
         step_s = (wall_s - (sample.time_s or 0)) - (steady_s - sample.counters.steady_s)
         return abs(step_s) > self._settings.lifetime_s / 2 or worth_sampling(self._printed, memory)
 
-    def next_ad(self, early: bool = False) -> str:
+    def step(self, early: bool = False) -> Update:
+        """Take a sample and decide. `early` means that it was brought forward by a glance."""
         # When memory moves, claims that come and go between samples matter, so the startd is asked.
-        sample = self._node.sample(ask_startd=early, read_desktop=self._printed is None)
+        sample = self._reader.sample(ask_startd=early, read_desktop=self._printed is None)
         if self._printed is None:
-            self._past = resume(self._past, sample, self._node.published)
+            self._past = resume(self._past, sample, self._reader.published)
         was_starved = bool(self._past.verdict and self._past.verdict.starved)
         report, self._past = decide(sample, self._past, self._settings)
         if self._log and report.verdict and report.verdict.starved != was_starved:
@@ -45,7 +68,10 @@ class Sampler:
         self._printed = report
         if push:
             self._pushed = report
-        return ad_text(report) + (END_AND_PUSH if push else END)
+        return Update(report, push)
+
+    def next_ad(self, early: bool = False) -> str:
+        return self.step(early).text()
 
     def _is_news(self, report: Report) -> bool:
         if self._printed is None or self._pushed is None:
@@ -61,11 +87,14 @@ class Disabled:
     """Measures nothing. Exiting would only get us restarted, and a print shows if the startd has gone."""
 
     def __init__(self) -> None:
-        self._end = END_AND_PUSH
+        self._first = True
 
     def glance(self, _steady_s: float, _wall_s: float) -> bool:
         return False
 
+    def step(self, _early: bool = False) -> Update:
+        push, self._first = self._first, False
+        return Update(None, push)
+
     def next_ad(self, _early: bool = False) -> str:
-        end, self._end = self._end, END
-        return disabled_ad_text() + end
+        return self.step().text()

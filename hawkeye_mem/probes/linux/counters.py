@@ -8,7 +8,9 @@ from hawkeye_mem.probes.files import MIB, Files, field
 from hawkeye_mem.sample import Counters
 
 # Kernels before 4.8 count per zone. pgscan_direct_throttle is another thing.
+# /proc/vmstat: `pgscan_kswapd 26034`
 _SCANNED = re.compile(r"\npgscan_(?:kswapd|direct)(?:_dma|_dma32|_normal|_movable)? ([0-9]{1,20})(?!\S)")
+# /proc/pressure/memory: `some avg10=0.00 avg60=0.00 avg300=0.00 total=48213`
 _STALLED = re.compile(r"some .{0,100}total=([0-9]{1,20})(?!\S)")
 
 

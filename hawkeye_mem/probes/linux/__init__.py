@@ -1,23 +1,23 @@
-"""The Linux probes as one Machine."""
+"""The Linux probes behind the one interface of probes/platform.py."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 
-from hawkeye_mem.probes.cgroups import Cgroups
-from hawkeye_mem.probes.counters import read_counters
-from hawkeye_mem.probes.desktop import ProcessScan, read_user_slices
 from hawkeye_mem.probes.files import Files
-from hawkeye_mem.probes.jobs import JobProbe
-from hawkeye_mem.probes.logins import read_logins
-from hawkeye_mem.probes.memory import Bounds, find_bounds, read_memory
-from hawkeye_mem.probes.processes import others_hidden
+from hawkeye_mem.probes.htcondor.starters import Starter
+from hawkeye_mem.probes.linux.cgroups import Cgroups
+from hawkeye_mem.probes.linux.counters import read_counters
+from hawkeye_mem.probes.linux.desktop import ProcessScan, read_user_slices
+from hawkeye_mem.probes.linux.jobs import JobProbe
+from hawkeye_mem.probes.linux.logins import read_logins
+from hawkeye_mem.probes.linux.memory import Bounds, find_bounds, read_memory
+from hawkeye_mem.probes.linux.processes import others_hidden
 from hawkeye_mem.probes.programs import Programs
-from hawkeye_mem.probes.starters import Starter
 from hawkeye_mem.sample import Counters, Logins, Memory, Use
 
 
-class LinuxMachine:
+class LinuxProbes:
     def __init__(self, files: Files, startd_pid: int | None, page_bytes: int) -> None:
         self._files = files
         self._page_bytes = page_bytes

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from hawkeye_mem.probes.cgroups import Cgroups, contains, lineage
 from hawkeye_mem.probes.files import Files, field, total
-from hawkeye_mem.probes.processes import Family, numbers_in, read_stat
-from hawkeye_mem.probes.starters import Starter, slot_name_in
+from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
+from hawkeye_mem.probes.linux.cgroups import Cgroups, contains, lineage
+from hawkeye_mem.probes.linux.processes import Family, numbers_in, read_stat
 from hawkeye_mem.sample import Use
 
 # For one job without a cgroup. A read takes about 20 us, so past this its use is undefined.
@@ -33,7 +33,9 @@ class JobProbe:
             known, known_cpu_ns = self._starters.get(pid, (None, None))
             cpu_ns = self._files.cpu_ns(pid)
             # Starters mostly sleep, and a pid that has not run cannot have passed to another process.
-            if starter := known if cpu_ns and cpu_ns == known_cpu_ns else self._identify(pid, known):
+            has_run = not cpu_ns or cpu_ns != known_cpu_ns
+            starter = self._identify(pid, known) if has_run else known
+            if starter:
                 found[pid] = starter, cpu_ns
         self._starters = found
         return frozenset(starter for starter, _ in found.values())
@@ -91,9 +93,14 @@ class JobProbe:
             return None
         if any(_is_docker_client(statuses.get(pid, "")) for pid in children):
             return None
-        if looking and not cgroup and (cgroup := self._exclusive_cgroup(children[0], statuses)):
-            self._own_cgroups[starter] = cgroup
-        return self._cgroup_use(starter) or (_sum_of(statuses.values()) if statuses or not children else None)
+        if looking and not cgroup:
+            cgroup = self._exclusive_cgroup(children[0], statuses)
+            if cgroup:
+                self._own_cgroups[starter] = cgroup
+        if use := self._cgroup_use(starter):
+            return use
+        unreadable = children and not statuses
+        return None if unreadable else _sum_of(statuses.values())
 
     def _worth_looking(self, starter: Starter, children: list[int]) -> bool:
         """Twice for each child, since the first look may fall between its fork and its move to a cgroup."""

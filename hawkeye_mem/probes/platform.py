@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Protocol
 
+from hawkeye_mem.probes.htcondor.starters import Starter
 from hawkeye_mem.probes.programs import Programs
-from hawkeye_mem.probes.starters import Starter
 from hawkeye_mem.sample import Counters, Logins, Memory, Use
 
 
-class Machine(Protocol):
+class Probes(Protocol):
     scanned_processes: int  # how many the last call of programs() had to look at
 
     def limits_passed(self) -> list[str]:

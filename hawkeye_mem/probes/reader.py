@@ -5,11 +5,11 @@ from __future__ import annotations
 import attr
 
 from hawkeye_mem.probes.clock import Clock
-from hawkeye_mem.probes.errand import Errand
-from hawkeye_mem.probes.machine import Machine
+from hawkeye_mem.probes.htcondor.slot_list import Ask, SlotList
+from hawkeye_mem.probes.htcondor.starters import Starter
+from hawkeye_mem.probes.platform import Probes
 from hawkeye_mem.probes.programs import DesktopMeter
-from hawkeye_mem.probes.roster import Ask, Roster
-from hawkeye_mem.probes.starters import Starter
+from hawkeye_mem.probes.time_limit import TimeLimited
 from hawkeye_mem.sample import Desktop, Memory, Published, Sample, Slot, Use
 
 DESKTOP_MAX_AGE_S = 30
@@ -26,70 +26,70 @@ class _DesktopReading:
     outside_jobs_mib: int
 
 
-class Node:
+class SampleReader:
     def __init__(
-        self, machine: Machine, clock: Clock, ask: Ask | None, interval_s: float, patience_s: float
+        self, machine: Probes, clock: Clock, ask: Ask | None, interval_s: float, patience_s: float
     ) -> None:
         """`ask` is None where there is no startd. No probe delays a sample by more than `patience_s`."""
-        self._machine = machine
+        self._probes = machine
         self._clock = clock
         self._interval_s = interval_s
-        self._roster = Roster(ask, patience_s) if ask else None
-        self._job_errand = Errand(patience_s)
-        self._desktop_errand = Errand(patience_s)
+        self._slot_list = SlotList(ask, patience_s) if ask else None
+        self._job_reading = TimeLimited(patience_s)
+        self._desktop_reading = TimeLimited(patience_s)
         self._meter = DesktopMeter()
         self._reading: _DesktopReading | None = None
 
     @property
     def published(self) -> Published | None:
-        return self._roster.published if self._roster else None
+        return self._slot_list.published if self._slot_list else None
 
     def glance(self) -> Memory:
-        return self._machine.memory(quick=True)
+        return self._probes.memory(quick=True)
 
     def sample(self, ask_startd: bool = False, read_desktop: bool = False) -> Sample:
         # The time comes first, so any job that started before it has its starter found.
         time_s = self._clock.wall_s()
-        starters = self._job_errand.run(self._machine.starters)
-        if self._roster:
-            self._roster.refresh(starters, self._clock.steady_s(), ask_startd)
-        slots = _with_starters(self._roster.slots, starters) if self._roster else ()
+        starters = self._job_reading.run(self._probes.starters)
+        if self._slot_list:
+            self._slot_list.refresh(starters, self._clock.steady_s(), ask_startd)
+        slots = _with_starters(self._slot_list.slots, starters) if self._slot_list else ()
 
         # Nothing slow may come between these two: memory that a job takes meanwhile is counted twice.
-        memory = self._machine.memory()
-        jobs = self._job_errand.run(lambda: self._measure(starters, slots))
+        memory = self._probes.memory()
+        jobs = self._job_reading.run(lambda: self._measure(starters, slots))
 
-        counters = self._machine.counters(self._clock.steady_s())
+        counters = self._probes.counters(self._clock.steady_s())
         desktop = self._desktop(_outside_jobs_mib(memory, jobs), memory, counters.steady_s, read_desktop)
-        problems = [self._roster.problem] if self._roster and self._roster.problem else []
-        problems += self._machine.limits_passed()
-        if self._job_errand.late:
+        problems = [self._slot_list.problem] if self._slot_list and self._slot_list.problem else []
+        problems += self._probes.limits_passed()
+        if self._job_reading.late:
             problems.append("reading the jobs' processes is blocked")
         return Sample(
             time_s=time_s,
             memory=memory,
             counters=counters,
-            has_startd=self._roster is not None,
+            has_startd=self._slot_list is not None,
             slots=slots,
             jobs=jobs,
             desktop=desktop,
-            logins=self._machine.logins(),
+            logins=self._probes.logins(),
             problems=tuple(problems),
         )
 
     def _measure(self, starters: frozenset[Starter] | None, slots: tuple[Slot, ...] | None) -> Jobs | None:
         if starters is not None:
-            return self._machine.jobs(starters)
-        return self._machine.unseen_jobs([slot.name for slot in slots if slot.running]) if slots else None
+            return self._probes.jobs(starters)
+        return self._probes.unseen_jobs([slot.name for slot in slots if slot.running]) if slots else None
 
     def _desktop(self, outside_jobs_mib: int, memory: Memory, steady_s: float, force: bool) -> Desktop | None:
         def read() -> None:
-            programs = self._machine.programs()
+            programs = self._probes.programs()
             desktop = None if programs is None else self._meter.add(programs, steady_s)
             self._reading = _DesktopReading(desktop, steady_s, outside_jobs_mib)
 
         if force or self._desktop_due(outside_jobs_mib, memory, steady_s):
-            self._desktop_errand.run(read)
+            self._desktop_reading.run(read)
         reading = self._reading
         return reading.desktop if reading and steady_s - reading.steady_s <= DESKTOP_MAX_AGE_S else None
 
@@ -97,7 +97,7 @@ class Node:
         if self._reading is None:
             return True
         period_s = min(
-            self._machine.scanned_processes / _SCANNED_PROCESSES_PER_S,
+            self._probes.scanned_processes / _SCANNED_PROCESSES_PER_S,
             DESKTOP_MAX_AGE_S - self._interval_s - 1,
         )
         # Whoever has just taken a twentieth of the machine must be named at once.

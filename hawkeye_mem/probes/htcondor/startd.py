@@ -7,10 +7,10 @@ from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem.probes.condor import run_tool
 from hawkeye_mem.probes.files import Files, number
-from hawkeye_mem.probes.processes import read_stat
-from hawkeye_mem.probes.slots import PUBLISHED_COLUMNS, SLOT_COLUMNS, Ad, parse_table
+from hawkeye_mem.probes.htcondor.slots import PUBLISHED_COLUMNS, SLOT_COLUMNS, Ad, parse_table
+from hawkeye_mem.probes.htcondor.tools import run_tool
+from hawkeye_mem.probes.linux.processes import read_stat
 
 
 @attr.frozen

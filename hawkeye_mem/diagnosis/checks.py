@@ -119,7 +119,7 @@ def rechecked(facts: Facts) -> Finding | None:
 
 
 def knobs_valid(facts: Facts) -> Finding:
-    bad = [problem for problem in facts.settings.problems if not problem.endswith(knobs.NOT_A_KNOB)]
+    bad = [str(mistake) for mistake in facts.settings.mistakes if mistake.cause]
     if bad:
         return Finding(Level.WARNING, f"knobs: {'; '.join(bad)}", f"Correct the value, {_RECONFIGURE}.")
     return _ok("knobs: every value is valid")

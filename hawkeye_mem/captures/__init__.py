@@ -1,0 +1,1 @@
+"""A node at two instants: the format, recording, scrubbing and replay."""

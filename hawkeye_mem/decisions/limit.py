@@ -1,0 +1,60 @@
+"""What limits the jobs: the machine's RAM, a cgroup or the commit limit, whichever leaves the least."""
+
+from __future__ import annotations
+
+import enum
+
+import attr
+
+from hawkeye_mem.sample import Counters, Memory
+
+
+class Bound(str, enum.Enum):
+    """A limit that can be tighter than RAM."""
+
+    CGROUP = "the cgroup limit"
+    COMMIT = "the commit limit"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+@attr.frozen
+class Limit:
+    """The verdict, the holder, the offer and evictions all read this one value."""
+
+    mib: int  # what a new process can get without swapping
+    capacity_mib: int  # RAM, or the cgroup limit above the jobs where that is less
+    bound: Bound | None = None  # None where RAM is the tightest
+    counters: Counters | None = None  # paging and stalls under this limit; a glance has none
+
+    @property
+    def notable_change_mib(self) -> int:
+        """The least change worth an early sample. An idle 2 GB node drifts by under 20 MB."""
+        return max(32, self.capacity_mib // 200)
+
+
+def available(memory: Memory, counters: Counters | None = None) -> Limit | None:
+    """None if any of the limits could not be measured."""
+    ram_mib = _ram_mib(memory)
+    if ram_mib is None or not memory.total_mib:
+        return None
+    room_mib, bound = min(ram_mib + memory.zfs_reclaimable_mib, memory.total_mib), None
+    if memory.cgroup_room_mib is not None and memory.cgroup_room_mib < room_mib:
+        room_mib, bound = memory.cgroup_room_mib, Bound.CGROUP
+    if memory.commit_room_mib is not None and memory.commit_room_mib < room_mib:
+        room_mib, bound = memory.commit_room_mib, Bound.COMMIT
+    return Limit(room_mib, memory.capacity_mib or memory.total_mib, bound, counters)
+
+
+def _ram_mib(memory: Memory) -> int | None:
+    """MemAvailable, except where it cannot be true. Huge pages are already out of it, and swap is not RAM."""
+    reported_mib, total_mib = memory.reported_available_mib, memory.total_mib or 0
+    if reported_mib and reported_mib > total_mib:
+        return memory.free_mib  # a container showing the host's figure; its cache may be the host's too
+    if reported_mib or memory.free_mib is None:
+        return reported_mib
+    estimate_mib = memory.free_mib + memory.cache_mib
+    # The kernel says 0 while it still has its watermarks: about 1.5 min_free plus 0.6% of RAM.
+    kernel_keeps_mib = max(256, 3 * memory.min_free_mib + total_mib // 100)
+    return 0 if reported_mib == 0 and estimate_mib <= kernel_keeps_mib else estimate_mib

@@ -1,0 +1,1 @@
+"""What `check` and `setup` know about an installation."""

@@ -1,0 +1,1 @@
+"""Ask HTCondor's tools about the configuration, the startd and its slots."""

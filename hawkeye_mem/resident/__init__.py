@@ -1,0 +1,1 @@
+"""The sampler that stays running: its memory, its schedule and its log."""
