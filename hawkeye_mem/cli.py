@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -14,11 +15,19 @@ EXIT_FAILURE, EXIT_INTERRUPTED, EXIT_CLOSED_PIPE = 1, 130, 141  # the last two a
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if sys.stdout is None:
+        _complain("standard output is closed")
+        return EXIT_FAILURE
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a job's name need not fit the terminal's character set
     try:
         status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except Failure as failure:
         _complain(str(failure))
+        return EXIT_FAILURE
+    except UnicodeError as error:  # HTCondor's bindings raise this, for any text in an ad
+        _complain(f"HTCondor has text that is not UTF-8: {error}")
         return EXIT_FAILURE
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED

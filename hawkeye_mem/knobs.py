@@ -154,9 +154,15 @@ def unknown_names(config: Mapping[str, str]) -> list[str]:
 
 
 def _within_ram(value: object, ram_mib: int | None) -> object:
-    # `512G` for `512M`, or a number of bytes, would otherwise close every node that reads it.
-    if isinstance(value, Size) and ram_mib and value.mib > ram_mib:
-        raise ValueError(f"this machine has only {ram_mib} MB")
+    """`512G` for `512M` would close every node that reads it, and `0.1` for `10%` would keep nothing."""
+    if not isinstance(value, Size):
+        return value
+    if ram_mib and value.mib >= ram_mib:
+        raise ValueError(f"this machine has only {ram_mib} MB for jobs")
+    if value.percent >= 100:
+        raise ValueError("that would leave nothing for jobs")
+    if 0 < value.mib < 1:
+        raise ValueError("that is under 1 MB: write a share as 10%, or a size as 100M")
     return value
 
 

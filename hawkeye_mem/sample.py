@@ -28,10 +28,11 @@ class Memory:
     zfs_reclaimable_mib: int = 0
     swap_total_mib: int | None = None
     swap_used_mib: int | None = None
-    # The next three are None where no such limit applies.
+    # The next three are None where no such limit applies. A limit with no room could not be measured.
     commit_room_mib: int | None = None
     cgroup_limit_mib: int | None = None
     cgroup_room_mib: int | None = None
+    cut_short: bool = False  # the kernel's list ended early, so a missing figure must not be estimated
 
     @property
     def capacity_mib(self) -> int | None:
@@ -51,7 +52,9 @@ class Counters:
     reread_mib: float | None = None  # file cache that was dropped and then needed again
     scanned_mib: float | None = None  # machine-wide reclaim; a cgroup at its own limit adds nothing
     stalled_s: float | None = None
-    oom_kills: int | None = None
+    oom_kills: int | None = None  # these include kills at a cgroup's own limit
+    limit_ooms: int | None = None  # times that a cgroup ran out at its own limit
+    allocation_stalls: int | None = None  # times that a process found no free page on the machine
 
 
 @attr.frozen
@@ -65,6 +68,7 @@ class Use:
     certain_mib: int
     certain_with_swap_mib: int
     exact: bool = False  # measured by the job's own cgroup
+    begun: bool = True  # false while HTCondor moves the job's files, and no program of its own runs
 
 
 @attr.frozen

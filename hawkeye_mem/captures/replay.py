@@ -20,15 +20,22 @@ MAX_SLOTS_FILE_BYTES = 32 * 1024 * 1024  # 4,096 whole slot ads are 25 MiB
 _USUAL_PAGE_BYTES = 4096
 
 
+class _SavedFiles(Files):
+    """An editor or a mailer may have given a capture CRLF line ends and a byte order mark."""
+
+    def read(self, path: str) -> str:
+        return super().read(path).removeprefix("\ufeff").replace("\r\n", "\n")
+
+
 def replay(folder: str) -> Readings:
     if not os.path.isdir(os.path.join(folder, "t0")):
         raise Failure(f"{folder} is not a capture: {_what_is_wrong(folder)}")
-    capture = Files(folder + "/")
+    capture = _SavedFiles(folder + "/")
     manifest = capture.read(MANIFEST)
     if (field(manifest, "format") or 0) > FORMAT:
         raise Failure(f"{folder} is a capture in format {field(manifest, 'format')}: upgrade hawkeye-mem")
 
-    files = Files(os.path.join(folder, "t0"))
+    files = _SavedFiles(os.path.join(folder, "t0"))
     ads = _slot_ads(folder)
     recorded_pid = field(manifest, "startd_pid")  # 0 where there was no startd
     startd_pid = _startd_pid(files) if recorded_pid is None else recorded_pid or None
@@ -55,7 +62,7 @@ def _what_is_wrong(folder: str) -> str:
 
 
 def _slot_ads(folder: str) -> list[Ad]:
-    return parse_long(Files(folder + "/", MAX_SLOTS_FILE_BYTES).read(SLOTS_FILE))
+    return parse_long(_SavedFiles(folder + "/", MAX_SLOTS_FILE_BYTES).read(SLOTS_FILE))
 
 
 def _startd_pid(files: Files) -> int | None:

@@ -39,6 +39,8 @@ def available(memory: Memory, counters: Counters | None = None) -> Limit | None:
     ram_mib = _ram_mib(memory)
     if ram_mib is None or not memory.total_mib:
         return None
+    if memory.cgroup_limit_mib is not None and memory.cgroup_room_mib is None:
+        return None
     room_mib, bound = min(ram_mib + memory.zfs_reclaimable_mib, memory.total_mib), None
     if memory.cgroup_room_mib is not None and memory.cgroup_room_mib < room_mib:
         room_mib, bound = memory.cgroup_room_mib, Bound.CGROUP
@@ -54,6 +56,8 @@ def _ram_mib(memory: Memory) -> int | None:
         return memory.free_mib  # a container showing the host's figure; its cache may be the host's too
     if reported_mib or memory.free_mib is None:
         return reported_mib
+    if memory.cut_short:
+        return None
     estimate_mib = memory.free_mib + memory.cache_mib
     # The kernel says 0 while it still has its watermarks: about 1.5 min_free plus 0.6% of RAM.
     kernel_keeps_mib = max(256, 3 * memory.min_free_mib + total_mib // 100)

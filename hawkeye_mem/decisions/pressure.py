@@ -20,6 +20,7 @@ class Pressure:
     scan_mib_per_s: float | None = None
     stall_percent: float | None = None
     oom_kills: int | None = None
+    kills_at_own_limit: bool = False  # the machine did not run out: a cgroup did
 
     @property
     def swap_pressure(self) -> float | None:
@@ -48,6 +49,8 @@ def pressure(history: History) -> Pressure:
         return (after - before) / elapsed_s
 
     stalled, kills = rate(first.stalled_s, last.stalled_s), rate(first.oom_kills, last.oom_kills)
+    # The machine kills only after some process has waited for a free page.
+    nobody_waited = rate(first.allocation_stalls, last.allocation_stalls) == 0
     return Pressure(
         swap_in_mib_per_s=rate(first.swapped_in_mib, last.swapped_in_mib),
         swap_out_mib_per_s=rate(first.swapped_out_mib, last.swapped_out_mib),
@@ -55,4 +58,5 @@ def pressure(history: History) -> Pressure:
         scan_mib_per_s=rate(first.scanned_mib, last.scanned_mib),
         stall_percent=None if stalled is None else round(min(100.0, 100 * stalled), 1),
         oom_kills=None if kills is None else round(kills * elapsed_s),
+        kills_at_own_limit=bool(kills and (nobody_waited or rate(first.limit_ooms, last.limit_ooms))),
     )

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem.sample import Kind, Sample, Slot
+from hawkeye_mem.sample import Kind, Sample, Slot, Use
 
 
 @attr.frozen
@@ -15,6 +15,7 @@ class StaticJob:
     started_steady_s: float
     started_under_mib: int
     peak_mib: int
+    begun: bool = True  # whether its program has been seen; it settles only from then on
 
 
 def follow_static_jobs(
@@ -27,13 +28,18 @@ def follow_static_jobs(
             job = known.get(slot.name)
             if job is None or job.identity != (slot.job_id, slot.job_start_s):
                 job = _new_job(slot, sample, recent_offers_mib)
-            use = sample.use_of(slot)
-            jobs[slot.name] = (
-                attr.evolve(job, peak_mib=use.certain_mib)
-                if (use and use.certain_mib > job.peak_mib)
-                else job
-            )
+            jobs[slot.name] = _after_look(job, sample.use_of(slot), sample.counters.steady_s)
     return jobs
+
+
+def _after_look(job: StaticJob, use: Use | None, steady_s: float) -> StaticJob:
+    if use is None:
+        return job
+    if not job.begun and not use.begun:
+        return attr.evolve(job, started_steady_s=steady_s)
+    if job.begun and use.certain_mib <= job.peak_mib:
+        return job
+    return attr.evolve(job, peak_mib=max(job.peak_mib, use.certain_mib), begun=True)
 
 
 def promised_mib(
@@ -51,7 +57,7 @@ def promised_mib(
         promise_mib = slot.request_mib
     elif job is None:  # between two jobs, or a parallel job's claim
         promise_mib = recent_offers_mib.get(slot.slot_id, slot.memory_mib)
-    elif steady_s - job.started_steady_s < settle_s:
+    elif not job.begun or steady_s - job.started_steady_s < settle_s:
         promise_mib = max(job.started_under_mib, job.peak_mib)
     else:
         promise_mib = job.peak_mib
@@ -65,4 +71,5 @@ def _new_job(slot: Slot, sample: Sample, recent_offers_mib: Mapping[int, int]) -
         started_steady_s=sample.counters.steady_s - age_s,
         started_under_mib=recent_offers_mib.get(slot.slot_id, slot.memory_mib),
         peak_mib=0,
+        begun=False,
     )

@@ -57,7 +57,7 @@ def find_sign(limit: Limit, lowest_mib: int, pressure: Pressure, reserve_mib: in
     if not _is_reclaiming(pressure):
         return None
     # A kill frees memory at once, so it is judged by the figure before it.
-    if pressure.oom_kills and lowest_mib < little_mib(limit):
+    if pressure.oom_kills and not pressure.kills_at_own_limit and lowest_mib < little_mib(limit):
         return Sign(Signal.OOM_KILLS, lowest_mib, little_mib(limit), pressure.oom_kills)
     return thrashing(limit, pressure)
 

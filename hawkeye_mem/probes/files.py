@@ -77,3 +77,8 @@ def number(text: str) -> int | None:
     """The text as a whole number; None for anything else, such as `max`."""
     text = text.strip()
     return int(text) if len(text) <= 20 and text.isascii() and text.isdigit() else None
+
+
+def whole_lines(text: str) -> str:
+    """Without a last line that was cut short, in which 1908736 could read as 1908."""
+    return text if text.endswith(" kB") else text[: text.rfind("\n") + 1]

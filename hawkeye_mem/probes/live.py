@@ -80,7 +80,7 @@ def read_config_or_defaults(expected: bool = False) -> tuple[Mapping[str, str], 
 
 
 def settings_from(config: Mapping[str, str], problem: str | None, machine: Probes) -> Settings:
-    settings = read_settings(config, machine.memory().total_mib)
+    settings = read_settings(config, machine.memory().capacity_mib)
     return attr.evolve(
         settings,
         problems=(problem,) if problem else settings.problems,

@@ -34,7 +34,10 @@ class TimeLimited:
                 errors.append(error)
 
         self._thread = threading.Thread(target=attempt, daemon=True)
-        self._thread.start()
+        try:
+            self._thread.start()
+        except RuntimeError:  # at the account's limit of processes: figures without a time limit beat none
+            return work()
         self._thread.join(self._patience_s)
         if errors:
             raise errors[0]

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 
+from hawkeye_mem.errors import Failure
 from hawkeye_mem.probes.htcondor.tools import end_tools
 from hawkeye_mem.probes.live import Installation
 from hawkeye_mem.resident.schedule import GLANCE_S
@@ -25,7 +26,10 @@ class Watchdog:
     def __init__(self) -> None:
         self._deadline_s = time.monotonic() + _STARTING_S
         self._limit_s: float = _STARTING_S
-        threading.Thread(target=self._guard, daemon=True).start()
+        try:
+            threading.Thread(target=self._guard, daemon=True).start()
+        except RuntimeError:
+            raise Failure("no thread can be started: this account is at its limit of processes") from None
 
     def expect_output_within(self, limit_s: float) -> None:
         self._limit_s, self._deadline_s = limit_s, time.monotonic() + limit_s

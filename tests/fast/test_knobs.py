@@ -20,7 +20,7 @@ def read(name, text):
         *((text, 1536) for text in ("1.5g", "1.5 GB", '"1.5 GiB"', "1.5\tG", "1.5\u00a0GB")),
         *((text, 500) for text in ("5%", "5 %", '" 5.0% "', "5 percent")),
         ("0", 0),
-        ("100%", 10_000),
+        ("99%", 9_900),
     ],
 )
 def test_sizes(text, mib):
@@ -51,6 +51,10 @@ def test_other_values(name, text, expected):
         ("RESERVE", "-5", "expected a size"),
         ("RESERVE", "101%", "expected a size"),
         ("RESERVE", "512G", "this machine has only 10000 MB"),
+        ("RESERVE", "10000", "this machine has only 10000 MB"),
+        ("RESERVE", "100%", "nothing for jobs"),
+        ("DESKTOP_RESERVE", "100 %", "nothing for jobs"),
+        ("RESERVE", "0.1", "write a share as 10%"),
         ("RESERVE", "nan", "expected a size"),
         ("RESERVE", "2 * 1024", "expected a size"),
         ("INTERVAL", "0", "expected 1 to 3600 seconds"),

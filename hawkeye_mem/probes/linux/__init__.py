@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+import attr
+
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.starters import Starter
 from hawkeye_mem.probes.linux.cgroups import Cgroups
@@ -29,6 +31,8 @@ class LinuxProbes:
         own = self._cgroups.of_process("self")
         self._startd_cgroup = (self._cgroups.of_process(startd_pid) or own) if startd_pid else None
         self._limited_cgroup = self._startd_cgroup or own
+        self._oom_kills: int | None = None
+        self._limit_ooms: int | None = None
         self.scanned_processes = 0
 
     def limits_passed(self) -> list[str]:
@@ -40,7 +44,10 @@ class LinuxProbes:
         return read_memory(self._files, self._cgroups, self._bounds)
 
     def counters(self, steady_s: float) -> Counters:
-        return read_counters(self._files, self._page_bytes, steady_s)
+        counters = read_counters(self._files, self._page_bytes, steady_s)
+        if counters.oom_kills != self._oom_kills:  # it takes a look at each top cgroup
+            self._oom_kills, self._limit_ooms = counters.oom_kills, self._cgroups.limit_ooms()
+        return attr.evolve(counters, limit_ooms=self._limit_ooms)
 
     def starters(self) -> frozenset[Starter] | None:
         if self._jobs:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from hawkeye_mem.probes.files import MIB, Files, field, number, total
+from hawkeye_mem.probes.files import MIB, Files, field, number, total, whole_lines
 from hawkeye_mem.sample import Use
 
 _V1_NO_LIMIT_BYTES = 2**62  # v1 spells "max" as the largest multiple of a page
@@ -50,7 +50,7 @@ class Cgroups:
 
     def unreclaimable_mib(self, cgroup: str) -> int | None:
         """What counts against the cgroup's limit and cannot simply be dropped."""
-        stat = self.read(cgroup, "memory.stat")
+        stat = whole_lines(self.read(cgroup, "memory.stat"))
         held = self._anonymous_and_shared(stat)
         if held is None:
             return None
@@ -64,7 +64,7 @@ class Cgroups:
 
     def use(self, cgroup: str) -> Use | None:
         """The memory of a cgroup with all below it."""
-        stat = self.read(cgroup, "memory.stat")
+        stat = whole_lines(self.read(cgroup, "memory.stat"))
         held = self._anonymous_and_shared(stat)
         if held is None:
             return None
@@ -82,6 +82,13 @@ class Cgroups:
             certain_with_swap_mib=(sum(held) + (swap or 0)) // MIB,
             exact=True,
         )
+
+    def limit_ooms(self) -> int | None:
+        """How often a cgroup has run out at its own limit. Each counts for all below it, but the root."""
+        names = () if self.v1 else self.children(self._top) or ()
+        events = (self.read(f"{self._top.rstrip('/')}/{name}", "memory.events") for name in names)
+        counts = [count for text in events if (count := field(text, "oom")) is not None]
+        return sum(counts) if counts else None
 
     def _anonymous_and_shared(self, stat: str) -> tuple[int, int] | None:
         anonymous = field(stat, "total_rss" if self.v1 else "anon")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+import attr
+
 from hawkeye_mem.probes.files import Files, field, total
 from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
 from hawkeye_mem.probes.linux.cgroups import Cgroups, contains, lineage
@@ -100,7 +102,8 @@ class JobProbe:
         if use := self._cgroup_use(starter):
             return use
         unreadable = children and not statuses
-        return None if unreadable else _sum_of(statuses.values())
+        begun = any(not _is_starter(statuses[pid]) for pid in children if pid in statuses)
+        return None if unreadable else attr.evolve(_sum_of(statuses.values()), begun=begun)
 
     def _worth_looking(self, starter: Starter, children: list[int]) -> bool:
         """Twice for each child, since the first look may fall between its fork and its move to a cgroup."""
@@ -145,6 +148,11 @@ class JobProbe:
 
 def _names_slot(cgroup: str, slot_name: str) -> bool:
     return f"_{slot_name}@" in cgroup.rpartition("/")[2]
+
+
+def _is_starter(status: str) -> bool:
+    """A starter forks to move files."""
+    return status.startswith("Name:\tcondor_starter\n")
 
 
 def _is_docker_client(status: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem.probes.files import MIB, Files, number
+from hawkeye_mem.probes.files import MIB, Files, number, whole_lines
 from hawkeye_mem.probes.linux.cgroups import Cgroups
 from hawkeye_mem.sample import Memory
 
@@ -35,7 +35,8 @@ def find_bounds(files: Files, cgroups: Cgroups, cgroup: str | None) -> Bounds:
 
 
 def read_memory(files: Files, cgroups: Cgroups, bounds: Bounds) -> Memory:
-    kib = {key: int(value) for key, value in _MEMINFO_LINE.findall(files.read("/proc/meminfo"))}
+    meminfo = files.read("/proc/meminfo")
+    kib = {key: int(value) for key, value in _MEMINFO_LINE.findall(whole_lines(meminfo))}
 
     def mib(key: str) -> int | None:
         return kib[key] // 1024 if key in kib else None
@@ -46,10 +47,6 @@ def read_memory(files: Files, cgroups: Cgroups, bounds: Bounds) -> Memory:
     def difference_mib(whole: str, part: str) -> int | None:
         return max(0, kib[whole] - kib[part]) // 1024 if whole in kib and part in kib else None
 
-    rooms_mib = [
-        max(0, limit_mib - (cgroups.unreclaimable_mib(cgroup) or 0))
-        for cgroup, limit_mib in bounds.cgroup_limits_mib.items()
-    ]
     zfs_mib, zfs_floor_mib = _zfs_mib(files.read(_ARCSTATS)) if bounds.has_zfs else (0, 0)
     # Only a MemAvailable that is 0 or missing has to be judged against the kernel's own reserve.
     min_free_kib = 0 if kib.get("MemAvailable") else number(files.read("/proc/sys/vm/min_free_kbytes"))
@@ -69,8 +66,19 @@ def read_memory(files: Files, cgroups: Cgroups, bounds: Bounds) -> Memory:
         swap_used_mib=difference_mib("SwapTotal", "SwapFree"),
         commit_room_mib=difference_mib("CommitLimit", "Committed_AS") if bounds.strict_overcommit else None,
         cgroup_limit_mib=min(bounds.cgroup_limits_mib.values(), default=None),
-        cgroup_room_mib=min(rooms_mib, default=None),
+        cgroup_room_mib=_cgroup_room_mib(cgroups, bounds),
+        cut_short=meminfo != whole_lines(meminfo),
     )
+
+
+def _cgroup_room_mib(cgroups: Cgroups, bounds: Bounds) -> int | None:
+    rooms_mib = []
+    for cgroup, limit_mib in bounds.cgroup_limits_mib.items():
+        held_mib = cgroups.unreclaimable_mib(cgroup)
+        if held_mib is None:
+            return None
+        rooms_mib.append(max(0, limit_mib - held_mib))
+    return min(rooms_mib, default=None)
 
 
 def _zfs_mib(arcstats: str) -> tuple[int, int]:

@@ -107,7 +107,7 @@ class WindowsProbes:
             return None
         # Private commit may never have been touched, so it says nothing certain about swap.
         largest_mib = max(sizes, default=0) // MIB
-        return Use(sum(sizes) // MIB, 0, None, largest_mib, largest_mib)
+        return Use(sum(sizes) // MIB, 0, None, largest_mib, largest_mib, begun=bool(found))
 
     def _descendants(self, pid: int, started_s: float) -> dict[int, Usage | None]:
         found: dict[int, Usage | None] = {}
