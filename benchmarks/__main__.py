@@ -21,7 +21,11 @@ PARTS = {
     "startd": [("startd 26 128 256", None)],
     "latency": [("latency", None)],
     "scale": [("scale partitionable", None), ("scale static", None)],
-    "outcome": [(f"outcome {layout} {policy}", 2048) for layout, policy in workload.RUNS],
+    "outcome": [
+        (f"outcome partitionable {policy} {seed}", 2048)
+        for policy in workload.GUEST_POLICIES
+        for seed in workload.GUEST_SEEDS
+    ],
     "soak": [("soak", 2048)],
 }
 GUESTS_AT_ONCE = 3  # their jobs mostly sleep

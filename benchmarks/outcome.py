@@ -1,4 +1,4 @@
-"""Run the workload in a guest under one policy: outcome.py LAYOUT POLICY"""
+"""Run the workload in a guest under one policy: outcome.py LAYOUT POLICY SEED"""
 
 import contextlib
 import sys
@@ -6,16 +6,13 @@ import time
 from pathlib import Path
 
 from benchmarks import workload
-from benchmarks.workload import Span
+from benchmarks.workload import DURATION_S, JOB_OVERHEAD_MIB, OWNER, Span
 from tests.support import pool as pools
-from tests.support.guest import Program, record
+from tests.support.guest import Program, record, vmstat
 from tests.support.hog import available_mib
 from tests.support.pool import Pool
 from tests.support.waiting import wait_for
 
-DURATION_S = 420
-OWNER = [Span(750, 0, DURATION_S), Span(350, 0, 90), Span(400, 180, 260), Span(250, 340, DURATION_S)]
-JOB_OVERHEAD_MIB = 16  # its interpreter, its starter and its shadow
 # An emulated negotiation cycle takes over a second of CPU, so the test pools' pace would take half a core.
 PACE = {"NEGOTIATOR_INTERVAL": 6, "NEGOTIATOR_CYCLE_DELAY": 4, "SCHEDD_INTERVAL": 10}
 SCRIPT = {
@@ -23,13 +20,13 @@ SCRIPT = {
     "STARTD_CRON_FREE_EXECUTABLE": Path(__file__).with_name("peers") / "free-only.sh",
     "STARTD_CRON_FREE_PERIOD": "5s",
 }
-SCRIPT_ROOM, OUR_ROOM = "TARGET.FreeMB >= RequestMemory", "TARGET.AvailMemPerSlot >= RequestMemory"
+SCRIPT_ROOM = "TARGET.FreeMB >= RequestMemory"
 POLICIES = {  # the site's settings, and the jobs' requirements
     "stock": ({}, "true"),
     "script": (SCRIPT, SCRIPT_ROOM),
-    "script+threshold": ({**SCRIPT, "START": "(FreeMB >= 384) =!= false"}, SCRIPT_ROOM),
-    "hawkeye-mem": ({}, OUR_ROOM),
-    "hawkeye-mem+RequestMemory": ({"STARTD_JOB_ATTRS": "RequestMemory"}, OUR_ROOM),
+    "script+recheck": ({**SCRIPT, "START": "(TARGET.RequestMemory > MY.FreeMB) =!= true"}, SCRIPT_ROOM),
+    "enforce": ({"HAWKEYE_MEM_ENFORCE": True}, "true"),
+    "evict": ({"HAWKEYE_MEM_ENFORCE": True, "HAWKEYE_MEM_EVICT": True, "STARTD.POLLING_INTERVAL": 1}, "true"),
 }
 
 
@@ -63,12 +60,12 @@ def runs_of(cluster, jobs, zero_s):
     return runs
 
 
-def main(layout, policy):
+def main(layout, policy, seed):
     site, requirements = POLICIES[policy]
-    jobs = workload.queue(150, 30, 90)
+    jobs = workload.queue(150, 30, 90, int(seed))
     slots = getattr(pools, layout)(workload.CORES)
     with (
-        Pool({**slots, **PACE, **site}, plugin=policy.startswith("hawkeye-mem")) as pool,
+        Pool({**slots, **PACE, **site}, plugin="HAWKEYE_MEM_ENFORCE" in site) as pool,
         contextlib.ExitStack() as stack,
     ):
         time.sleep(20)
@@ -95,22 +92,21 @@ def main(layout, policy):
                 programs[planned].process.kill()
         runs, finished = runs_of(cluster, jobs, zero_s), cluster.finished()
 
-    lost = len(workload.lost_to_the_owner(runs, owner, capacity_mib))
-    owner = list(owner.values())
-    perfect = workload.perfect_runs(jobs, owner, capacity_mib, DURATION_S)
+    programs_held = list(owner.values())
+    perfect = workload.perfect_runs(jobs, programs_held, capacity_mib, DURATION_S)
     Path("/out/runs.txt").write_text(
-        "\n".join(map(str, [capacity_mib, *owner, "", *sorted(runs, key=lambda r: r[1])]))
+        "\n".join(map(str, [capacity_mib, *programs_held, "", *sorted(runs, key=lambda run: run.start_s)]))
     )
+    ideal_mib_s = workload.work_mib_s(perfect, DURATION_S)
     record(
-        f"{layout}, {policy}",
+        f"{layout}, {policy}, seed {seed}",
         {
+            "capacity MB": capacity_mib,
             "finished": finished,
-            "started without room": len(workload.started_without_room(runs, owner, capacity_mib)),
-            "killed": sum(run.killed for run in runs) - lost,
-            "lost to the owner": lost,
-            "throughput %": round(
-                100 * workload.work_mib_s(runs, DURATION_S) / workload.work_mib_s(perfect, DURATION_S)
-            ),
+            "started without room": len(workload.started_without_room(runs, programs_held, capacity_mib)),
+            "killed": vmstat("oom_kill"),
+            "cut short": sum(run.killed for run in runs),
+            "throughput %": round(100 * workload.work_mib_s(runs, DURATION_S) / ideal_mib_s),
         },
     )
 

@@ -7,11 +7,8 @@ from typing import NamedTuple
 CORES = 4
 RESERVE_MIB = 64  # the default on this machine
 NOTICE_S = 3  # 2 s for START to refuse, and 1 s for a job that it had just accepted to get going
-POLICIES = ("stock", "script", "script+threshold", "hawkeye-mem")
-RUNS = [
-    *(("partitionable", policy) for policy in POLICIES),
-    *(("static", policy) for policy in (*POLICIES, "hawkeye-mem+RequestMemory")),
-]
+GUEST_SEEDS = (1, 2, 3)
+GUEST_POLICIES = ("stock", "script+recheck", "evict")
 
 
 class Job(NamedTuple):
@@ -30,8 +27,13 @@ class Span(NamedTuple):
     planned_s: float = math.inf
 
 
-def queue(count, least_s, most_s):
-    seeded = random.Random(2026)
+DURATION_S = 420
+OWNER = [Span(750, 0, DURATION_S), Span(350, 0, 90), Span(400, 180, 260), Span(250, 340, DURATION_S)]
+JOB_OVERHEAD_MIB = 16  # its interpreter, its starter and its shadow
+
+
+def queue(count, least_s, most_s, seed=2026):
+    seeded = random.Random(seed)
     return [
         Job(
             seeded.choice((128, 256, 384, 384)),
@@ -49,23 +51,6 @@ def held_mib(spans, at_s):
 def started_without_room(runs, owner, capacity_mib):
     noticed = [span._replace(start_s=span.start_s + NOTICE_S) for span in owner]
     return [run for run in runs if held_mib([*runs, *noticed], run.start_s) > capacity_mib]
-
-
-def lost_to_the_owner(runs, owner, capacity_mib):
-    """Killed, though it started with room, after the owner had opened another program.
-
-    `owner` maps each program as it was opened to the same from when it had all its memory.
-    """
-    unfit = started_without_room(runs, owner.values(), capacity_mib)
-    return [
-        run
-        for run in runs
-        if run.killed and run not in unfit
-        if any(
-            run.start_s < grown.start_s + NOTICE_S and opened.start_s < run.end_s + NOTICE_S
-            for opened, grown in owner.items()
-        )
-    ]
 
 
 def work_mib_s(runs, end_s):

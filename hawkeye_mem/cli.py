@@ -48,6 +48,8 @@ def _run(arguments: list[str]) -> int:
 
         options = parse(arguments)
         command = options.command or "once"
+        if getattr(options, "local_name", None):
+            os.environ["CONDOR_LOCAL_NAME"] = options.local_name  # as that startd tells its own sampler
     status: int = importlib.import_module(f"hawkeye_mem.commands.{command}").run(options)
     return status
 

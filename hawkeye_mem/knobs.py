@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import attr
 
 from hawkeye_mem import units
+from hawkeye_mem.policy import EVICT, HOLD, RECHECK, Loss
 from hawkeye_mem.text import printable
 from hawkeye_mem.units import Size
 
@@ -56,6 +57,33 @@ class Settings:
     stale_note: str | None = None  # why this HTCondor release can make a good sample look stale
     problems: tuple[str, ...] = ()  # in words: the mistakes, or why the configuration could not be read
     mistakes: tuple[Mistake, ...] = attr.field(default=(), eq=False)
+    evict: bool = False
+    overcommit: bool = False
+    reopens_on_evidence: bool = attr.field(default=False, eq=False)  # unless the site has set a cool-down
+    # The rest is what HTCondor's version and the site's files allow.
+    losses: tuple[Loss, ...] = ()
+    gives_reason: bool = False  # an eviction can tell the job why
+    survives_drain: bool = False
+    polling_s: int = 5  # how often the startd looks at its policy
+
+    @property
+    def policies(self) -> tuple[str, ...]:
+        """Those that are switched on, whether or not they work."""
+        switches = {RECHECK: True, HOLD: self.hold_factor, EVICT: self.evict or self.overcommit}
+        return tuple(name for name, is_on in switches.items() if is_on and self.enable)
+
+    @property
+    def enforces(self) -> bool:
+        return self.enforce or self.overcommit
+
+    @property
+    def evicts(self) -> bool:
+        return (self.evict or self.overcommit) and not any(loss.policy == EVICT for loss in self.losses)
+
+    @property
+    def lends(self) -> bool:
+        """Only what can be taken back is lent."""
+        return self.overcommit and self.evicts
 
     @property
     def lifetime_s(self) -> int:
@@ -101,14 +129,15 @@ KNOBS = (
         "settle_s",
         units.seconds,
         "120",
-        "Seconds for which a job on a static slot keeps the whole offer that it started under.",
+        "Seconds from its program's start until a job is promised what it has used, and no longer its "
+        "request: on static slots, and on all under `HAWKEYE_MEM_OVERCOMMIT`.",
     ),
     Knob(
         "HAWKEYE_MEM_COOLDOWN",
         "cooldown_s",
         units.seconds,
         "60",
-        "Quiet seconds before `MemoryStarved` clears.",
+        "Quiet seconds before `MemoryStarved` clears. Left unset, it clears sooner once the memory is back.",
     ),
     Knob(
         "HAWKEYE_MEM_ENFORCE",
@@ -123,6 +152,21 @@ KNOBS = (
         units.factor,
         "off",
         "Hold a job whose RAM plus swap passes this multiple, at least 1, of its slot's `Memory`.",
+    ),
+    Knob(
+        "HAWKEYE_MEM_EVICT",
+        "evict",
+        units.switch,
+        "false",
+        "Send jobs back to the queue, in order, before the kernel kills one or the node thrashes.",
+    ),
+    Knob(
+        "HAWKEYE_MEM_OVERCOMMIT",
+        "overcommit",
+        units.switch,
+        "false",
+        "Offer again what running jobs have requested and do not use. Needs `MEMORY` above RAM, and "
+        "implies `HAWKEYE_MEM_ENFORCE` and `HAWKEYE_MEM_EVICT`.",
     ),
 )
 KNOB_NAMES = tuple(knob.name for knob in KNOBS)
@@ -144,8 +188,10 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
     return Settings(
         **values,
         keyboard_slots=_product(config.get(KEYBOARD_SLOTS, "")),
+        polling_s=_product(config.get("POLLING_INTERVAL", "")) or 5,
         problems=tuple(map(str, mistakes)),
         mistakes=tuple(mistakes),
+        reopens_on_evidence="cooldown_s" not in values,
     )
 
 

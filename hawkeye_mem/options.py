@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from hawkeye_mem import __version__
+from hawkeye_mem import __version__, units
+from hawkeye_mem.sample import MAX_SLOTS
 
 MAX_HISTORY = 1_000_000
 
@@ -25,11 +26,18 @@ def parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
 
     command("watch", "stay resident and print an ad per sample, for the startd")
+    setup = command("setup", "put the configuration where this HTCondor reads it last")
+    setup.add_argument("--dry-run", action="store_true", help="only say which files would change")
+    setup.add_argument("--remove", action="store_true", help="take out what setup wrote")
     command("config", "print the HTCondor configuration for this installation")
-    _add_replay(command("status", "show where this node's memory is"), default=argparse.SUPPRESS)
-    command("check", "diagnose this node's set-up")
+    status = command("status", "show where this node's memory is")
+    _add_replay(status, default=argparse.SUPPRESS)
+    check = command("check", "diagnose this node's set-up")
     capture = command("capture", "record this node for --replay or a bug report")
     capture.add_argument("folder", metavar="DIR", help="a folder that does not exist yet")
+    for each in (setup, status, check, capture):
+        words = "the startd that was started with this -local-name"
+        each.add_argument("-local-name", "--local-name", metavar="NAME", type=str.strip, help=words)
 
     why = command("why", "explain why a job is idle, held or gone")
     why.add_argument("job", metavar="JOB", help="123.4, or 123 for the cluster's first idle job")
@@ -41,6 +49,7 @@ def parser() -> argparse.ArgumentParser:
     advise.add_argument("subject", metavar="JOB | USER", nargs="?", help="default: your own jobs")
     _add_pool_options(advise, "use only jobs that match", "text", "json")
     _add_limit(advise, default=10000)
+    _add_simulate(command("simulate", "try each policy on a queue, in a model"))
     return top
 
 
@@ -52,9 +61,45 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         top.error(f"--replay does not go with {options.command}")
     if options.format == "classad" and options.command:
         top.error(f"--format classad does not go with {options.command}")
-    if options.format and options.command not in (None, "why", "pool", "advise"):
+    if options.format and options.command not in (None, "why", "pool", "advise", "simulate"):
         top.error(f"--format does not go with {options.command}")
     return options
+
+
+def _add_simulate(simulate: argparse.ArgumentParser) -> None:
+    add = simulate.add_argument
+    add("trace", metavar="TRACE", nargs="?", help="a .jsonl or .jsonl.gz file (default: this pool's history)")
+    add("--memory", metavar="SIZE", type=_size_mib, help="the node's RAM (default: this machine's)")
+    add("--cores", metavar="N", type=_whole(1, MAX_SLOTS), help="its cores (default: this machine's)")
+    add(
+        "--static-slots", metavar="N", type=_whole(0, MAX_SLOTS), default=0, help="default: one partitionable"
+    )
+    add("--owner", metavar="SIZE", type=_size_mib, help="an owner who comes and goes, with up to this much")
+    add("--policy", metavar="NAME", action="append", help="only this one, beside stock")
+    add("--set", metavar="KNOB=VALUE", action="append", help="try a knob")
+    add("--seed", metavar="N", type=_whole(0, 2**32), help="shuffle the jobs and the owner's visits")
+    _add_pool_options(simulate, "from history, use only jobs that match", "text", "json")
+    _add_limit(simulate, default=2000)
+
+
+def _size_mib(text: str) -> int:
+    try:
+        mib = round(units.size(text).mib)
+    except ValueError as error:
+        is_ambiguous = "," in text
+        raise argparse.ArgumentTypeError(error if is_ambiguous else "expected a size such as 62G") from None
+    if not 256 <= mib <= 2**30:
+        raise argparse.ArgumentTypeError("expected a size from 256M up, such as 62G; a bare number is MB")
+    return mib
+
+
+def _whole(least: int, most: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"expected {least} to {most}")
+        return int(text)
+
+    return count
 
 
 def _add_format(command: argparse.ArgumentParser, *formats: str, default: str | None) -> None:
@@ -79,10 +124,7 @@ def _add_pool_options(command: argparse.ArgumentParser, constraint: str, *format
 
 
 def _add_limit(command: argparse.ArgumentParser, default: int) -> None:
-    def count(text: str) -> int:
-        if not 0 <= int(text) <= MAX_HISTORY:
-            raise argparse.ArgumentTypeError(f"expected 0 to {MAX_HISTORY}")
-        return int(text)
-
     words = f"read at most the newest N finished jobs (default: {default})"
-    command.add_argument("-limit", "--limit", metavar="N", type=count, default=default, help=words)
+    command.add_argument(
+        "-limit", "--limit", metavar="N", type=_whole(0, MAX_HISTORY), default=default, help=words
+    )

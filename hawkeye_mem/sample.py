@@ -93,6 +93,16 @@ class Kind(enum.Enum):
 
 
 @attr.frozen
+class JobFacts:
+    """What the startd knows from a job's own ad. The keys are hashes, so they name nobody."""
+
+    key: str  # the same in each run of this job, and in no other job
+    batch_key: str  # the same for one user's batch or DAG stage, with one request
+    request_mib: int | None
+    parallel: bool = False
+
+
+@attr.frozen
 class Slot:
     """What the startd says about one slot."""
 
@@ -110,6 +120,14 @@ class Slot:
     request_mib: int | None = None
     keyboard_idle_s: int | None = None
     has_recheck: bool | None = None
+    draining: bool = False
+    closed: bool = False  # it takes no job at all, as in a plain drain or a shutdown
+    cpus: int | None = None  # on a partitionable slot, those that are still unclaimed
+    job: JobFacts | None = None
+
+    @property
+    def lacks_recheck(self) -> bool:
+        return self.has_recheck is False and not self.closed
 
     @property
     def claimed(self) -> bool:
@@ -127,6 +145,8 @@ class Published:
     reason: str
     since_s: int | None
     version: str | None = None
+    lent_mib: int | None = None
+    evictions: int | None = None
 
 
 @attr.frozen

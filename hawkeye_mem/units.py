@@ -17,7 +17,7 @@ _SECONDS_PER_UNIT = {
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600),
 }
-_YES = ("true", "t", "yes", "y", "on", "1")
+YES = ("true", "t", "yes", "y", "on", "1")
 _NO = ("false", "f", "no", "n", "off", "0")
 
 
@@ -67,9 +67,9 @@ def seconds(text: str, least_s: int = 0, most_s: int = 86400) -> float:
 
 
 def switch(text: str) -> bool:
-    if bare(text) not in _YES + _NO:
+    if bare(text) not in YES + _NO:
         raise ValueError("expected true or false")
-    return bare(text) in _YES
+    return bare(text) in YES
 
 
 def factor(text: str) -> float | None:

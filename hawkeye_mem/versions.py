@@ -9,6 +9,7 @@ Ranges = tuple[tuple[Version, Version], ...]  # both ends included
 
 OLDEST_TESTED = (23, 9, 6)
 RETRIES_WITH_MORE_MEMORY = (25, 6, 1)  # has retry_request_memory, with its known faults mended
+REQUEUES_WITH_REASON = (25, 2, 1)
 
 # HTCONDOR-3526: `update:true` does not send the slot ads to the collector.
 IGNORES_PUSH: Ranges = (

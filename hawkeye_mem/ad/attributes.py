@@ -11,6 +11,7 @@ from hawkeye_mem.ad import expressions
 from hawkeye_mem.ad.literals import Value, literal
 from hawkeye_mem.decisions import desktop
 from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.policy import RECHECK
 from hawkeye_mem.sample import Kind, Slot, Use
 
 
@@ -58,7 +59,14 @@ def _jobs_mib(report: Report) -> int | None:
 def _reason(report: Report) -> str:
     cause = report.settings.stale_note or "the sampler is not running"
     stale = f"no sample for {report.settings.lifetime_s} s: {cause}"
-    return expressions.while_fresh(literal(report.reason), otherwise=literal(stale))
+    return expressions.while_fresh(expressions.with_drain(report, report.reason), otherwise=literal(stale))
+
+
+def _lost(report: Report) -> str:
+    names = ["HAWKEYE_MEM_ENFORCE"] if report.settings.enforce else []
+    names += [name for name in report.settings.policies if name != RECHECK]
+    stale = literal(f"{' and '.join(names)} cannot work without a sample" if names else None)
+    return expressions.while_fresh(expressions.with_drain(report, "; ".join(report.losses)), otherwise=stale)
 
 
 def _desktop_in_use(report: Report) -> bool | None:
@@ -173,6 +181,18 @@ PUBLIC = (
         lambda report: report.verdict.since_s if report.verdict else None,
     ),
     Attribute(
+        "MemoryLentMB",
+        "integer",
+        "What running jobs have requested and are no longer promised, under `HAWKEYE_MEM_OVERCOMMIT`.",
+        lambda report: report.lent_mib,
+    ),
+    Attribute(
+        "MemoryEvictions",
+        "integer",
+        "Jobs that `HAWKEYE_MEM_EVICT` has sent back to the queue since the startd started.",
+        lambda report: report.evictions.count if report.sample.has_startd else None,
+    ),
+    Attribute(
         "HasHawkeyeMem", "boolean", "The plugin is installed and enabled.", lambda _: True, expires=False
     ),
     Attribute("HawkeyeMemVersion", "string", "Its version.", lambda _: __version__, expires=False),
@@ -198,8 +218,8 @@ HELPERS = (
     Attribute(
         "HawkeyeMemEnforce",
         "boolean",
-        "`HAWKEYE_MEM_ENFORCE`, as the sampler understood it.",
-        lambda report: report.settings.enforce,
+        "Every job needs room: the site has said so, or a job was evicted lately.",
+        lambda report: report.enforcing,
         expires=False,
     ),
     Attribute(
@@ -226,5 +246,25 @@ HELPERS = (
         "string",
         "Defined while this slot's job is to be held.",
         expression=expressions.hold_reason,
+    ),
+    Attribute(
+        "HawkeyeMemEvictReason",
+        "string",
+        "Defined while this slot's job is to be evicted.",
+        expression=expressions.evict_reason,
+    ),
+    Attribute(
+        "HawkeyeMemGivesReason",
+        "boolean",
+        "This startd can tell an evicted job why.",
+        lambda report: report.settings.gives_reason,
+        expires=False,
+    ),
+    Attribute(
+        "HawkeyeMemLost",
+        "string",
+        "Defined while a policy that is switched on does not work. `hawkeye-mem pool` reads it.",
+        expression=_lost,
+        expires=False,
     ),
 )

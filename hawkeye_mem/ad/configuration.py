@@ -1,38 +1,93 @@
-"""The HTCondor configuration. `hawkeye-mem config`, the RPM and the tests all get it from here."""
+"""The HTCondor configuration. `setup`, `config`, the RPM and the tests all get it from here."""
 
 from __future__ import annotations
 
 import importlib.resources
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from hawkeye_mem import versions
+import attr
+
+from hawkeye_mem import policy, units, versions
 from hawkeye_mem.ad.attributes import PUBLIC
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.knobs import KNOBS
+from hawkeye_mem.policy import Extension
 
-HOLD_SUBCODE = 102  # HTCondor's own policies use it for "memory exceeded"
+HOLD_SUBCODE = policy.HOLD_SUBCODE
 # Word boundaries without backslashes, which HTCondor's two ClassAd syntaxes read differently.
 NAMES_PATTERN = f"[[:<:]]({'|'.join(attribute.name for attribute in PUBLIC)})[[:>:]]"
-_UPDATE_CAP = "STARTD.UPDATE_INTERVAL = min({$(STARTD.UPDATE_INTERVAL:$(UPDATE_INTERVAL)), 20})"
+# What a claim changes, or only the collector and the negotiator know.
+_MATCH_TIME_PATTERN = (
+    "[[:<:]](State|Activity|EnteredCurrent[a-z]+|Remote[a-z]+|Submitter[a-z]+|Child[a-z]+|LastHeardFrom|"
+    "PartitionableSlot|DynamicSlot|SlotType|NumDynamicSlots|TotalSlot[a-z]+)[[:>:]]"
+)
+_VANILLA_FORMS = ("PREEMPT_VANILLA", "WANT_SUSPEND_VANILLA", "WANT_VACATE_VANILLA", "KILL_VANILLA")
+_RESIDENT = """\
+STARTD_CRON_HAWKEYE_MEM_ARGS = {arguments}
+STARTD_CRON_HAWKEYE_MEM_MODE = WaitForExit
+# The pause before a sampler that has exited starts again. It exits at each reconfig.
+STARTD_CRON_HAWKEYE_MEM_PERIOD = 5s
+STARTD_CRON_HAWKEYE_MEM_RECONFIG = true
+"""
+_QUICK_POLLING = """
+# An eviction waits for the startd's next look at its policy.
+STARTD.POLLING_INTERVAL = 1
+"""
 
 
-def configuration(command: Sequence[str]) -> str:
+@attr.frozen
+class Site:
+    """What one site needs beyond the file that suits all."""
+
+    forms: tuple[str, ...] = ()  # of the knobs that we extend, such as SLOT_TYPE_2_START
+    evicts: bool = False
+    periodic: bool = False  # it runs us as a Periodic job, with settings of its own
+
+
+def configuration(command: Sequence[str], site: Site = Site()) -> str:  # it is frozen
     """`command` runs hawkeye-mem: an executable, then any arguments, which have no spaces."""
     executable, *arguments = command
     if "$" in executable or not executable.isprintable():
         raise Failure(f"HTCondor's configuration cannot hold the path {executable!r}: install elsewhere")
     parts = {
         "KNOBS": "\n".join(f"#   {knob.name:<30}default: {knob.default}" for knob in KNOBS),
+        "FORMAT": str(policy.FORMAT),
         "EXECUTABLE": executable,
-        "ARGUMENTS": " ".join([*arguments, "watch"]),
+        "RESIDENT": "" if site.periodic else _RESIDENT.format(arguments=" ".join([*arguments, "watch"])),
         "NAMES": NAMES_PATTERN,
-        "HOLD_SUBCODE": str(HOLD_SUBCODE),
-        "UPDATE_CAP": "\n".join(
-            f"if version >= {versions.spell(first)}\n    if version <= {versions.spell(last)}\n"
-            f"        {_UPDATE_CAP}\n    endif\nendif"
-            for first, last in versions.IGNORES_PUSH
-        ),
+        "MATCH_TIME_NAMES": _MATCH_TIME_PATTERN,
+        "YES": "|".join(units.YES),
+        "EXTENSIONS": _extensions(site.forms),
+        "UPDATE_CAP": "\n".join(_update_cap(first, last) for first, last in versions.IGNORES_PUSH),
     }
     template = importlib.resources.files("hawkeye_mem.ad").joinpath("htcondor.conf.in").read_text("ascii")
-    return re.sub(r"@([A-Z_]+)@", lambda match: parts[match[1]], template)
+    text = re.sub(r"@([A-Z_]+)@", lambda match: parts[match[1]], template)
+    return text + (_QUICK_POLLING if site.evicts else "")
+
+
+def _extensions(site_forms: Iterable[str]) -> str:
+    plain = [extension.knob for extension in policy.EXTENSIONS]
+    lines = [_extended(extension.knob, extension) for extension in policy.EXTENSIONS]
+    lines.append("# Where a site has these, HTCondor reads them in place of the plain ones.")
+    for name in dict.fromkeys([*_VANILLA_FORMS, *sorted(site_forms)]):
+        if name not in plain and (extension := policy.extension_of(name)):
+            lines.append(f"if defined {name}\n{_extended(name, extension)}\nendif")
+    return "\n".join(lines) + "\n"
+
+
+def _extended(name: str, extension: Extension) -> str:
+    theirs = _site_value(f"$({name})", extension.default)
+    return f"{name} @=end\n({extension.condition} ? {extension.value} : {theirs})\n@end"
+
+
+def _site_value(macro: str, default: str) -> str:
+    return f"size({{{macro}\n}}) > 0 ? {{{macro}\n}}[0] : {default}"
+
+
+def _update_cap(first: versions.Version, last: versions.Version) -> str:
+    theirs = _site_value("$(STARTD.UPDATE_INTERVAL:$(UPDATE_INTERVAL))", "20")
+    return (
+        f"if version >= {versions.spell(first)}\nif version <= {versions.spell(last)}\n"
+        f"STARTD.UPDATE_INTERVAL @=end\nmin({{20, {theirs}}})\n@end\nendif\nendif"
+    )

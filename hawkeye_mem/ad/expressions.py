@@ -11,11 +11,15 @@ from collections.abc import Callable, Mapping
 from hawkeye_mem.ad.literals import Value, literal
 from hawkeye_mem.decisions import desktop
 from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.decisions.wording import eviction_words
 from hawkeye_mem.sample import Kind, Slot
 
 _DYNAMIC = "MY.DynamicSlot =?= true"
 _PARTITIONABLE = "MY.PartitionableSlot =?= true"
 _IDLE = 'MY.Activity == "Idle" || MY.JobStart =?= undefined'
+_MOST_NAMED = 64  # in one ad, of which each slot has a copy; the rest follow as these go
+EVICTED_BY_US = "hawkeye-mem evicted the job"
+DRAINED = "START has lost the re-check: a drain replaces it"
 
 
 def fresh(report: Report) -> str:
@@ -42,7 +46,15 @@ def offer(report: Report) -> str:
     # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
     claimed = f"({_PARTITIONABLE} ? MY.TotalSlotMemory - MY.Memory : 0)"
     shortfall = f"({_DYNAMIC} ? {_table(report.offers.shortfalls_mib, 'MY.SlotID')} : 0)"
-    least = f"max({{0, min({{MY.Memory - {shortfall}, {share} - {claimed}}})}})"
+    bounds = [f"MY.Memory - {shortfall}", f"{share} - {claimed}"]
+    if report.offers.caps_mib:
+        bounds.append(f"({_PARTITIONABLE} ? {_table(report.offers.caps_mib, 'MY.SlotID')} : undefined)")
+    if withheld_mib := report.offers.withheld_mib:
+        # A claim that is newer than the sample has only the name of the one that lent.
+        withheld = _by_slot(report, lambda _, slot: withheld_mib.get(slot.name, 0))
+        is_known = f"{_DYNAMIC} && MY.EnteredCurrentState <= MY.HawkeyeMemSampleTime"
+        bounds[0] += f" - ((({is_known}) =?= true ? {withheld} : 0) ?: 0)"
+    least = f"max({{0, min({{{', '.join(bounds)}}})}})"
     # min and max skip what is undefined, and would offer a slot that we do not know its whole Memory.
     return f"(isUndefined({share}) ? undefined : {least})"
 
@@ -77,6 +89,27 @@ def hold_reason(report: Report) -> str:
         'Raise request_memory to at least ", MY.HawkeyeMemOverMB, ", or make the job use less."'
     )
     return f"((MY.HawkeyeMemOverMB > {limit}) =?= true ? strcat({words}) : undefined)"
+
+
+def evict_reason(report: Report) -> str:
+    """Only for the very job that was named: in its slot, and started in its second."""
+    text = "undefined"
+    slots = {slot.name: slot for slot in report.sample.slots or ()} if report.evictions.victims else {}
+    for victim in report.evictions.victims[:_MOST_NAMED]:
+        slot = slots[victim.slot_name]
+        is_slot = f"MY.SlotID == {slot.slot_id} && (MY.DSlotId ?: 0) == {slot.dynamic_id}"
+        words = literal(f"{EVICTED_BY_US}: {eviction_words(victim)}")
+        text = f"({is_slot} && MY.JobStart == {slot.job_start_s}) =?= true ? {words} : {text}"
+    return f"(MY.HawkeyeMemJobSeen ? ({text}) : undefined)" if slots else text
+
+
+def with_drain(report: Report, words: str) -> str:
+    """`words`, after a note if a drain has replaced START. The sampler would learn of that too late."""
+    if report.settings.survives_drain or not report.sample.slots:
+        return literal(words or None)
+    is_open = 'unparse(Requirements) != "false" && !regexp("HawkeyeMem", unparse(Start))'
+    note = f'strcat("{DRAINED}", {literal("; " + words)})' if words else literal(DRAINED)
+    return f"((MY.Draining && {is_open}) =?= true ? {note} : {literal(words or None)})"
 
 
 def _anyone_over_limit(report: Report) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 
-from hawkeye_mem.diagnosis.account import hidden_from_condor, obstacle_for_condor
-from hawkeye_mem.diagnosis.checks import CRON_JOB, POLICY_KNOBS, Facts, Level, findings
+from hawkeye_mem.diagnosis.account import hidden_from_condor, obstacle_for_condor, other_samplers
+from hawkeye_mem.diagnosis.checks import CRON_JOB, POLICY_KNOBS, Facts, Level, findings, is_execute_node
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, read_config
@@ -19,7 +19,11 @@ _INDENT = " " * 9
 
 
 def run(_options: argparse.Namespace) -> int:
-    results = findings(_gather())
+    facts = _gather()
+    if not is_execute_node(facts):
+        print("This machine runs no startd, so it needs no sampler. For the nodes, see hawkeye-mem pool.")
+        return 0
+    results = findings(facts)
     for finding in results:
         word = finding.level.value
         line = wrapped(finding.text, word.ljust(len(_INDENT)), _INDENT)
@@ -34,7 +38,9 @@ def run(_options: argparse.Namespace) -> int:
 def _gather() -> Facts:
     policy = rf"(SLOT_TYPE_[0-9]+_)?({'|'.join(POLICY_KNOBS)})"
     try:
-        config = read_config("STARTD_CRON_JOBLIST", f"STARTD_CRON_{CRON_JOB}_.*", "BASE_CGROUP", policy)
+        config = read_config(
+            "STARTD_CRON_JOBLIST", f"STARTD_CRON_{CRON_JOB}_.*", "BASE_CGROUP", "DAEMON_LIST", policy
+        )
     except NotInstalled as failure:
         raise Failure(f"{failure}: install HTCondor, or put its tools on PATH") from None
     installation = open_installation()
@@ -42,7 +48,7 @@ def _gather() -> Facts:
     sample = node.sample()
     executable = config.get(f"STARTD_CRON_{CRON_JOB}_EXECUTABLE")
     arguments = [word for word in config.get(f"STARTD_CRON_{CRON_JOB}_ARGS", "").split() if word != "watch"]
-    files = Files()
+    files, startd = Files(), installation.startd
     return Facts(
         config=config,
         settings=installation.settings,
@@ -53,6 +59,7 @@ def _gather() -> Facts:
         linux=sys.platform == "linux",
         has_cgroups=Cgroups(files).has_memory_controller(),
         hides_processes=hidden_from_condor(files),
+        other_startds=tuple(other_samplers(startd.pid)) if startd and startd.pid else (),
     )
 
 

@@ -67,6 +67,8 @@ def _as_json(overview: Overview) -> dict[str, object]:
             "machines": overview.machines_by_state,
             "idle_cores": overview.idle_cores,
             "held_back_cores": overview.held_back_cores,
+            "lent_mib": overview.lent_mib,
+            "evictions": overview.evictions,
         },
         "usual_version": overview.usual_version,
         "on_another_version": [machine.name for machine in overview.on_another_version],
@@ -88,7 +90,12 @@ def _text(overview: Overview, now_s: float) -> Iterator[str]:
     reasons = ", ".join(f"{cores:,} {_words(reason)}" for reason, cores in held.items() if cores)
     idle = f"{counted(overview.idle_cores, 'idle core')}, {sum(held.values()):,} of them held back"
     yield wrapped(f"{idle} from jobs that ask for room{': ' if reasons else ''}{reasons}.")
+    if overview.lent_mib or overview.evictions:
+        evicted = f"{counted(overview.evictions, 'job')} evicted since the startds started"
+        yield wrapped(f"{overview.lent_mib:,} MB is lent, and {evicted}.")
 
+    lost = [f"{machine.name} ({machine.lost_policy})" for machine in overview.machines if machine.lost_policy]
+    yield from _listed("With a policy that is not working", lost)
     for title, state in (
         ("Stale", State.STALE),
         ("With missing or wrongly typed attributes", State.UNREADABLE),

@@ -42,6 +42,7 @@ def screen(report: Report, published: Published | None) -> list[str]:
         "",
         *_figures(report),
         *_verdict(report, published),
+        *_loans(report, published),
         "",
         *_slots(report, published),
     ]
@@ -105,6 +106,13 @@ def _verdict(report: Report, published: Published | None) -> list[str]:
     return lines
 
 
+def _loans(report: Report, published: Published | None) -> list[str]:
+    if not published or not (report.settings.evicts or published.evictions):
+        return []
+    evicted = f"{counted(published.evictions or 0, 'job')} evicted since the startd started"
+    return [_line("Loans", f"{figure(published.lent_mib)} MB lent; {evicted}")]
+
+
 def _slots(report: Report, published: Published | None) -> list[str]:
     if not report.sample.has_startd:
         return [f"No startd is running. A job could count on {figure(report.offer_mib(None))} MB."]
@@ -140,8 +148,10 @@ def _promise(demand: Demand, report: Report, published: Published | None) -> str
         return "-"
     if not report.demands:
         return "?"
-    # The sampler's promise on a static slot rests on the offer and the peak that it remembers.
-    estimated = published and slot.kind is Kind.STATIC and slot.request_mib is None
+    # On a static slot, or under a loan, the sampler's promise rests on what it remembers.
+    estimated = published and (
+        report.settings.lends or (slot.kind is Kind.STATIC and slot.request_mib is None)
+    )
     return ("~" if estimated else "") + figure(demand.promised_mib)
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+
 from hawkeye_mem.probes.clock import LiveClock
-from hawkeye_mem.probes.htcondor.tools import end_tools
+from hawkeye_mem.probes.htcondor.tools import end_tools, local_name
 from hawkeye_mem.probes.live import READINGS_APART_S, Installation, open_installation, package_stamp
+from hawkeye_mem.resident import state
 from hawkeye_mem.resident.lifetime import SILENT_INTERVALS, KnobCheck, Stop, Watchdog
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.sampler import Disabled, Sampler
@@ -37,10 +40,15 @@ def _loop(installation: Installation, clock: LiveClock, stop: Stop, watchdog: Wa
             # No package reconfigures a running startd, and a removed sampler must not go on enforcing.
             if package_stamp() != installed:
                 break
+    sampler.save()
 
 
 def _sampler(installation: Installation) -> Sampler | Disabled:
     if not installation.settings.enable:
         return Disabled()
-    folder = installation.config.get("LOG") if installation.under_startd else None
-    return Sampler(installation.node(PATIENCE_S), installation.settings, StateLog(folder) if folder else None)
+    node, folder, startd = installation.node(PATIENCE_S), installation.config.get("LOG"), installation.startd
+    if not (folder and startd and startd.runs_us):
+        return Sampler(node, installation.settings)
+    suffix = f".{name}" if (name := local_name()) else ""  # startds on one host may share the folder
+    saved = state.StateFile(os.path.join(folder, state.FILE_NAME + suffix), f"{startd.pid} {startd.address}")
+    return Sampler(node, installation.settings, StateLog(folder, suffix), saved)

@@ -40,6 +40,9 @@ def run(options: argparse.Namespace) -> int:
     else:
         answer = explanation.explain_running(job, _slot_use_mib(options.pool, job))
 
+    if job.eviction:
+        note = f"hawkeye-mem evicted an earlier run, to keep the node alive: {job.eviction}."
+        answer = attr.evolve(answer, notes=(*answer.notes, note))
     status = _STATUS.get(job.status or 0, "running")
     if options.format == "json":
         print(json.dumps(_as_json(job, status, answer, found), indent=2))

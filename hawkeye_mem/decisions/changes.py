@@ -10,11 +10,13 @@ from hawkeye_mem.sample import Memory, Published
 
 _OFFER_STEP_MIB, _OFFER_STEP_SHARE = 32, 0.05  # above the drift of an idle node
 _AVAILABLE_STEP_SHARE = 0.1
+_MOVING_STEP_SHARE = 0.1
 _SWAP_PRESSURE_STEP = 0.25
 _LOAD_STEP_CORES = 1
 
 
-def worth_sampling(last: Report, memory: Memory) -> bool:
+def worth_sampling(last: Report, memory: Memory, moving: bool = False) -> bool:
+    """`moving` means that the last sample was itself brought forward."""
     now = available(memory)
     if now is None or last.available is None:
         return (now is None) != (last.available is None)
@@ -24,7 +26,9 @@ def worth_sampling(last: Report, memory: Memory) -> bool:
     swapped_mib = (memory.swap_used_mib or 0) - (last.sample.memory.swap_used_mib or 0)
     if last.settings.hold_factor and swapped_mib >= now.notable_change_mib:
         return True
-    return abs(now.mib - last.available.mib) >= now.notable_change_mib
+    # Where jobs come and go all the time, a move that leaves plenty can wait for the next sample.
+    step_mib = max(now.notable_change_mib, _MOVING_STEP_SHARE * now.mib if moving else 0)
+    return abs(now.mib - last.available.mib) >= step_mib
 
 
 def worth_pushing(known: Report, report: Report) -> bool:
@@ -57,7 +61,14 @@ def differs_from(published: Published | None, report: Report) -> bool:
 
 def _states(report: Report) -> object:
     keyboard_decides = bool(report.settings.keyboard_slots) and desktop.keyboard_decides(report.sample)
-    return report.starved, report.problems, report.sample.logins, keyboard_decides
+    return (
+        report.starved,
+        report.problems,
+        report.sample.logins,
+        keyboard_decides,
+        report.enforcing,
+        report.evictions.count,
+    )
 
 
 def _offer_moved(before_mib: int | None, after_mib: int | None, whole_mib: int) -> bool:

@@ -1,4 +1,4 @@
-"""What each claim has been promised. Only a static slot makes this hard: its job's request is not known."""
+"""What each claim has been promised. A static slot makes this hard, since its Memory is not the request."""
 
 from __future__ import annotations
 
@@ -58,7 +58,8 @@ def promised_mib(
     elif job is None:  # between two jobs, or a parallel job's claim
         promise_mib = recent_offers_mib.get(slot.slot_id, slot.memory_mib)
     elif not job.begun or steady_s - job.started_steady_s < settle_s:
-        promise_mib = max(job.started_under_mib, job.peak_mib)
+        asked_mib = slot.job.request_mib if slot.job else None
+        promise_mib = max(job.started_under_mib if asked_mib is None else asked_mib, job.peak_mib)
     else:
         promise_mib = job.peak_mib
     return min(promise_mib, slot.memory_mib)

@@ -6,11 +6,16 @@ from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem.decisions import admission
+from hawkeye_mem.decisions import admission, eviction, lending, tracks
 from hawkeye_mem.decisions.admission import Demand, Offers
+from hawkeye_mem.decisions.eviction import Evictions, Situation
+from hawkeye_mem.decisions.forecast import LANDING_S, forecast
+from hawkeye_mem.decisions.lessons import Lessons
 from hawkeye_mem.decisions.limit import Limit, available
 from hawkeye_mem.decisions.pressure import History, Pressure, pressure, remember
 from hawkeye_mem.decisions.promises import StaticJob, follow_static_jobs, promised_mib
+from hawkeye_mem.decisions.signs import thrashing
+from hawkeye_mem.decisions.tracks import Track
 from hawkeye_mem.decisions.verdict import Verdict, judge
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Kind, Published, Sample, Slot
@@ -29,6 +34,11 @@ class Past:
     shares_mib: Mapping[int, int] = attr.Factory(dict)
     # The larger of the last two shares: a job first seen now may have started under either.
     recent_shares_mib: Mapping[int, int] = attr.Factory(dict)
+    # The rest is kept only where we evict.
+    tracks: Mapping[str, Track] = attr.Factory(dict)
+    lessons: Lessons = Lessons()
+    evictions: Evictions = Evictions()
+    available_mib: int | None = None  # at the last sample
 
     def seen(self, steady_s: float, room: Limit | None) -> Past:
         return attr.evolve(self, lows_mib=(*self.lows_mib, (steady_s, room.mib))) if room else self
@@ -44,6 +54,7 @@ class Report:
     verdict: Verdict | None = None
     demands: tuple[Demand, ...] = ()
     offers: Offers | None = None
+    evictions: Evictions = Evictions()
 
     @property
     def starved(self) -> bool | None:
@@ -51,9 +62,25 @@ class Report:
 
     @property
     def problems(self) -> tuple[str, ...]:
-        lost = any(slot.has_recheck is False for slot in self.sample.slots or ())
         unread = () if self.available else ("the machine's memory cannot be read",)
-        return (*unread, *self.settings.problems, *self.sample.problems, *([LOST_RECHECK] if lost else []))
+        return (*unread, *self.settings.problems, *self.sample.problems, *self.losses)
+
+    @property
+    def losses(self) -> tuple[str, ...]:
+        """Why a policy that is switched on does not work. The ad's own expressions watch for a drain."""
+        lost = any(slot.lacks_recheck and not slot.draining for slot in self.sample.slots or ())
+        return (*([LOST_RECHECK] if lost else []), *map(str, self.settings.losses))
+
+    @property
+    def enforcing(self) -> bool:
+        """An evicted job need not ask for room, and must not come straight back without it."""
+        return self.settings.enforces or self.evictions.guard_mib > 0
+
+    @property
+    def lent_mib(self) -> int | None:
+        if not self.settings.lends:
+            return 0
+        return None if self.offers is None else sum(demand.lent_mib for demand in self.demands)
 
     @property
     def reason(self) -> str:
@@ -97,8 +124,8 @@ def resume(past: Past, sample: Sample, published: Published | None) -> Past:
     """Carry on from the sampler before us, so that a reconfig neither opens a node nor offers room twice."""
     if published is None:
         return past
-    verdict = None
-    if published.starved is not None:
+    verdict = past.verdict  # from the state file, which has the cause and its time
+    if published.starved is not None and (verdict is None or verdict.starved != published.starved):
         sign = "the sampler restarted while starved"
         verdict = Verdict(published.starved, sign, published.since_s, sign, sample.counters.steady_s)
     shares_mib = {
@@ -115,41 +142,85 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     lows_mib = past.seen(sample.counters.steady_s, room).lows_mib
     lows_mib = tuple(low for low in lows_mib if low[0] >= history[0].steady_s)
     past = attr.evolve(past, history=history, lows_mib=lows_mib)
-    report = Report(sample, settings, pressure(history))
+    report = Report(sample, settings, pressure(history), evictions=attr.evolve(past.evictions, victims=()))
     if room is None:
         return report, past
 
     reserve_mib = settings.reserve_mib(room.capacity_mib)
     lowest_mib = min(mib for _, mib in lows_mib)
-    verdict = judge(past.verdict, sample, room, lowest_mib, report.pressure, reserve_mib, settings.cooldown_s)
+    timing = (settings.cooldown_s, settings.reopens_on_evidence)
+    verdict = judge(past.verdict, sample, room, lowest_mib, report.pressure, reserve_mib, *timing)
     if sample.logins.user_count:
         reserve_mib += settings.desktop_reserve.of(room.capacity_mib)
     report = attr.evolve(report, available=room, room_mib=room.mib - reserve_mib, verdict=verdict)
     past = attr.evolve(past, verdict=verdict)
-    return _with_offers(report, past, room.mib - reserve_mib) if sample.slots else (report, past)
+    if not sample.slots:
+        return report, past
 
-
-def _with_offers(report: Report, past: Past, room_mib: int) -> tuple[Report, Past]:
-    sample, slots = report.sample, report.sample.slots or ()
     jobs = follow_static_jobs(past.static_jobs, sample, past.recent_shares_mib)
+    past = attr.evolve(past, static_jobs=jobs)
+    if settings.evicts:
+        past = _with_tracks(past, sample, room)
+    loans = lending.NO_LOANS
+    if settings.lends:
+        loans = lending.lend(sample, past.tracks, past.lessons, settings.settle_s)
+    demands = tuple(_demand(slot, report, past, loans.lent_mib) for slot in sample.slots)
+    if settings.evicts:
+        past = _with_evictions(past, report, room, demands)
+        report = attr.evolve(report, evictions=past.evictions)
+    return _with_offers(report, past, demands, room.mib - reserve_mib - loans.cushion_mib)
 
-    def demand(slot: Slot) -> Demand:
-        use = sample.use_of(slot)
-        promise_mib = promised_mib(
-            slot,
-            jobs.get(slot.name),
-            past.recent_shares_mib,
-            sample.counters.steady_s,
-            report.settings.settle_s,
-        )
-        return Demand(slot, promise_mib, use.certain_mib if use else 0)
 
-    demands = tuple(map(demand, slots))
-    offers = (
-        admission.closed(slots) if report.starved else admission.admit(room_mib, demands, past.shares_mib)
+def _outside_mib(sample: Sample, room: Limit) -> int:
+    return room.capacity_mib - room.mib - sum(use.rss_mib for use in (sample.jobs or {}).values() if use)
+
+
+def _with_tracks(past: Past, sample: Sample, room: Limit) -> Past:
+    now, lessons = tracks.follow(past.tracks, sample, _outside_mib(sample, room)), past.lessons
+    evicted = {victim.slot_name for victim in past.evictions.victims}
+    for name, track in tracks.ended(past.tracks, now).items():
+        learn = lessons.after_eviction if name in evicted else lessons.after_finish
+        lessons = learn(track, sample.counters.steady_s)
+    return attr.evolve(past, tracks=now, lessons=lessons)
+
+
+def _demand(slot: Slot, report: Report, past: Past, lent_mib: Mapping[str, int]) -> Demand:
+    use, settings = report.sample.use_of(slot), report.settings
+    used_mib = use.certain_mib if use else 0
+    if settings.overcommit and slot.running and (asked_mib := tracks.request_mib(slot)) is not None:
+        return Demand(slot, asked_mib - lent_mib.get(slot.name, 0), used_mib, lent_mib.get(slot.name, 0))
+    job, steady_s = past.static_jobs.get(slot.name), report.sample.counters.steady_s
+    return Demand(
+        slot, promised_mib(slot, job, past.recent_shares_mib, steady_s, settings.settle_s), used_mib
     )
+
+
+def _with_evictions(past: Past, report: Report, room: Limit, demands: tuple[Demand, ...]) -> Past:
+    fallen_mib = 0 if past.available_mib is None else past.available_mib - room.mib
+    ahead_s = report.settings.polling_s + LANDING_S
+    now = Situation(
+        sample=report.sample,
+        limit=room,
+        reserve_mib=report.settings.reserve_mib(room.capacity_mib),
+        outside_mib=_outside_mib(report.sample, room),
+        is_thrashing=thrashing(room, report.pressure) is not None,
+        forecast=forecast(past.lows_mib, fallen_mib, demands, past.tracks, ahead_s),
+        demands=demands,
+        tracks=past.tracks,
+        lessons=past.lessons,
+    )
+    return attr.evolve(past, evictions=eviction.evict(past.evictions, now), available_mib=room.mib)
+
+
+def _with_offers(
+    report: Report, past: Past, demands: tuple[Demand, ...], room_mib: int
+) -> tuple[Report, Past]:
+    if report.starved or eviction.awaited(report.evictions.victims, report.sample.counters.steady_s):
+        offers = admission.closed(report.sample.slots or ())
+    else:
+        offers = admission.admit(room_mib, demands, past.shares_mib, report.settings.evicts)
     recent_mib = {key: max(mib, past.shares_mib.get(key, 0)) for key, mib in offers.shares_mib.items()}
     return (
         attr.evolve(report, demands=demands, offers=offers),
-        attr.evolve(past, static_jobs=jobs, shares_mib=offers.shares_mib, recent_shares_mib=recent_mib),
+        attr.evolve(past, shares_mib=offers.shares_mib, recent_shares_mib=recent_mib),
     )

@@ -6,9 +6,13 @@ import attr
 
 from hawkeye_mem.decisions.limit import Limit
 from hawkeye_mem.decisions.pressure import Pressure
-from hawkeye_mem.decisions.signs import find_sign
+from hawkeye_mem.decisions.signs import Signal, find_sign, little_mib
 from hawkeye_mem.decisions.wording import CoolingDown, Finding
 from hawkeye_mem.sample import Sample
+
+# With the memory back, a node reopens after this long, doubled for each closure that followed a reopening.
+QUICK_S, SLOWEST_S = 4, 512
+REPEAT_WITHIN_S = 120
 
 
 @attr.frozen
@@ -20,6 +24,9 @@ class Verdict:
     since_s: int | None
     _sign: Finding | str = ""  # the last sign of starvation
     sign_steady_s: float = 0  # when that was seen
+    cured_at_mib: int | None = None  # with this much available, its cause has gone
+    repeats: int = 0
+    reopened_steady_s: float | None = None
 
     @property
     def reason(self) -> str:
@@ -41,14 +48,35 @@ def judge(
     pressure: Pressure,
     reserve_mib: int,
     cooldown_s: float,
+    on_evidence: bool = False,
 ) -> Verdict:
     """`lowest_mib` is the least that was available during the window of `pressure`."""
     steady_s = sample.counters.steady_s
     sign = find_sign(available, lowest_mib, pressure, reserve_mib)
     finding = Finding(sample, available, sign, reserve_mib)
-    if not sign and previous and previous.starved and steady_s - previous.sign_steady_s < cooldown_s:
-        return previous.cooling_down(cooldown_s)
+    if previous is None:
+        previous = Verdict(False, finding, sample.time_s)
+    since_s = previous.since_s if previous.starved == (sign is not None) else sample.time_s
+    if sign:
+        cured_at_mib = reserve_mib if sign.signal is Signal.SHORTAGE else little_mib(available)
+        return Verdict(True, finding, since_s, finding, steady_s, cured_at_mib, _repeats(previous, steady_s))
+    if not previous.starved:
+        return attr.evolve(previous, reason=finding)
 
-    starved = sign is not None
-    since_s = previous.since_s if previous and previous.starved == starved else sample.time_s
-    return Verdict(True, finding, since_s, finding, steady_s) if starved else Verdict(False, finding, since_s)
+    quiet_s = _quiet_s(previous, available, cooldown_s) if on_evidence else cooldown_s
+    if steady_s - previous.sign_steady_s < quiet_s:
+        return previous.cooling_down(quiet_s)
+    return Verdict(False, finding, since_s, repeats=previous.repeats, reopened_steady_s=steady_s)
+
+
+def _repeats(previous: Verdict, steady_s: float) -> int:
+    if previous.starved:
+        return previous.repeats
+    reopened_s = previous.reopened_steady_s
+    return previous.repeats + 1 if reopened_s is not None and steady_s - reopened_s < REPEAT_WITHIN_S else 0
+
+
+def _quiet_s(previous: Verdict, available: Limit, cooldown_s: float) -> float:
+    backed_off_s = min(QUICK_S << min(previous.repeats, 16), SLOWEST_S)
+    is_cured = previous.cured_at_mib is not None and available.mib >= previous.cured_at_mib
+    return backed_off_s if is_cured else max(backed_off_s, cooldown_s)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from hawkeye_mem.decisions.eviction import Cause, Victim
 from hawkeye_mem.decisions.holders import Holding, largest_holding
 from hawkeye_mem.decisions.limit import Limit
 from hawkeye_mem.decisions.signs import Sign, Signal
@@ -62,3 +63,14 @@ def _holding_words(holding: Holding) -> str:
 
 def _available_words(limit: Limit) -> str:
     return f"{limit.mib} MB available" + (f" under {limit.bound}" if limit.bound else "")
+
+
+def eviction_words(victim: Victim) -> str:
+    """For the job's own log, and ours."""
+    cause = {
+        Cause.SHORTAGE: f"the machine had only {victim.available_mib} MB available",
+        Cause.FALL: f"the machine had {victim.available_mib} MB available, and that was falling fast",
+        Cause.THRASHING: f"the machine was thrashing, with {victim.available_mib} MB available",
+        Cause.BACKFILL: "a job on a primary slot needed this backfill job's memory",
+    }[victim.cause]
+    return f"{cause}; the job used {victim.used_mib} MB"

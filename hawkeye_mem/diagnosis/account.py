@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import stat
@@ -53,14 +54,33 @@ def _cron_account() -> _Account:
 
         # A startd that an ordinary account runs cannot switch to condor.
         startds = (p.info for p in psutil.process_iter(["name", "uids"]) if p.info["name"] == "condor_startd")
-        personal = os.getuid() != 0 and any(
-            info["uids"] and info["uids"].real == os.getuid() for info in startds
+        personal = os.getuid() != 0 and (
+            _owns_configuration()
+            or any(info["uids"] and info["uids"].real == os.getuid() for info in startds)
         )
         try:
             entry = pwd.getpwuid(os.getuid()) if personal else pwd.getpwnam("condor")
         except KeyError:
             return _STRANGER
         return _Account(entry.pw_uid, os.getgrouplist(entry.pw_name, entry.pw_gid))
+
+
+def _owns_configuration() -> bool:
+    """That makes it a personal pool, even before its daemons have started."""
+    return os.access(os.environ.get("CONDOR_CONFIG", ""), os.W_OK)
+
+
+def other_samplers(startd_pid: int | None) -> list[int]:
+    """The pids of other startds on this host that run hawkeye-mem. A glidein's is inside one of our jobs."""
+    found = []
+    for process in psutil.process_iter(["name"]):
+        if process.info["name"] == "condor_startd" and process.pid != startd_pid:
+            with contextlib.suppress(psutil.Error):
+                is_in_job = any(parent.name() == "condor_starter" for parent in process.parents())
+                commands = [" ".join(child.cmdline()) for child in process.children()]
+                if not is_in_job and any(re.search("hawkeye.mem.* watch", text) for text in commands):
+                    found.append(process.pid)
+    return found
 
 
 def _try(command: Sequence[str], account: _Account | None) -> str | None:

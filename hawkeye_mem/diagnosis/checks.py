@@ -9,14 +9,14 @@ from collections.abc import Callable, Mapping
 
 import attr
 
-from hawkeye_mem import __version__, knobs, versions
+from hawkeye_mem import __version__, knobs, policy, versions
 from hawkeye_mem.knobs import Settings
-from hawkeye_mem.sample import Published, Sample
+from hawkeye_mem.sample import Kind, Published, Sample
 
 CRON_JOB = "HAWKEYE_MEM"
 POLICY_KNOBS = ("START", "RANK", "IS_OWNER", "PREEMPT", "SUSPEND", "WANT_HOLD", "STARTD_HEALTH_EXPRS")
 _RECONFIGURE = "then run condor_reconfig"
-_READ_LAST = f"Have it read before 99-hawkeye-mem.conf, or write it as NAME = $(NAME) ...; {_RECONFIGURE}."
+_READ_LAST = "Run hawkeye-mem setup, which puts our configuration after it."
 
 
 class Level(enum.Enum):
@@ -43,6 +43,7 @@ class Facts:
     linux: bool
     has_cgroups: bool
     hides_processes: bool
+    other_startds: tuple[int, ...] = ()  # the pids of those on this host that also run a sampler
 
 
 def _ok(text: str) -> Finding:
@@ -61,7 +62,7 @@ def listed(facts: Facts) -> Finding:
             f"cron job: {CRON_JOB} is not in STARTD_CRON_JOBLIST",
             f"`condor_config_val -v STARTD_CRON_JOBLIST` names the file that replaces the list. {_READ_LAST}"
             if installed
-            else f"Run hawkeye-mem config > /etc/condor/config.d/99-hawkeye-mem.conf, {_RECONFIGURE}.",
+            else f"Run hawkeye-mem setup; or hawkeye-mem config > a file that is read last, {_RECONFIGURE}.",
         )
     if facts.startd_joblist is not None and not _is_listed(facts.startd_joblist):
         return Finding(
@@ -81,6 +82,17 @@ def runnable(facts: Facts) -> Finding | None:
     return _ok(f"executable: condor can run {executable}") if executable else None
 
 
+def is_shutting_down(facts: Facts) -> bool:
+    busy = [slot for slot in facts.sample.slots or () if slot.running]
+    return bool(busy) and all(slot.closed and not slot.draining for slot in busy)
+
+
+def is_execute_node(facts: Facts) -> bool:
+    """An access point or a central manager has no startd, and needs no sampler."""
+    daemons = re.split(r"[\s,]+", facts.config.get("DAEMON_LIST", "STARTD").upper())
+    return facts.sample.has_startd or any("STARTD" in name for name in daemons)
+
+
 def sampling(facts: Facts) -> Finding:
     if not facts.sample.has_startd:
         return Finding(Level.FAILED, "sample: no startd is running here", "Start HTCondor on this node.")
@@ -93,6 +105,10 @@ def sampling(facts: Facts) -> Finding:
     if not facts.settings.enable:
         cure = f"Remove the setting, {_RECONFIGURE}."
         return Finding(Level.FAILED, "sample: HAWKEYE_MEM_ENABLE is false", cure)
+    if facts.published is None and is_shutting_down(facts):
+        level = Level.FAILED if facts.settings.policies != (policy.RECHECK,) else Level.WARNING
+        text = "sample: none, since the startd is shutting down and has ended its cron jobs"
+        return Finding(level, text, "No job can start. Until the last one ends, we hold and evict none.")
     if facts.published is None:
         cure = "A sampler needs about 10 s after a reconfig, and none starts during benchmarks. "
         cure += facts.settings.stale_note or f"Otherwise, look for {CRON_JOB} in StartLog."
@@ -107,15 +123,80 @@ def sampling(facts: Facts) -> Finding:
 
 
 def rechecked(facts: Facts) -> Finding | None:
-    lost = [slot.name for slot in facts.sample.slots or () if slot.has_recheck is False]
-    if lost:
-        return Finding(
-            Level.FAILED,
-            f"START: the re-check is missing on {', '.join(lost[:4])}{' and more' if lost[4:] else ''}",
-            "A later START, POLICY template or SLOT_TYPE_n_START replaces ours. Have it read before "
-            f"99-hawkeye-mem.conf, or add && $(START) to it; {_RECONFIGURE}.",
-        )
-    return _ok("START: every slot has the re-check") if facts.sample.slots else None
+    lost = [slot.name for slot in facts.sample.slots or () if slot.lacks_recheck and not slot.draining]
+    causes = [_cause(loss) for loss in facts.settings.losses if loss.policy == policy.RECHECK]
+    if not lost and not causes:
+        return _ok("START: every slot has the re-check") if facts.sample.slots else None
+    what = f"missing on {', '.join(lost[:4])}{' and more' if lost[4:] else ''}" if lost else "overruled"
+    also = ", and with it HAWKEYE_MEM_ENFORCE" if facts.settings.enforces else ""
+    cure = f"{'; '.join(causes)}. {_READ_LAST}" if causes else "Run hawkeye-mem setup and condor_reconfig."
+    return Finding(Level.FAILED, f"START: the re-check is {what}{also}", cure)
+
+
+def policies_work(facts: Facts) -> Finding | None:
+    names = [name for name in facts.settings.policies if name != policy.RECHECK]
+    losses = [loss for loss in facts.settings.losses if loss.policy in names]
+    if losses:
+        broken = " and ".join(dict.fromkeys(loss.policy for loss in losses))
+        causes = "; ".join(dict.fromkeys(map(_cause, losses)))
+        return Finding(Level.FAILED, f"policies: {broken} cannot work: {causes}", _READ_LAST)
+    return _ok(f"policies: the startd acts on {' and '.join(names)}") if names else None
+
+
+def _cause(loss: policy.Loss) -> str:
+    return f"{loss.file or 'a later file'} sets {loss.knob} without our clause"
+
+
+def drain(facts: Facts) -> Finding | None:
+    if not any(slot.lacks_recheck and slot.draining for slot in facts.sample.slots or ()):
+        return None
+    return Finding(
+        Level.FAILED if facts.settings.enforces else Level.WARNING,
+        "drain: its -start has replaced START, so jobs start without room until it ends",
+        "Add && MY.HawkeyeMemAdmits =!= false to it. From HTCondor 25.10.1, no drain needs that.",
+    )
+
+
+def file_format(facts: Facts) -> Finding | None:
+    stamp = facts.config.get(policy.FORMAT_KNOB.upper(), "1")
+    if f"STARTD_CRON_{CRON_JOB}_EXECUTABLE" not in facts.config or stamp == str(policy.FORMAT):
+        return None
+    return Finding(
+        Level.WARNING,
+        f"configuration: it is in format {stamp}, and this version writes {policy.FORMAT}",
+        "Run hawkeye-mem setup. Format 1 can crash a startd before 24.0.7, and cannot evict.",
+    )
+
+
+def polling(facts: Facts) -> Finding | None:
+    if not facts.settings.evicts or facts.settings.polling_s <= 1:
+        return None
+    text = f"polling: an eviction waits up to {facts.settings.polling_s} s for the startd"
+    return Finding(Level.WARNING, text, "Run hawkeye-mem setup, or set STARTD.POLLING_INTERVAL = 1.")
+
+
+def room_to_lend(facts: Facts) -> Finding | None:
+    capacity_mib, slots = facts.sample.memory.capacity_mib, facts.sample.slots or ()
+    if not facts.settings.overcommit or not capacity_mib or not slots:
+        return None
+    memory_mib = sum(slot.total_mib for slot in slots if slot.kind is not Kind.DYNAMIC and not slot.backfill)
+    if memory_mib > capacity_mib:
+        return _ok(f"overcommit: MEMORY is {memory_mib / capacity_mib:.1f} times RAM")
+    return Finding(
+        Level.WARNING,
+        f"overcommit: the slots have {memory_mib} MB, no more than RAM, so MEMORY leaves nothing to lend",
+        "Set MEMORY = 3 * $(DETECTED_MEMORY), and restart the startd.",
+    )
+
+
+def one_startd(facts: Facts) -> Finding | None:
+    if not facts.other_startds:
+        return None
+    return Finding(
+        Level.WARNING,
+        f"startds: the room is offered twice, since another (pid {facts.other_startds[0]}) runs here too",
+        "Give each startd a cgroup limit of its own, or use one startd with several slot types.",
+    )
 
 
 def knobs_valid(facts: Facts) -> Finding:
@@ -193,6 +274,7 @@ def free_memory_unused(facts: Facts) -> Finding:
 
 CHECKS: tuple[Callable[[Facts], Finding | None], ...] = (
     *(listed, runnable, sampling, rechecked, knobs_valid, knobs_spelt),
+    *(policies_work, drain, file_format, polling, room_to_lend, one_startd),
     *(cgroups, stalls, visibility, htcondor_version, free_memory_unused),
 )
 

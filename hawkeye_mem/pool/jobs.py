@@ -7,6 +7,7 @@ import re
 
 import attr
 
+from hawkeye_mem.ad.expressions import EVICTED_BY_US
 from hawkeye_mem.pool.bindings import Ad, flag, integer, real, text
 from hawkeye_mem.pool.schedd import COMPLETED, HELD
 
@@ -17,7 +18,7 @@ NAMES = (
     *("ExitCode", "ExitBySignal", "ExitSignal"),
     *("HoldReason", "HoldReasonCode", "HoldReasonSubCode"),
     *("LastHoldReason", "LastHoldReasonCode", "LastHoldReasonSubCode"),
-    *("MachineAttrAvailMemPerSlot0", "MachineAttrMemoryStarved0"),
+    *("MachineAttrAvailMemPerSlot0", "MachineAttrMemoryStarved0", "VacateReason"),
 )
 _OUT_OF_RESOURCES, _MEMORY_SUBCODE = 34, 102
 _SIGKILL = 9
@@ -50,6 +51,7 @@ class Job:
     hold_reason: str
     status_since_s: int | None
     was_short_at_start: bool | None  # known only where the site records our attributes
+    eviction: str | None = None  # why we last evicted it, where its node could say
 
     @property
     def was_measured(self) -> bool:
@@ -91,7 +93,12 @@ def read_job(ad: Ad) -> Job:
         hold_reason=text(ad, hold) or "",
         status_since_s=integer(ad, "EnteredCurrentStatus"),
         was_short_at_start=True if starved else short,
+        eviction=_eviction(text(ad, "VacateReason") or ""),
     )
+
+
+def _eviction(vacate_reason: str) -> str | None:
+    return vacate_reason.partition(f"{EVICTED_BY_US}: ")[2] or None
 
 
 def _killed(ad: Ad) -> Stopped | None:

@@ -14,7 +14,14 @@ NAMES = (
     *("State", "Cpus", "Memory", "DetectedMemory", "MyCurrentTime", "HasHawkeyeMem", "HawkeyeMemFresh"),
     *("HawkeyeMemVersion", "HawkeyeMemSampleTime", "AvailMemoryMB", "AvailMemPerSlot", "JobsMemoryMB"),
     *("DesktopMemoryMB", "DesktopInUse", "DesktopUserCount", "SwapPressure"),
-    *("MemoryStarved", "MemoryReason", "MemoryStateSince"),
+    *(
+        "MemoryStarved",
+        "MemoryReason",
+        "MemoryStateSince",
+        "MemoryLentMB",
+        "MemoryEvictions",
+        "HawkeyeMemLost",
+    ),
 )
 # RAM plus swap over this multiple of the slot's Memory is "far over".
 FAR_OVER = 1.5
@@ -49,6 +56,9 @@ class Machine:
     idle_cores: int
     held_back_cores: int
     held_back_for: str
+    lent_mib: int | None = None
+    evictions: int | None = None
+    lost_policy: str | None = None  # why a policy that is switched on does not work
 
 
 @attr.frozen
@@ -90,6 +100,9 @@ def read_machine(slots: Sequence[Ad]) -> Machine:
         idle_cores=sum(cores for cores, _, _ in free),
         held_back_cores=0 if state is State.NO_PLUGIN else held_back,
         held_back_for=open_for if state is State.OPEN else state.value,
+        lent_mib=integer(ad, "MemoryLentMB"),
+        evictions=integer(ad, "MemoryEvictions"),
+        lost_policy=text(ad, "HawkeyeMemLost"),
     )
 
 

@@ -36,6 +36,14 @@ class Overview:
         return cores
 
     @property
+    def lent_mib(self) -> int:
+        return sum(machine.lent_mib or 0 for machine in self.machines)
+
+    @property
+    def evictions(self) -> int:
+        return sum(machine.evictions or 0 for machine in self.machines)
+
+    @property
     def usual_version(self) -> str | None:
         counts = collections.Counter(machine.version for machine in self.machines if machine.version)
         return max(counts, key=lambda version: (counts[version], version), default=None)

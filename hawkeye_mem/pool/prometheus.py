@@ -26,6 +26,7 @@ def metrics(overview: Overview) -> Iterator[str]:
     )
     reporting = [m for m in overview.machines if m.state in (State.OPEN, State.STARVED)]
     starved = (({"machine": m.name}, m.state is State.STARVED) for m in reporting)
+    lost = (({"machine": m.name}, bool(m.lost_policy)) for m in overview.machines if m.version)
     holes = (({"machine": hole.machine}, hole.fast_failures) for hole in overview.black_holes or ())
     for name, meaning, series in (
         ("machine_info", "The machine's state and plugin version.", states),
@@ -36,6 +37,9 @@ def metrics(overview: Overview) -> Iterator[str]:
         ("desktop_bytes", "Memory of people's own programs.", per_machine("desktop_mib", _MIB)),
         ("desktop_in_use", "1 while someone uses the desktop.", per_machine("desktop_in_use")),
         ("swap_pressure_ratio", "Swap traffic as a share of thrashing.", per_machine("swap_pressure")),
+        ("lent_bytes", "Requested by running jobs, and offered again.", per_machine("lent_mib", _MIB)),
+        ("evictions", "Jobs evicted since the startd started.", per_machine("evictions")),
+        ("policy_lost", "1 while a policy that is switched on does not work.", lost),
         ("machines", "Machines in each state.", by("state", overview.machines_by_state)),
         ("idle_cores", "Cores of unclaimed slots.", [({}, overview.idle_cores)]),
         (

@@ -9,19 +9,21 @@ from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem import versions
+from hawkeye_mem import policy, versions
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.knobs import Settings, read_settings
 from hawkeye_mem.probes.clock import LiveClock
 from hawkeye_mem.probes.files import Files, number
+from hawkeye_mem.probes.htcondor.slot_list import JobQuestion
 from hawkeye_mem.probes.htcondor.startd import Startd, local_address, parent_startd
-from hawkeye_mem.probes.htcondor.tools import NotInstalled, read_config
+from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config
 from hawkeye_mem.probes.platform import Probes
 from hawkeye_mem.probes.reader import SampleReader
 from hawkeye_mem.sample import Published, Sample
 
 READINGS_APART_S = 1
 ONE_SHOT_PATIENCE_S = 10
+_CRON_EXECUTABLE = "STARTD_CRON_HAWKEYE_MEM_EXECUTABLE"
 
 
 @attr.frozen
@@ -42,7 +44,8 @@ class Installation:
 
     def node(self, patience_s: float) -> SampleReader:
         ask = self.startd.ask if self.startd else None
-        return SampleReader(self.machine, LiveClock(), ask, self.settings.interval_s, patience_s)
+        jobs = JobQuestion(self.startd.ask_with_jobs, self.settings.evicts) if self.startd else None
+        return SampleReader(self.machine, LiveClock(), ask, self.settings.interval_s, patience_s, jobs)
 
 
 @attr.frozen
@@ -73,7 +76,7 @@ def read_twice(host: Installation) -> Readings:
 def read_config_or_defaults(expected: bool = False) -> tuple[Mapping[str, str], str | None]:
     """The configuration, and what went wrong. Having no HTCondor is wrong only where one is expected."""
     try:
-        return read_config(), None
+        return read_config(_CRON_EXECUTABLE), None
     except Failure as failure:
         absent = isinstance(failure, NotInstalled) and not expected
         return {}, None if absent else f"the knobs are at their defaults: {failure}"
@@ -81,11 +84,22 @@ def read_config_or_defaults(expected: bool = False) -> tuple[Mapping[str, str], 
 
 def settings_from(config: Mapping[str, str], problem: str | None, machine: Probes) -> Settings:
     settings = read_settings(config, machine.memory().capacity_mib)
+    version = versions.parse(config.get("CONDOR_VERSION", ""))
     return attr.evolve(
         settings,
         problems=(problem,) if problem else settings.problems,
-        stale_note=versions.lag_note(versions.parse(config.get("CONDOR_VERSION", ""))),
+        stale_note=versions.lag_note(version),
+        losses=_losses(config, settings),
+        gives_reason=version >= versions.REQUEUES_WITH_REASON and policy.carries_reason(config),
+        survives_drain=policy.survives_overrides(config),
     )
+
+
+def _losses(config: Mapping[str, str], settings: Settings) -> tuple[policy.Loss, ...]:
+    if _CRON_EXECUTABLE not in config:  # we are not installed here, or this is a capture
+        return ()
+    losses = policy.find_losses(config, settings.policies)
+    return tuple(loss._replace(file=file_that_sets(loss.knob)) for loss in losses)
 
 
 def package_stamp() -> tuple[int, int] | None:

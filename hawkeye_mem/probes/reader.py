@@ -5,7 +5,7 @@ from __future__ import annotations
 import attr
 
 from hawkeye_mem.probes.clock import Clock
-from hawkeye_mem.probes.htcondor.slot_list import Ask, SlotList
+from hawkeye_mem.probes.htcondor.slot_list import Ask, JobQuestion, SlotList
 from hawkeye_mem.probes.htcondor.starters import Starter
 from hawkeye_mem.probes.platform import Probes
 from hawkeye_mem.probes.programs import DesktopMeter
@@ -28,13 +28,19 @@ class _DesktopReading:
 
 class SampleReader:
     def __init__(
-        self, machine: Probes, clock: Clock, ask: Ask | None, interval_s: float, patience_s: float
+        self,
+        machine: Probes,
+        clock: Clock,
+        ask: Ask | None,
+        interval_s: float,
+        patience_s: float,
+        jobs: JobQuestion | None = None,
     ) -> None:
         """`ask` is None where there is no startd. No probe delays a sample by more than `patience_s`."""
         self._probes = machine
         self._clock = clock
         self._interval_s = interval_s
-        self._slot_list = SlotList(ask, patience_s) if ask else None
+        self._slot_list = SlotList(ask, patience_s, jobs) if ask else None
         self._job_reading = TimeLimited(patience_s)
         self._desktop_reading = TimeLimited(patience_s)
         self._meter = DesktopMeter()

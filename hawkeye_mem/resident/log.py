@@ -1,4 +1,4 @@
-"""The one file that the sampler writes: a line for each change of verdict."""
+"""The sampler's log: a line for each change of verdict, and for each eviction."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ import contextlib
 import os
 import time
 
+from hawkeye_mem.decisions.eviction import Victim
 from hawkeye_mem.decisions.verdict import Verdict
+from hawkeye_mem.decisions.wording import eviction_words
 from hawkeye_mem.text import printable
 
 FILE_NAME = "HawkeyeMemLog"
@@ -14,12 +16,19 @@ MAX_BYTES = 256 * 1024  # about 2,000 changes
 
 
 class StateLog:
-    def __init__(self, folder: str) -> None:
-        self._path = os.path.join(folder, FILE_NAME)
+    def __init__(self, folder: str, suffix: str = "") -> None:
+        self._path = os.path.join(folder, FILE_NAME + suffix)
 
     def write(self, verdict: Verdict) -> None:
-        when = time.strftime("%Y-%m-%d %H:%M:%S%z", time.localtime(verdict.since_s))
-        line = f"{when} {'starved' if verdict.starved else 'open'}: {printable(verdict.reason)}\n".encode()
+        self._append(verdict.since_s, f"{'starved' if verdict.starved else 'open'}: {verdict.reason}")
+
+    def write_eviction(self, victim: Victim, time_s: int | None, lent_mib: int | None) -> None:
+        job = f"job {victim.identity[0]} in {victim.slot_name}"
+        self._append(time_s, f"evicted: {job}: {eviction_words(victim)}; {lent_mib or 0} MB was lent")
+
+    def _append(self, time_s: int | None, text: str) -> None:
+        when = time.strftime("%Y-%m-%d %H:%M:%S%z", time.localtime(time_s))
+        line = f"{when} {printable(text)}\n".encode()
         # A full disk must not stop the figures.
         with contextlib.suppress(OSError), open(self._path, "a+b") as log:
             if log.tell() + len(line) > MAX_BYTES:

@@ -7,10 +7,13 @@ from typing import NamedTuple, Protocol
 from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, disabled_ad_text
 from hawkeye_mem.decisions.changes import worth_pushing, worth_sampling
 from hawkeye_mem.decisions.limit import available
-from hawkeye_mem.decisions.report import Report, baseline, decide, resume
+from hawkeye_mem.decisions.report import Past, Report, baseline, decide, resume
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.resident.log import StateLog
+from hawkeye_mem.resident.state import StateFile
 from hawkeye_mem.sample import Memory, Published, Sample
+
+_SAVE_EVERY_S = 30
 
 
 class Samples(Protocol):
@@ -34,11 +37,17 @@ class Update(NamedTuple):
 
 
 class Sampler:
-    def __init__(self, node: Samples, settings: Settings, log: StateLog | None = None) -> None:
+    def __init__(
+        self, node: Samples, settings: Settings, log: StateLog | None = None, state: StateFile | None = None
+    ) -> None:
         self._reader = node
         self._settings = settings
         self._log = log
-        self._past = baseline(node.sample())
+        self._state = state
+        first = node.sample()
+        self._past = state.restore(baseline(first), first.counters.steady_s) if state else baseline(first)
+        self._saved_s = first.counters.steady_s
+        self._moving = False
         self._printed: Report | None = None
         self._pushed: Report | None = None
 
@@ -51,24 +60,43 @@ class Sampler:
         # After a suspend or a clock step, the last ad looks stale or from the future.
         sample = self._printed.sample
         step_s = (wall_s - (sample.time_s or 0)) - (steady_s - sample.counters.steady_s)
-        return abs(step_s) > self._settings.lifetime_s / 2 or worth_sampling(self._printed, memory)
+        return abs(step_s) > self._settings.lifetime_s / 2 or worth_sampling(
+            self._printed, memory, self._moving
+        )
 
     def step(self, early: bool = False) -> Update:
         """Take a sample and decide. `early` means that it was brought forward by a glance."""
-        # When memory moves, claims that come and go between samples matter, so the startd is asked.
-        sample = self._reader.sample(ask_startd=early, read_desktop=self._printed is None)
+        sample = self._reader.sample(read_desktop=self._printed is None)
         if self._printed is None:
             self._past = resume(self._past, sample, self._reader.published)
-        was_starved = bool(self._past.verdict and self._past.verdict.starved)
-        report, self._past = decide(sample, self._past, self._settings)
-        if self._log and report.verdict and report.verdict.starved != was_starved:
-            self._log.write(report.verdict)
+        before = self._past
+        report, self._past = decide(sample, before, self._settings)
+        is_event = self._record_events(before, report)
 
         push = self._is_news(report)
-        self._printed = report
+        self._printed, self._moving = report, early
         if push:
             self._pushed = report
+        if is_event or sample.counters.steady_s - self._saved_s >= _SAVE_EVERY_S:
+            self.save()
         return Update(report, push)
+
+    def save(self) -> None:
+        if self._state and self._printed:
+            self._saved_s = self._printed.sample.counters.steady_s
+            self._state.save(self._past, self._saved_s)
+
+    def _record_events(self, before: Past, report: Report) -> bool:
+        """Whether the verdict has changed, or a job was named."""
+        was_starved = bool(before.verdict and before.verdict.starved)
+        turned = report.verdict if report.verdict and report.verdict.starved != was_starved else None
+        named = [victim for victim in report.evictions.victims if victim not in before.evictions.victims]
+        if self._log:
+            if turned:
+                self._log.write(turned)
+            for victim in named:
+                self._log.write_eviction(victim, report.sample.time_s, report.lent_mib)
+        return bool(turned or named)
 
     def next_ad(self, early: bool = False) -> str:
         return self.step(early).text()
@@ -95,6 +123,9 @@ class Disabled:
     def step(self, _early: bool = False) -> Update:
         push, self._first = self._first, False
         return Update(None, push)
+
+    def save(self) -> None:
+        """There is nothing to keep."""
 
     def next_ad(self, _early: bool = False) -> str:
         return self.step().text()

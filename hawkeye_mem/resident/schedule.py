@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from hawkeye_mem.resident.sampler import Disabled, Sampler, Update
 
 GLANCE_S = 1
@@ -18,6 +20,15 @@ class Schedule:
     def pause_s(self, steady_s: float) -> float:
         """How long to wait before the next call of `tick`."""
         return max(0, min(GLANCE_S, self._due_s - steady_s))
+
+    def first_due_from(self, steady_s: float) -> float:
+        """The first sample that is due at this time or later, if no glance brings one forward."""
+        missed = max(0, math.ceil((steady_s - self._due_s) / self._interval_s))
+        return self._due_s + missed * self._interval_s
+
+    def skip_to(self, steady_s: float) -> None:
+        """For a model that leaves out the samples of a time in which nothing changed."""
+        self._due_s = self.first_due_from(steady_s - GLANCE_S + 1e-6)
 
     def tick(self, steady_s: float, wall_s: float) -> Update | None:
         """What to tell the startd now, if anything."""

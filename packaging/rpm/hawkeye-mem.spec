@@ -64,5 +64,6 @@ fi
 %{code_dir}
 %doc %{_mandir}/man1/hawkeye-mem.1*
 %config(noreplace) %{_sysconfdir}/condor/config.d/99-hawkeye-mem.conf
-# Listed so that removal takes the sampler's log with it.
+# Listed so that removal takes the sampler's files with it.
 %ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemLog
+%ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemState

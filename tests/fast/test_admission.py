@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hawkeye_mem.decisions.admission import Demand, admit
 from hawkeye_mem.decisions.report import Past, decide, resume
 from hawkeye_mem.knobs import Settings
-from hawkeye_mem.sample import Logins, Published
+from hawkeye_mem.sample import JobFacts, Logins, Published
 from tests.support.samples import NO_RESERVE, busy, offers, partitionable, report, reports, sample, static
 
 SETTLE_S = 120
@@ -33,9 +33,22 @@ def test_partitionable_slots_share_in_proportion_to_what_they_have_left():
     assert offers(report(sample(2000, partitionable(1, 3000) + partitionable(2, 1000)))) == [1500, 500]
 
 
-def test_backfill_jobs_are_reclaimable_for_primary_slots_only():
-    slots = partitionable(1, 8000) + partitionable(2, 8000, 3000, backfill=True)
-    assert offers(report(sample(1000, slots, used={"slot2_1": 3000}))) == [4000, 1000, 3000]
+def test_a_backfill_jobs_memory_is_offered_only_where_it_would_be_evicted():
+    now = sample(
+        1000, partitionable(1, 8000) + partitionable(2, 8000, 3000, backfill=True), used={"slot2_1": 2800}
+    )
+    assert offers(report(now)) == [800, 800, 3000]
+    assert offers(report(now, settings=attr.evolve(NO_RESERVE, evict=True))) == [3800, 800, 3000]
+
+
+def test_the_largest_free_static_slot_is_dealt_room_first():
+    assert offers(report(sample(4500, [static(1), static(2), static(3, 4000)]))) == [500, 0, 4000]
+
+
+def test_a_young_static_job_is_promised_what_its_own_ad_requests():
+    running = [busy(1, started_s=-1, job=JobFacts("job", "batch", 300)), static(2)]
+    assert offers(report(sample(900, running, used={"slot1": 0}))) == [300, 600]
+    assert offers(report(sample(400, running, used={"slot1": 500}))) == [500, 400]
 
 
 def test_room_for_one_job_goes_to_one_static_slot():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.probes.htcondor.slots import Ad, published_in, slots_in
@@ -14,13 +15,22 @@ from hawkeye_mem.sample import MAX_SLOTS, Kind, Published, Slot
 # to or from Owner, with no starter coming or going.
 _QUIET_S = 300
 _QUIET_WITH_FREE_STATIC_S = 30
+_SLOTS_ASKED_PER_S = 4
 
 Ask = Callable[[bool], Sequence[Ad]]  # the argument: whether to include our own attributes
 
 
+class JobQuestion(NamedTuple):
+    """The dearer question, whose answer also has each job's request and batch."""
+
+    ask: Ask
+    on_any_slot: bool  # otherwise only static slots need it, since their Memory is not the request
+
+
 class SlotList:
-    def __init__(self, ask: Ask, patience_s: float) -> None:
+    def __init__(self, ask: Ask, patience_s: float, jobs: JobQuestion | None = None) -> None:
         self._ask = ask
+        self._jobs = jobs
         self._question = TimeLimited(patience_s)
         self._starters: frozenset[Starter] | None = None
         self._asked_s: float | None = None
@@ -40,12 +50,20 @@ class SlotList:
         if any(slot.claimed != (slot.name in started) for slot in self.slots):
             return True
         free_static = any(slot.kind is Kind.STATIC and not slot.claimed for slot in self.slots)
-        return steady_s - self._asked_s >= (_QUIET_WITH_FREE_STATIC_S if free_static else _QUIET_S)
+        # The startd pays for each slot in each answer.
+        with_free_static_s = max(_QUIET_WITH_FREE_STATIC_S, len(self.slots) / _SLOTS_ASKED_PER_S)
+        return steady_s - self._asked_s >= (min(with_free_static_s, _QUIET_S) if free_static else _QUIET_S)
+
+    def _answer(self, first: bool, starters: frozenset[Starter] | None) -> Sequence[Ad]:
+        has_static = self.slots is None or any(slot.kind is Kind.STATIC for slot in self.slots)
+        if self._jobs and starters != frozenset() and (has_static or self._jobs.on_any_slot):
+            return self._jobs.ask(first) or self._ask(first)
+        return self._ask(first)
 
     def _fetch(self, starters: frozenset[Starter] | None, steady_s: float) -> None:
         first = self._asked_s is None
         try:
-            ads = self._ask(first)
+            ads = self._answer(first, starters)
             if len(ads) > MAX_SLOTS:
                 raise Failure(f"there are over {MAX_SLOTS} of them")
             if not (slots := slots_in(ads)):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from hawkeye_mem.probes.files import number
-from hawkeye_mem.sample import MAX_SLOTS, Kind, Published, Slot
+from hawkeye_mem.sample import MAX_SLOTS, JobFacts, Kind, Published, Slot
 
 Ad = Mapping[str, str]  # each value as ClassAd text
 
@@ -20,7 +20,9 @@ SLOT_COLUMNS = {
         )
     },
     "RequestMemory": "int(RequestMemory)",  # it comes from the job, so it could be any text
-    "HasRecheck": 'regexp("evalInEachContext.*HawkeyeMem|HawkeyeMem.*evalInEachContext",unparse(Start),"i")',
+    # In either format of the configuration.
+    "HasRecheck": 'regexp("HawkeyeMemAdmits.*evalInEachContext|evalInEachContext.*;",'
+    'strcat(unparse(Requirements),unparse(Start),";",unparse(HawkeyeMemAdmits)),"is")',
 }
 PUBLISHED_COLUMNS = {
     name: name
@@ -29,6 +31,12 @@ PUBLISHED_COLUMNS = {
         *("AvailMemPerSlot", "MemoryStarved", "MemoryReason", "MemoryStateSince"),
     )
 }
+# These come last, since an answer may end before them.
+LATER_COLUMNS = {
+    **{name: name for name in ("Draining", "Cpus")},
+    "Closed": 'unparse(Requirements)=="false"',
+}
+LATER_PUBLISHED_COLUMNS = {name: name for name in ("MemoryLentMB", "MemoryEvictions")}
 _KINDS = {kind.value: kind for kind in Kind}
 
 
@@ -60,6 +68,8 @@ def published_in(ads: Sequence[Ad]) -> Published | None:
         reason=string(fresh[0], "MemoryReason") or "",
         since_s=integer(fresh[0], "MemoryStateSince"),
         version=string(fresh[0], "HawkeyeMemVersion"),
+        lent_mib=integer(fresh[0], "MemoryLentMB"),
+        evictions=integer(fresh[0], "MemoryEvictions"),
     )
 
 
@@ -107,4 +117,15 @@ def _slot(ad: Ad) -> Slot | None:
         request_mib=integer(ad, "RequestMemory"),
         keyboard_idle_s=integer(ad, "KeyboardIdle"),
         has_recheck=switch(ad, "HasRecheck"),
+        draining=bool(switch(ad, "Draining")),
+        closed=bool(switch(ad, "Closed")),
+        cpus=integer(ad, "Cpus"),
+        job=_job_facts(ad) if running else None,
     )
+
+
+def _job_facts(ad: Ad) -> JobFacts | None:
+    key, batch_key = string(ad, "JobKey"), string(ad, "JobBatchKey")
+    if not key or not batch_key:
+        return None
+    return JobFacts(key, batch_key, integer(ad, "JobRequestMB"), bool(switch(ad, "JobIsParallel")))

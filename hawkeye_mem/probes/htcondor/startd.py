@@ -8,7 +8,15 @@ from collections.abc import Mapping
 import attr
 
 from hawkeye_mem.probes.files import Files, number
-from hawkeye_mem.probes.htcondor.slots import PUBLISHED_COLUMNS, SLOT_COLUMNS, Ad, parse_table
+from hawkeye_mem.probes.htcondor.claims import slots_with_jobs, with_claim_columns
+from hawkeye_mem.probes.htcondor.slots import (
+    LATER_COLUMNS,
+    LATER_PUBLISHED_COLUMNS,
+    PUBLISHED_COLUMNS,
+    SLOT_COLUMNS,
+    Ad,
+    parse_table,
+)
 from hawkeye_mem.probes.htcondor.tools import run_tool
 from hawkeye_mem.probes.linux.processes import read_stat
 
@@ -20,13 +28,25 @@ class Startd:
     runs_us: bool = False
 
     def ask(self, with_published: bool = False) -> list[Ad]:
-        columns = SLOT_COLUMNS | PUBLISHED_COLUMNS if with_published else SLOT_COLUMNS
-        table = run_tool("condor_status", "-direct", self.address, "-af:tV", *columns.values())
+        return self._table(_columns(with_published))
+
+    def ask_with_jobs(self, with_published: bool = False) -> list[Ad]:
+        """The same, with facts from each running job's ad, at about twice the cost."""
+        return slots_with_jobs(self._table(with_claim_columns(_columns(with_published)), "-snapshot"))
+
+    def _table(self, columns: Mapping[str, str], *options: str) -> list[Ad]:
+        table = run_tool("condor_status", "-direct", self.address, *options, "-af:tV", *columns.values())
         return parse_table(table, columns)
 
     def config_value(self, name: str) -> str:
         """From the running daemon, whose configuration may be older than the files."""
         return run_tool("condor_config_val", "-address", self.address, name).strip()
+
+
+def _columns(with_published: bool) -> dict[str, str]:
+    if with_published:
+        return SLOT_COLUMNS | PUBLISHED_COLUMNS | LATER_COLUMNS | LATER_PUBLISHED_COLUMNS
+    return SLOT_COLUMNS | LATER_COLUMNS
 
 
 def parent_startd() -> Startd | None:

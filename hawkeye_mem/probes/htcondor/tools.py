@@ -6,12 +6,17 @@ import os
 import re
 import subprocess
 
-from hawkeye_mem import knobs
+from hawkeye_mem import knobs, policy
 from hawkeye_mem.errors import Failure
 
+LOCAL_NAME_VARIABLE = "CONDOR_LOCAL_NAME"  # the shipped configuration sets it, and so does -local-name
 TIME_LIMIT_S = 10  # a healthy answer takes 8 to 110 ms
-_SAMPLER_NAMES = (f"{knobs.PREFIX}.*", knobs.KEYBOARD_SLOTS, "CONDOR_VERSION", "LOG", "STARTD_ADDRESS_FILE")
-_ASSIGNMENT = re.compile(r"^([\w.]+) (?:=[ \t]?(.*)|(@=).*)$", re.MULTILINE)
+_SAMPLER_NAMES = (
+    *(f"{knobs.PREFIX}.*", knobs.KEYBOARD_SLOTS, "CONDOR_VERSION", "LOG", "STARTD_ADDRESS_FILE"),
+    *("POLLING_INTERVAL", *policy.CONFIG_NAMES),
+)
+# `NAME = value`, or `NAME @=end`, some lines and `@end`.
+_ASSIGNMENT = re.compile(r"^([\w.]+) (?:=[ \t]?(.*)|@=(\w+)\n((?s:.*?))\n\s*@\3)$", re.MULTILINE)
 
 _running: set[subprocess.Popen[str]] = set()
 
@@ -55,13 +60,44 @@ def end_tools() -> None:
         tool.kill()
 
 
+def local_name() -> str | None:
+    """That of the startd which we serve, if it has one. A plain startd gives its subsystem's."""
+    name = os.environ.get(LOCAL_NAME_VARIABLE, "").upper()
+    return name if re.fullmatch(r"\w+", name) and name != "STARTD" else None
+
+
+def config_tool(*arguments: str) -> str:
+    """condor_config_val, reading the files as our startd would."""
+    name = local_name()
+    whose = ("-subsystem", "STARTD", *(("-local-name", name) if name else ()))
+    return run_tool("condor_config_val", *whose, *arguments)
+
+
 def read_config(*more_names: str) -> dict[str, str]:
-    """The sampler's part of the configuration files, as the startd would read them."""
-    pattern = rf"^(STARTD\.)?({'|'.join(_SAMPLER_NAMES + more_names)})$"
-    return parse_config(run_tool("condor_config_val", "-subsystem", "STARTD", "-dump", "-expand", pattern))
+    """The sampler's part of the configuration files."""
+    prefixes = "|".join(filter(None, ("STARTD", local_name())))
+    pattern = rf"^(({prefixes})\.)?({'|'.join(_SAMPLER_NAMES + more_names)})$"
+    return parse_config(config_tool("-dump", "-expand", pattern), whole=True)
 
 
-def parse_config(dump: str) -> dict[str, str]:
-    found = {name.upper(): (value or marker).strip() for name, value, marker in _ASSIGNMENT.findall(dump)}
-    general = {name: value for name, value in found.items() if not name.startswith("STARTD.")}
-    return general | {name.removeprefix("STARTD."): found[name] for name in found.keys() - general.keys()}
+def file_that_sets(name: str) -> str | None:
+    try:
+        place = re.search(r"^ # at: (.+?), line [0-9]", config_tool("-verbose", name), re.MULTILINE)
+    except Failure:
+        return None
+    return place[1] if place else None
+
+
+def assignments(dump: str, whole: bool = True) -> dict[str, str]:
+    """Unless `whole`, a value of several lines reads as `@=`."""
+    return {
+        name.upper(): (line if not tag else lines if whole else "@=").strip()
+        for name, line, tag, lines in _ASSIGNMENT.findall(dump)
+    }
+
+
+def parse_config(dump: str, whole: bool = False) -> dict[str, str]:
+    """`LOCALNAME.X` wins over `STARTD.X`, and that over `X`."""
+    found = assignments(dump, whole)
+    ranked = sorted(found, key=lambda name: ("." in name, not name.startswith("STARTD.")))
+    return {name.rpartition(".")[2]: found[name] for name in ranked}

@@ -1,0 +1,167 @@
+"""`hawkeye-mem simulate`: try each policy on a queue, before it is switched on."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import json
+import os
+import random
+from collections.abc import Iterator, Mapping, Sequence
+
+import attr
+import psutil
+
+from hawkeye_mem import knobs, units
+from hawkeye_mem.errors import Failure
+from hawkeye_mem.probes.files import MIB
+from hawkeye_mem.simulation import outcome
+from hawkeye_mem.simulation.jobs import Job
+from hawkeye_mem.simulation.machine import Machine, visits
+from hawkeye_mem.simulation.outcome import Outcome
+from hawkeye_mem.simulation.policies import POLICIES, Policy
+from hawkeye_mem.simulation.traces import read_trace
+from hawkeye_mem.terminal import figure, paint, show_progress, table, with_progress, wrapped
+from hawkeye_mem.text import counted
+
+_OWN_KNOBS = ("INTERVAL", "RESERVE", "DESKTOP_RESERVE", "SETTLE", "COOLDOWN")
+# HTCondor's, with the model's defaults. `setup` sets the polling.
+_HTCONDOR_KNOBS = {"MEMORY": "3x", "NEGOTIATOR_INTERVAL": "10", "POLLING_INTERVAL": "1"}
+
+
+def run(options: argparse.Namespace) -> int:
+    config = {**_HTCONDOR_KNOBS, **dict(map(_assignment, options.set or ()))}
+    machine, policies = _machine(options, config), _policies(options.policy, config)
+    settings = knobs.read_settings(config, machine.ram_mib)
+    if settings.problems:
+        raise Failure("; ".join(settings.problems).replace(" is ignored", ""))
+    settings = attr.evolve(settings, polling_s=_seconds(config, "POLLING_INTERVAL"))
+    all_jobs, assumptions = _workload(options)
+    if options.seed is not None:
+        random.Random(options.seed).shuffle(all_jobs)
+    jobs = [job for job in all_jobs if outcome.fits(job, machine)]
+
+    def show(name: str, ended: int) -> None:
+        show_progress(f"{name}: {min(ended, len(jobs)):,} of {counted(len(jobs), 'job')}")
+
+    try:
+        outcomes = outcome.compare(jobs, machine, policies, settings, show)
+    finally:
+        show_progress("")
+    too_large = len(all_jobs) - len(jobs)
+    if options.format == "json":
+        about = {
+            "jobs": len(all_jobs),
+            "never_fit": too_large,
+            "memory_mib": machine.ram_mib,
+            "cores": machine.cores,
+        }
+        figures = {name: attr.asdict(each) for name, each in outcomes.items()}
+        print(json.dumps({**about, "assumptions": assumptions, "policies": figures}, indent=2))
+    else:
+        print("\n".join(_text(outcomes, machine, len(jobs), too_large, assumptions)))
+    return 0
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    name = name.upper().removeprefix("STARTD.").removeprefix(knobs.PREFIX)
+    if not equals or not value or name not in (*_OWN_KNOBS, *_HTCONDOR_KNOBS):
+        known = ", ".join((*(knobs.PREFIX + own for own in _OWN_KNOBS), *_HTCONDOR_KNOBS))
+        raise Failure(f"--set {text}: expected KNOB=VALUE for one of {known}. --policy picks the switches")
+    return knobs.PREFIX + name if name in _OWN_KNOBS else name, value
+
+
+def _seconds(config: Mapping[str, str], name: str) -> int:
+    try:
+        return round(units.seconds(config[name], least_s=1, most_s=3600))
+    except ValueError as error:
+        raise Failure(f"--set {name}={config[name]}: {error}") from None
+
+
+def _machine(options: argparse.Namespace, config: Mapping[str, str]) -> Machine:
+    ram_mib = options.memory or psutil.virtual_memory().total // MIB
+    cores = options.cores or os.cpu_count() or 1
+    if options.static_slots > cores:
+        raise Failure(
+            f"{options.static_slots} static slots need at least as many cores, and there are {cores}"
+        )
+    if options.owner and options.owner >= ram_mib:
+        raise Failure(f"--owner must be less than the machine's {ram_mib:,} MB")
+    return Machine(
+        ram_mib,
+        cores,
+        options.static_slots,
+        owner=functools.partial(visits, options.owner, options.seed or 0) if options.owner else tuple,
+        negotiation_s=_seconds(config, "NEGOTIATOR_INTERVAL"),
+    )
+
+
+def _policies(wanted: Sequence[str] | None, config: Mapping[str, str]) -> dict[str, Policy]:
+    names = [name.strip().lower() for text in wanted or POLICIES for name in text.split(",") if name.strip()]
+    if unknown := [name for name in names if name not in POLICIES]:
+        raise Failure(f"there is no policy {unknown[0]}: choose from {', '.join(POLICIES)}")
+    try:
+        factor = units.factor(config["MEMORY"]) or 1
+    except ValueError:
+        raise Failure(f"--set MEMORY={config['MEMORY']}: expected a multiple of RAM, such as 2.5x") from None
+    policies = {**POLICIES, "overcommit": POLICIES["overcommit"]._replace(memory_factor=factor)}
+    return {name: policy for name, policy in policies.items() if name in names}
+
+
+def _workload(options: argparse.Namespace) -> tuple[list[Job], list[str]]:
+    if options.trace is not None:
+        jobs = list(with_progress(read_trace(options.trace), "reading jobs"))
+        if not jobs:
+            raise Failure(f"{options.trace} has no job")
+        return jobs, []
+
+    # Only this needs HTCondor's bindings.
+    from hawkeye_mem.pool import selection
+    from hawkeye_mem.pool.schedd import Schedd
+    from hawkeye_mem.simulation import history
+
+    wanted = selection.all_of(history.FINISHED_ON_A_NODE, selection.checked(options.constraint))
+    found = history.from_history(
+        Schedd(options.pool, options.name).history(wanted, history.NAMES, options.limit)
+    )
+    if not found.jobs:
+        raise Failure("the history has no finished job that matches: name a trace, or another schedd")
+    return found
+
+
+def _text(
+    outcomes: Mapping[str, Outcome],
+    machine: Machine,
+    job_count: int,
+    too_large: int,
+    assumptions: Sequence[str],
+) -> Iterator[str]:
+    slots = counted(machine.static_slots, "static slot") if machine.static_slots else "a partitionable slot"
+    node = f"{machine.ram_mib:,} MB, {counted(machine.cores, 'core')} and {slots}"
+    yield wrapped(f"{counted(job_count, 'job')} on a modelled node with {node}.") + "\n"
+    rows = [("POLICY", "WORK", "FAILED", "EVICTED", "WASTED", "")]
+    for name, each in outcomes.items():
+        work = "?" if each.throughput is None else f"{each.throughput:.2f}"
+        rows.append(
+            (
+                name,
+                work,
+                figure(each.failed),
+                figure(each.evicted),
+                f"{each.wasted_share:.1%}",
+                POLICIES[name].meaning,
+            )
+        )
+    heading, *lines = table(rows, "<>>>><")
+    yield from (paint(heading, "bold"), *lines, "")
+    yield wrapped(
+        "WORK is finished work per hour, against stock. FAILED counts every kill and hold. An evicted job "
+        "runs again. WASTED is the core time of the runs that failed or were evicted."
+    )
+    if too_large:
+        yield wrapped(f"Left out: {counted(too_large, 'job')} that can never fit in a slot.")
+    for name, each in outcomes.items():
+        if each.never_started:
+            yield wrapped(f"Under {name}, there is never room for {counted(each.never_started, 'job')}.")
+    yield from (wrapped(f"Assumed: {assumption}") for assumption in assumptions)

@@ -1,0 +1,138 @@
+"""When jobs are sent back to the queue, and how much must be freed. docs/rules.md states the rules."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import attr
+
+from hawkeye_mem.decisions import victims
+from hawkeye_mem.decisions.admission import Demand, not_yet_used_mib
+from hawkeye_mem.decisions.forecast import Forecast
+from hawkeye_mem.decisions.lessons import Lessons
+from hawkeye_mem.decisions.limit import Limit
+from hawkeye_mem.decisions.pressure import WINDOW_S
+from hawkeye_mem.decisions.signs import little_mib
+from hawkeye_mem.decisions.tracks import Track, request_mib
+from hawkeye_mem.decisions.victims import Candidate, Rank
+from hawkeye_mem.sample import Sample
+
+GUARD_S = 600  # after an eviction, every job needs room for at least this long
+_PATIENCE_S = 30  # a victim that is still there by then is no longer counted on
+
+
+class Cause(enum.Enum):
+    SHORTAGE = "shortage"
+    FALL = "fall"
+    THRASHING = "thrashing"
+    BACKFILL = "backfill"  # a primary job was promised a backfill job's memory
+
+
+class Victim(NamedTuple):
+    slot_name: str
+    identity: tuple[str | None, int | None]  # JobId and JobStart
+    named_steady_s: float
+    cause: Cause
+    available_mib: int
+    used_mib: int
+
+
+@attr.frozen
+class Evictions:
+    victims: tuple[Victim, ...] = ()  # named, and not gone yet
+    count: int = 0
+    last_steady_s: float | None = None  # when a victim was last seen
+    guard_mib: int = 0  # the largest evicted request, for as long as it must not come back without room
+
+
+class Situation(NamedTuple):
+    sample: Sample
+    limit: Limit
+    reserve_mib: int
+    outside_mib: int  # held by all but the jobs
+    is_thrashing: bool
+    forecast: Forecast
+    demands: Sequence[Demand]
+    tracks: Mapping[str, Track]
+    lessons: Lessons
+
+
+def evict(before: Evictions, now: Situation) -> Evictions:
+    steady_s = now.sample.counters.steady_s
+    named = tuple(victim for victim in before.victims if _is_running(victim, now.tracks))
+    cause, chosen = _new_victims(before, named, now)
+    for each in chosen:
+        track = now.tracks[each.slot.name]
+        named += (Victim(each.slot.name, track.identity, steady_s, cause, now.limit.mib, track.used_mib),)
+
+    last_s = steady_s if named else before.last_steady_s
+    guard_mib = max([before.guard_mib, *(request_mib(each.slot) or each.frees_mib for each in chosen)])
+    if last_s is not None and steady_s - last_s >= GUARD_S and _unpromised_mib(now) >= guard_mib:
+        guard_mib = 0
+    return Evictions(named, before.count + len(chosen), last_s, guard_mib)
+
+
+def awaited(named: Sequence[Victim], steady_s: float) -> list[Victim]:
+    return [victim for victim in named if steady_s - victim.named_steady_s < _PATIENCE_S]
+
+
+def _is_running(victim: Victim, tracks: Mapping[str, Track]) -> bool:
+    return victim.slot_name in tracks and tracks[victim.slot_name].identity == victim.identity
+
+
+def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation) -> tuple[Cause, list[Candidate]]:
+    steady_s, floor_mib = now.sample.counters.steady_s, now.reserve_mib // 2
+    coming_mib = sum(
+        now.tracks[victim.slot_name].used_mib + now.forecast.growth_mib.get(victim.slot_name, 0)
+        for victim in awaited(named, steady_s)
+    )
+    # Rates cover the last ten seconds, so they show the effect of an eviction only after that.
+    rates_are_current = before.last_steady_s is None or steady_s - before.last_steady_s > WINDOW_S
+    if now.is_thrashing and rates_are_current and _something_grew(now):
+        cause, present_mib = Cause.THRASHING, little_mib(now.limit) - now.limit.mib
+    elif now.limit.mib < floor_mib:
+        cause, present_mib = Cause.SHORTAGE, floor_mib - now.limit.mib
+    elif now.forecast.available_mib < floor_mib:
+        cause, present_mib = Cause.FALL, 0
+    else:
+        return Cause.BACKFILL, _displaced_backfill(named, now, coming_mib)
+
+    candidates = _candidates(named, now)
+    could_free_mib = coming_mib + sum(each.frees_mib for each in candidates)
+    if could_free_mib < max(present_mib, now.limit.notable_change_mib):
+        return cause, []
+    need_mib = max(present_mib, floor_mib - now.forecast.available_mib)
+    return cause, victims.choose(candidates, need_mib - coming_mib)
+
+
+def _displaced_backfill(named: Sequence[Victim], now: Situation, coming_mib: int) -> list[Candidate]:
+    """They go as soon as their memory is promised, since the primary job may take it at once."""
+    primary = [demand for demand in now.demands if not demand.slot.backfill]
+    if len(primary) == len(now.demands):
+        return []
+    owed_mib = not_yet_used_mib(primary)
+    need_mib = min(owed_mib, owed_mib + now.reserve_mib - now.limit.mib) - coming_mib
+    return victims.choose([each for each in _candidates(named, now) if each.rank is Rank.BACKFILL], need_mib)
+
+
+def _candidates(named: Sequence[Victim], now: Situation) -> list[Candidate]:
+    taken, found = {victim.slot_name for victim in named}, []
+    for slot in now.sample.slots or ():
+        track = now.tracks.get(slot.name)
+        # The ad names a job by its start, which must lie before the sample.
+        if track and slot.name not in taken and 0 < (slot.job_start_s or 0) < (now.sample.time_s or 0):
+            growth_mib, times = now.forecast.growth_mib.get(slot.name, 0), now.lessons.times_evicted(track)
+            found.append(victims.candidate(slot, track, growth_mib, times, now.sample.counters.steady_s))
+    return [each for each in found if each]
+
+
+def _unpromised_mib(now: Situation) -> int:
+    return now.limit.mib - now.reserve_mib - not_yet_used_mib(now.demands)
+
+
+def _something_grew(now: Situation) -> bool:
+    """On a node that is merely full, paging is some job's own affair, inside its limit."""
+    least_mib = min((track.outside_at_start_mib for track in now.tracks.values()), default=0)
+    return _unpromised_mib(now) < 0 or now.outside_mib - least_mib >= now.limit.notable_change_mib

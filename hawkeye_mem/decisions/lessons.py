@@ -1,0 +1,63 @@
+"""What this node has learnt from the jobs that ran on it. Its keys name nobody, and its size is bounded."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeVar
+
+import attr
+
+from hawkeye_mem.decisions.tracks import Track
+
+MAX_BATCHES, MAX_EVICTED_JOBS = 256, 256
+# A batch's peak fades by this much with each job that stays below it, so one outlier is forgotten.
+_PEAK_KEPT = 0.98
+# The tally of work is cut by this much with each job that ends.
+_WORK_KEPT = 0.99
+
+Entry = TypeVar("Entry")
+
+
+class Batch(NamedTuple):
+    finished: int
+    peak_mib: int
+
+
+@attr.frozen
+class Lessons:
+    batches: Mapping[str, Batch] = attr.Factory(dict)  # by JobFacts.batch_key, the newest last
+    evictions: Mapping[str, int] = attr.Factory(dict)  # by JobFacts.key
+    done_core_s: float = 0
+    lost_core_s: float = 0
+
+    def times_evicted(self, track: Track) -> int:
+        return self.evictions.get(track.job.key, 0) if track.job else 0
+
+    def batch_of(self, track: Track) -> Batch:
+        return self.batches.get(track.job.batch_key, Batch(0, 0)) if track.job else Batch(0, 0)
+
+    def after_finish(self, track: Track, steady_s: float) -> Lessons:
+        if track.job is None or track.begun_steady_s is None:  # it was never measured
+            return self
+        known = self.batch_of(track)
+        batch = Batch(known.finished + 1, max(track.peak_mib, int(known.peak_mib * _PEAK_KEPT)))
+        return attr.evolve(
+            self,
+            batches=_with_newest(self.batches, track.job.batch_key, batch, MAX_BATCHES),
+            done_core_s=self.done_core_s * _WORK_KEPT + track.work_core_s(steady_s),
+            lost_core_s=self.lost_core_s * _WORK_KEPT,
+        )
+
+    def after_eviction(self, track: Track, steady_s: float) -> Lessons:
+        lessons = attr.evolve(self, lost_core_s=self.lost_core_s + track.work_core_s(steady_s))
+        if track.job is None:
+            return lessons
+        times = self.times_evicted(track) + 1
+        return attr.evolve(
+            lessons, evictions=_with_newest(self.evictions, track.job.key, times, MAX_EVICTED_JOBS)
+        )
+
+
+def _with_newest(entries: Mapping[str, Entry], key: str, entry: Entry, most: int) -> dict[str, Entry]:
+    others = [item for item in entries.items() if item[0] != key]
+    return dict([*others, (key, entry)][-most:])

@@ -1,0 +1,54 @@
+"""The modelled machine, its delays, and an owner who comes and goes."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import attr
+
+# Measured on real daemons, and rounded up to the model's whole seconds.
+COLLECTOR_LAG_S = 1
+UPDATE_INTERVAL_S = 300
+START_S = 1  # from a claim, or from the end of its last job, to the next job
+END_S = 1  # from the startd's decision to evict a job, until its memory is free
+OWNER_MIB_PER_S = 25
+
+
+class Owner(NamedTuple):
+    """From this second on."""
+
+    at_s: int
+    mib: int
+    logged_in: bool = False
+
+
+@attr.frozen
+class Machine:
+    ram_mib: int
+    cores: int
+    static_slots: int = 0  # none means one partitionable slot
+    system_mib: int = 0  # held by the kernel and the daemons
+    owner: Callable[[], Iterable[Owner]] = tuple
+    negotiation_s: int = 10
+
+    def slot_mib(self, memory_factor: float) -> int:
+        return int(self.ram_mib * memory_factor) // (self.static_slots or 1)
+
+    @property
+    def slot_cores(self) -> int:
+        return self.cores // (self.static_slots or 1)
+
+
+def visits(most_mib: int, seed: int) -> Iterator[Owner]:
+    """Away and then there, each for 10 to 60 minutes, with programs of between half this size and all."""
+    seeded, at_s = random.Random(seed), 0
+    while True:
+        at_s += seeded.randint(600, 3600)
+        held_mib = seeded.randint(most_mib // 2, most_mib)
+        for mib in (*range(OWNER_MIB_PER_S, held_mib, OWNER_MIB_PER_S), held_mib):
+            at_s += 1
+            yield Owner(at_s, mib, logged_in=True)
+        at_s += seeded.randint(600, 3600)
+        yield Owner(at_s, 0)

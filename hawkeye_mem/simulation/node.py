@@ -1,0 +1,136 @@
+"""The modelled kernel and startd: claims, the jobs in them, and the samples that the probes would take."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import attr
+
+from hawkeye_mem.sample import Counters, JobFacts, Kind, Logins, Memory, Sample, Slot, Use
+from hawkeye_mem.simulation.jobs import Job
+from hawkeye_mem.simulation.machine import START_S, Machine, Owner
+
+EPOCH_S = 1_800_000_000
+_NO_USE = Use(0, 0, 0, 0, 0, exact=True)
+
+
+class Queued(NamedTuple):
+    number: int
+    job: Job
+
+
+@attr.define(eq=False)
+class Claim:
+    slot: Slot
+    queued: Queued
+    start_s: int
+    steps_taken: int = -1  # of the job's curve; -1 until it starts
+    use: Use = _NO_USE
+
+
+class Node:
+    """It is the sampler's source of samples, as the probes are on a real machine."""
+
+    published = None
+
+    def __init__(self, machine: Machine, memory_factor: float) -> None:
+        self._machine = machine
+        self._dynamic_ids, self._order = itertools.count(1), itertools.count()
+        self._agenda: list[tuple[int, int, Claim]] = []  # each claim's next change
+        self._jobs_mib = 0
+        self.now_s = 0
+        self.owner = Owner(0, 0)
+        self.claims: dict[str, Claim] = {}
+        kind, slot_mib = (
+            Kind.STATIC if machine.static_slots else Kind.PARTITIONABLE,
+            machine.slot_mib(memory_factor),
+        )
+        self._slots = {
+            number: Slot(f"slot{number}", kind, number, slot_mib, slot_mib, cpus=machine.slot_cores)
+            for number in range(1, (machine.static_slots or 1) + 1)
+        }
+
+    @property
+    def available_mib(self) -> int:
+        return self._machine.ram_mib - self._machine.system_mib - self.owner.mib - self._jobs_mib
+
+    def free_slots(self) -> list[Slot]:
+        return [slot for slot in self._slots.values() if slot.name not in self.claims]
+
+    def glance(self) -> Memory:
+        mib = max(0, self.available_mib)
+        return Memory(self._machine.ram_mib, mib, mib)
+
+    def sample(self, ask_startd: bool = False, read_desktop: bool = False) -> Sample:
+        return Sample(
+            time_s=EPOCH_S + self.now_s,
+            memory=self.glance(),
+            counters=Counters(self.now_s),
+            has_startd=True,
+            slots=(*self.free_slots(), *(claim.slot for claim in self.claims.values())),
+            jobs={name: claim.use for name, claim in self.claims.items() if claim.slot.running},
+            logins=Logins(True, int(self.owner.logged_in)),
+        )
+
+    def claim(self, slot: Slot, queued: Queued) -> None:
+        if slot.kind is Kind.PARTITIONABLE:
+            number, mib, cpus = next(self._dynamic_ids), queued.job.request_mib, queued.job.cpus
+            slot = Slot(f"slot1_{number}", Kind.DYNAMIC, 1, mib, mib, dynamic_id=number, cpus=cpus)
+            self._resize_parent(-mib, -cpus)
+        self.activate(slot, queued)
+
+    def activate(self, slot: Slot, queued: Queued) -> None:
+        idle = attr.evolve(slot, state="Claimed", running=False, job_id=None, job_start_s=None, job=None)
+        claim = self.claims[slot.name] = Claim(idle, queued, self.now_s + START_S)
+        self._plan(claim, claim.start_s)
+
+    def end_job(self, claim: Claim) -> None:
+        """Its slot must then be activated again, or released."""
+        self._jobs_mib -= claim.use.rss_mib
+        del self.claims[claim.slot.name]
+
+    def release(self, slot: Slot) -> None:
+        if slot.kind is Kind.DYNAMIC:
+            self._resize_parent(slot.memory_mib, slot.cpus or 0)
+
+    def next_change_s(self) -> int | None:
+        return self._agenda[0][0] if self._agenda else None
+
+    def advance(self) -> Iterator[Claim]:
+        """Let each job do what is due now. Yields those that have finished, or passed their limit."""
+        while self._agenda and self._agenda[0][0] <= self.now_s:
+            claim = heapq.heappop(self._agenda)[2]
+            if self.claims.get(claim.slot.name) is claim and not self._step(claim):
+                yield claim
+
+    def _step(self, claim: Claim) -> bool:
+        """Whether the job runs on."""
+        number, job = claim.queued
+        if claim.steps_taken == len(job.times_s):
+            return False
+        if claim.steps_taken < 0:
+            facts = JobFacts(str(number), f"{job.batch or number} {job.request_mib}", job.request_mib)
+            started = {"job_id": str(number), "job_start_s": EPOCH_S + self.now_s, "job": facts}
+            claim.slot = attr.evolve(claim.slot, running=True, **started)  # type: ignore[arg-type]
+        else:
+            mib = job.uses_mib[claim.steps_taken]
+            if mib > claim.slot.memory_mib:
+                return False
+            self._jobs_mib += mib - claim.use.rss_mib
+            claim.use = Use(mib, 0, 0, mib, mib, exact=True)
+        claim.steps_taken += 1
+        is_last = claim.steps_taken == len(job.times_s)
+        self._plan(claim, claim.start_s + (job.run_s if is_last else job.times_s[claim.steps_taken]))
+        return True
+
+    def _plan(self, claim: Claim, at_s: int) -> None:
+        heapq.heappush(self._agenda, (at_s, next(self._order), claim))
+
+    def _resize_parent(self, by_mib: int, by_cpus: int) -> None:
+        parent = self._slots[1]
+        self._slots[1] = attr.evolve(
+            parent, memory_mib=parent.memory_mib + by_mib, cpus=(parent.cpus or 0) + by_cpus
+        )

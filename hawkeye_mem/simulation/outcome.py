@@ -1,0 +1,79 @@
+"""The figures by which policies are compared."""
+
+from __future__ import annotations
+
+import collections
+import functools
+from collections.abc import Callable, Mapping, Sequence
+
+import attr
+
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.simulation.jobs import Job
+from hawkeye_mem.simulation.machine import Machine
+from hawkeye_mem.simulation.policies import POLICIES, STOCK, Policy
+from hawkeye_mem.simulation.run import End, Run, Simulation
+
+
+@attr.frozen
+class Outcome:
+    throughput: float | None  # against stock HTCondor; None where that finishes nothing
+    failed: int  # every kill and hold, whoever caused it
+    evicted: int
+    wasted_share: float  # of the core time used, that of runs which were evicted or failed
+    finished: int
+    never_started: int
+    most_evictions: int  # of one job
+    seconds: int
+
+
+def fits(job: Job, machine: Machine) -> bool:
+    """In a slot of stock HTCondor. Other jobs are left out, so that all policies get the same queue."""
+    return job.request_mib <= machine.slot_mib(1) and job.cpus <= machine.slot_cores
+
+
+def compare(
+    jobs: Sequence[Job],
+    machine: Machine,
+    policies: Mapping[str, Policy],
+    settings: Settings,
+    show: Callable[[str, int], None] = lambda _name, _ended: None,
+) -> dict[str, Outcome]:
+    outcomes, stock_rate = {}, 0.0
+    for name, policy in {STOCK: POLICIES[STOCK], **policies}.items():
+        runs = Simulation(jobs, machine, policy, settings).run(show=functools.partial(show, name))
+        stock_rate = _rate(runs) if name == STOCK else stock_rate
+        outcomes[name] = _outcome(runs, len(jobs), stock_rate)
+    return outcomes
+
+
+def _rate(runs: Sequence[Run]) -> float:
+    """Finished work per second. A real queue has no end, so time stops a mean run after the last start."""
+    done = [run for run in runs if run.end is End.FINISHED]
+    if not done:
+        return 0
+    mean_run_s = sum(run.end_s - run.start_s for run in done) / len(done)
+    return _core_s(done) / (max(run.start_s for run in runs) + mean_run_s)
+
+
+def _outcome(runs: Sequence[Run], job_count: int, stock_rate: float) -> Outcome:
+    ends = collections.Counter(run.end for run in runs)
+    evictions = collections.Counter(
+        run.queued.number for run in runs if run.end in (End.EVICTED, End.GIVEN_UP)
+    )
+    failed = ends[End.KILLED] + ends[End.OVER_LIMIT] + ends[End.GIVEN_UP]
+    wasted_core_s = _core_s([run for run in runs if run.end is not End.FINISHED])
+    return Outcome(
+        throughput=round(_rate(runs) / stock_rate, 3) if stock_rate else None,
+        failed=failed,
+        evicted=sum(evictions.values()),
+        wasted_share=round(wasted_core_s / max(1, _core_s(runs)), 4),
+        finished=ends[End.FINISHED],
+        never_started=job_count - ends[End.FINISHED] - failed,
+        most_evictions=max(evictions.values(), default=0),
+        seconds=max((run.end_s for run in runs), default=0),
+    )
+
+
+def _core_s(runs: Sequence[Run]) -> int:
+    return sum(run.queued.job.cpus * (run.end_s - run.start_s) for run in runs)

@@ -1,0 +1,38 @@
+"""The policies that `simulate` compares."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import attr
+
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.simulation.gates import Gate, SamplerGate, ScriptGate
+from hawkeye_mem.simulation.node import Node
+
+STOCK = "stock"
+
+
+class Policy(NamedTuple):
+    meaning: str
+    memory_factor: float = 1  # MEMORY, as a multiple of RAM
+    script: bool = False
+    rechecks: bool = False
+    switches: tuple[str, ...] = ()  # the fields of Settings that it turns on
+
+    def gate(self, node: Node, settings: Settings) -> Gate:
+        if self.switches:
+            return SamplerGate(node, attr.evolve(settings, **dict.fromkeys(self.switches, True)))  # type: ignore[arg-type]
+        return ScriptGate(node, self.rechecks) if self.script else Gate()
+
+
+POLICIES: Mapping[str, Policy] = {
+    STOCK: Policy("HTCondor alone"),
+    "fixed-2x": Policy("MEMORY at twice RAM", memory_factor=2),
+    "script": Policy("a cron script around free", script=True),
+    "script+recheck": Policy("the same, checked again in START", script=True, rechecks=True),
+    "enforce": Policy("HAWKEYE_MEM_ENFORCE", switches=("enforce",)),
+    "evict": Policy("the same, and HAWKEYE_MEM_EVICT", switches=("enforce", "evict")),
+    "overcommit": Policy("HAWKEYE_MEM_OVERCOMMIT", memory_factor=3, switches=("overcommit",)),
+}

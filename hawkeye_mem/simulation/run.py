@@ -1,0 +1,161 @@
+"""Run a queue through one node under one policy, skipping the seconds in which nothing happens."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.sample import Kind, Slot
+from hawkeye_mem.simulation.jobs import Job
+from hawkeye_mem.simulation.machine import END_S, Machine
+from hawkeye_mem.simulation.node import Claim, Node, Queued
+from hawkeye_mem.simulation.policies import Policy
+
+LOOK_AHEAD = 20  # jobs that a schedd offers in one cycle
+MOST_EVICTIONS = 50  # an owner who keeps coming back can make a long job endless
+_LONGEST_WAIT_S = 7 * 86400  # with nothing running
+
+
+class End(enum.Enum):
+    FINISHED = "finished"
+    KILLED = "killed"  # by the kernel, for the machine's sake
+    OVER_LIMIT = "over_limit"
+    EVICTED = "evicted"
+    GIVEN_UP = "given_up"  # evicted too often
+    RUNNING = "running"  # when the time was up
+
+
+class Run(NamedTuple):
+    queued: Queued
+    start_s: int
+    end_s: int
+    end: End
+
+
+class Simulation:
+    def __init__(self, jobs: Sequence[Job], machine: Machine, policy: Policy, settings: Settings) -> None:
+        self._machine = machine
+        self._polling_s = settings.polling_s
+        self._owner = iter(machine.owner())
+        self._next_owner = next(self._owner, None)
+        self._node = Node(machine, policy.memory_factor)
+        self._gate = policy.gate(self._node, settings)
+        most_mib = self._gate.most_mib(machine.ram_mib - machine.system_mib)
+        self._queue = collections.deque(
+            Queued(*pair) for pair in enumerate(jobs) if pair[1].request_mib <= most_mib
+        )
+        self._evictions: collections.Counter[int] = collections.Counter()
+        self._evicting: dict[tuple[str, int], int] = {}  # when each victim's memory is free
+        self._may_match = True
+        self._runs: list[Run] = []
+
+    def run(self, until_s: float = math.inf, show: Callable[[int], None] = lambda _: None) -> list[Run]:
+        """`show` is told now and then how many runs have ended."""
+        node, busy_s, seconds = self._node, 0, itertools.count()
+        while (self._queue or node.claims) and node.now_s < until_s and node.now_s - busy_s < _LONGEST_WAIT_S:
+            self._second()
+            if next(seconds) % 4096 == 0:
+                show(len(self._runs))
+            next_s = min(self._next_s(), until_s, node.now_s + _LONGEST_WAIT_S)
+            self._gate.catch_up(int(next_s) - 1)
+            busy_s, node.now_s = int(next_s) if node.claims else busy_s, int(next_s)
+        still = [Run(each.queued, each.start_s, node.now_s, End.RUNNING) for each in node.claims.values()]
+        return self._runs + still
+
+    def _second(self) -> None:
+        node = self._node
+        changed = node.next_change_s() == node.now_s
+        while self._next_owner and self._next_owner.at_s <= node.now_s:
+            node.owner, self._next_owner, changed = self._next_owner, next(self._owner, None), True
+        for claim in node.advance():
+            is_done = claim.steps_taken == len(claim.queued.job.times_s)
+            self._end(claim, End.FINISHED if is_done else End.OVER_LIMIT)
+        # The kernel comes before an eviction that lands in the same second.
+        while node.available_mib < 0 and any(claim.use.rss_mib for claim in node.claims.values()):
+            self._end(max(node.claims.values(), key=lambda claim: claim.use.rss_mib), End.KILLED)
+        changed |= self._land_evictions()
+
+        self._may_match |= self._gate.look(changed)
+        for victim in self._gate.victims():
+            next_poll_s = (node.now_s // self._polling_s + 1) * self._polling_s
+            self._evicting.setdefault(victim, next_poll_s + END_S)
+        if self._may_match and node.now_s % self._machine.negotiation_s == 0:
+            self._may_match = self._negotiate()
+            if self._may_match:
+                self._gate.look(changed=True)
+
+    def _next_s(self) -> float:
+        node, cycle_s = self._node, self._machine.negotiation_s
+        return min(
+            node.next_change_s() or math.inf,
+            self._gate.next_look_s(),
+            self._next_owner.at_s if self._next_owner else math.inf,
+            (node.now_s // cycle_s + 1) * cycle_s if self._may_match and self._queue else math.inf,
+            min(self._evicting.values(), default=math.inf),
+        )
+
+    def _land_evictions(self) -> bool:
+        due = [victim for victim, at_s in self._evicting.items() if at_s <= self._node.now_s]
+        for name, start_s in due:
+            del self._evicting[name, start_s]
+            claim = self._node.claims.get(name)
+            if claim and claim.start_s == start_s:
+                self._evictions[claim.queued.number] += 1
+                self._end(
+                    claim,
+                    End.EVICTED if self._evictions[claim.queued.number] < MOST_EVICTIONS else End.GIVEN_UP,
+                )
+        return bool(due)
+
+    def _end(self, claim: Claim, end: End) -> None:
+        self._runs.append(Run(claim.queued, claim.start_s, self._node.now_s, end))
+        self._node.end_job(claim)
+        if end is End.EVICTED:
+            self._queue.appendleft(claim.queued)
+        successor = self._successor(claim.slot) if end is End.FINISHED else None
+        if successor:
+            self._queue.remove(successor)
+            self._node.activate(claim.slot, successor)
+        else:
+            self._node.release(claim.slot)
+
+    def _successor(self, slot: Slot) -> Queued | None:
+        """A claim runs on without the negotiator. A dynamic slot is kept only for a job of its own size."""
+        accepted_mib = self._gate.accepted_mib(slot)
+        for queued in itertools.islice(self._queue, LOOK_AHEAD):
+            size = queued.job.request_mib, queued.job.cpus
+            if slot.kind is Kind.STATIC or size == (slot.memory_mib, slot.cpus):
+                return queued if queued.job.request_mib <= accepted_mib else None
+        return None
+
+    def _negotiate(self) -> bool:
+        """Whether any job got a slot."""
+        passed_over: list[Queued] = []
+        queued_before, rooms = len(self._queue), self._rooms()
+        while self._queue and len(passed_over) < LOOK_AHEAD and rooms:
+            queued = self._queue.popleft()
+            fitting = (
+                slot
+                for slot, mib in rooms
+                if queued.job.request_mib <= mib and queued.job.cpus <= (slot.cpus or 0)
+            )
+            if slot := next(fitting, None):
+                self._node.claim(slot, queued)
+                rooms = self._rooms()
+            else:
+                passed_over.append(queued)
+        self._queue.extendleft(reversed(passed_over))
+        return len(self._queue) < queued_before
+
+    def _rooms(self) -> list[tuple[Slot, int]]:
+        """The free slots, each with the largest request that both the negotiator and START would let in."""
+        gate = self._gate
+        return [
+            (slot, min(gate.advertised_mib(slot), gate.accepted_mib(slot)))
+            for slot in self._node.free_slots()
+        ]
