@@ -17,6 +17,8 @@ REQUEUE_SUBCODE = -1001  # from 25.2.1, such a hold sends the job back to idle w
 RECHECK, HOLD, EVICT = "the re-check", "HAWKEYE_MEM_HOLD_FACTOR", "HAWKEYE_MEM_EVICT"
 # What each leaves in the expanded value of a knob, in either format of the file.
 _MARKS = {RECHECK: "HawkeyeMem(Admits|Enforce)", HOLD: "HawkeyeMemHoldReason", EVICT: "HawkeyeMemEvictReason"}
+# From the parenthesis that encloses both our clause and the site's value.
+_OPENING = r"(\((isString\(\()?MY\.(HawkeyeMemHoldReason \?: MY\.)?)?"
 
 
 class Extension(NamedTuple):
@@ -25,7 +27,7 @@ class Extension(NamedTuple):
     knob: str
     condition: str
     value: str
-    default: str  # for a site that left it empty
+    default: str  # true, false or 0, for a site that left it empty
     needed_by: tuple[str, ...] = ()
     undone_by: str = ""  # the operator with which a later file could overrule our value
     harmless: tuple[str, ...] = ()  # replacements that never stand in our way
@@ -42,8 +44,8 @@ EXTENSIONS = (
     Extension("KILL", _ENDS, "true", "false"),
     Extension("MAXJOBRETIREMENTTIME", _ENDS, "-1", "0", _BOTH, "", ("0", "-1")),
     Extension("WANT_HOLD", _ENDS, "$(HawkeyeMemWantHoldClause)", "false", _BOTH, "&&"),
-    Extension("WANT_HOLD_REASON", _ENDS, "$(HawkeyeMemEndReason)", "undefined"),
-    Extension("WANT_HOLD_SUBCODE", _ENDS, _SUBCODE, "undefined"),
+    Extension("WANT_HOLD_REASON", _ENDS, "$(HawkeyeMemEndReason)", "0"),
+    Extension("WANT_HOLD_SUBCODE", _ENDS, _SUBCODE, "0"),
 )
 _BY_KNOB = {extension.knob: extension for extension in EXTENSIONS}
 # HTCondor reads these forms in place of the plain knob: `SLOT_TYPE_2_START`, `PREEMPT_VANILLA`.
@@ -89,7 +91,7 @@ def find_losses(config: Mapping[str, str], policies: Collection[str]) -> list[Lo
 def carries_reason(config: Mapping[str, str]) -> bool:
     """Whether every form of the subcode is ours. With a site's own, a requeue would become a real hold."""
     subcodes = [value for name, value in config.items() if name.endswith("WANT_HOLD_SUBCODE")]
-    return bool(subcodes) and all(value.startswith("(isString(MY.HawkeyeMem") for value in subcodes)
+    return bool(subcodes) and all(value.startswith("(isString((MY.HawkeyeMem") for value in subcodes)
 
 
 def _applies(name: str, value: str, config: Mapping[str, str]) -> bool:
@@ -102,10 +104,10 @@ def _applies(name: str, value: str, config: Mapping[str, str]) -> bool:
 def _decides(policy: str, extension: Extension, value: str) -> bool:
     """Whether our clause is in the value, with nothing around it that could overrule it."""
     code = re.sub(r'"(?:\\.|[^"\\])*"|//.*', "", value)
-    mark = re.search(_MARKS[policy], code, re.IGNORECASE)
+    mark = re.search(_OPENING + _MARKS[policy], code, re.IGNORECASE)
     if mark is None:
         return False
-    around = _without_groups(code[: mark.start()]) + _without_groups(code[mark.end() :])
+    around = _without_groups(code[: mark.start()]) + _without_groups(code[mark.start() :])
     return not extension.undone_by or extension.undone_by not in around
 
 

@@ -77,17 +77,16 @@ def _extensions(site_forms: Iterable[str]) -> str:
 
 
 def _extended(name: str, extension: Extension) -> str:
-    theirs = _site_value(f"$({name})", extension.default)
+    """With an empty site value, `a ? : b` is left, which is `a`. So `a` is also the knob's default."""
+    count = f"size({{$({name})\n}})"
+    default = {"true": "true", "false": f"{count} > 0", "0": count}[extension.default]
+    theirs = f"{default} ? $({name})\n: undefined"
     return f"{name} @=end\n({extension.condition} ? {extension.value} : {theirs})\n@end"
 
 
-def _site_value(macro: str, default: str) -> str:
-    return f"size({{{macro}\n}}) > 0 ? {{{macro}\n}}[0] : {default}"
-
-
 def _update_cap(first: versions.Version, last: versions.Version) -> str:
-    theirs = _site_value("$(STARTD.UPDATE_INTERVAL:$(UPDATE_INTERVAL))", "20")
+    capped = "min({20, 20 ? $(STARTD.UPDATE_INTERVAL:$(UPDATE_INTERVAL))\n: 20})"
     return (
         f"if version >= {versions.spell(first)}\nif version <= {versions.spell(last)}\n"
-        f"STARTD.UPDATE_INTERVAL @=end\nmin({{20, {theirs}}})\n@end\nendif\nendif"
+        f"STARTD.UPDATE_INTERVAL @=end\n{capped}\n@end\nendif\nendif"
     )

@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
         answer = explanation.explain_running(job, _slot_use_mib(options.pool, job))
 
     if job.eviction:
-        note = f"hawkeye-mem evicted an earlier run, to keep the node alive: {job.eviction}."
+        note = f"hawkeye-mem evicted its last run, to keep the node alive: {job.eviction}."
         answer = attr.evolve(answer, notes=(*answer.notes, note))
     status = _STATUS.get(job.status or 0, "running")
     if options.format == "json":

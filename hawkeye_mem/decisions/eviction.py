@@ -83,7 +83,9 @@ def _is_running(victim: Victim, tracks: Mapping[str, Track]) -> bool:
 
 
 def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation) -> tuple[Cause, list[Candidate]]:
-    steady_s, floor_mib = now.sample.counters.steady_s, now.reserve_mib // 2
+    steady_s = now.sample.counters.steady_s
+    # Several loans can be called in at once, so a node that lends defends its whole reserve.
+    floor_mib = now.reserve_mib if any(demand.lent_mib for demand in now.demands) else now.reserve_mib // 2
     coming_mib = sum(
         now.tracks[victim.slot_name].used_mib + now.forecast.growth_mib.get(victim.slot_name, 0)
         for victim in awaited(named, steady_s)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.admission import Demand
+from hawkeye_mem.decisions.lessons import SIBLINGS, Lessons
 from hawkeye_mem.decisions.tracks import Track, request_mib
 
 # Beyond the startd's polling: a second to notice, one to end the job, and two for a machine under strain.
@@ -23,6 +24,7 @@ def forecast(
     fallen_mib: int,
     demands: Sequence[Demand],
     tracks: Mapping[str, Track],
+    lessons: Lessons,
     ahead_s: float,
 ) -> Forecast:
     """`readings` are of available memory by time, the newest last. It has fallen since the last sample."""
@@ -38,14 +40,17 @@ def forecast(
     for demand in demands:
         if (name := demand.slot.name) in grown_mib:
             further_mib = latest * ahead_s * grown_mib[name] / whole_mib
-            growth_mib[name] = int(min(further_mib, _may_grow_mib(demand, tracks[name])))
+            growth_mib[name] = int(min(further_mib, _may_grow_mib(demand, tracks[name], lessons)))
     # A program that opens takes its memory once. Only a fall that has lasted says that more will follow.
     outside_mib = max(0, min(latest, before)) * ahead_s * (1 - sum(grown_mib.values()) / whole_mib)
     return Forecast(available_mib - sum(growth_mib.values()) - int(outside_mib), growth_mib)
 
 
-def _may_grow_mib(demand: Demand, track: Track) -> float:
-    """A job is taken to stop at its request, until it has passed that."""
+def _may_grow_mib(demand: Demand, track: Track, lessons: Lessons) -> int:
+    """A job is taken to stop at its batch's peak, and then at its request, until it has passed each."""
+    batch = lessons.batch_of(track)
+    if batch.finished >= SIBLINGS and track.used_mib <= batch.peak_mib:
+        return batch.peak_mib - track.used_mib
     asked_mib = max(request_mib(demand.slot) or demand.slot.memory_mib, demand.promised_mib)
     return asked_mib - track.used_mib if track.used_mib <= asked_mib else track.used_mib
 

@@ -9,18 +9,22 @@ import attr
 
 from hawkeye_mem.decisions.tracks import Track
 
+SIBLINGS = 3  # finished jobs of a batch, before its peak speaks for its young jobs
 MAX_BATCHES, MAX_EVICTED_JOBS = 256, 256
 # A batch's peak fades by this much with each job that stays below it, so one outlier is forgotten.
 _PEAK_KEPT = 0.98
 # The tally of work is cut by this much with each job that ends.
-_WORK_KEPT = 0.99
+_WORK_KEPT = 0.998
+_RECENT_JOBS = 10  # a mean follows about this many
 
 Entry = TypeVar("Entry")
 
 
 class Batch(NamedTuple):
-    finished: int
-    peak_mib: int
+    finished: int = 0
+    peak_mib: int = 0
+    usual_mib: int = 0  # the mean, over their runs, of its jobs' peaks so far
+    run_s: int = 0
 
 
 @attr.frozen
@@ -34,13 +38,19 @@ class Lessons:
         return self.evictions.get(track.job.key, 0) if track.job else 0
 
     def batch_of(self, track: Track) -> Batch:
-        return self.batches.get(track.job.batch_key, Batch(0, 0)) if track.job else Batch(0, 0)
+        return self.batches.get(track.job.batch_key, Batch()) if track.job else Batch()
 
     def after_finish(self, track: Track, steady_s: float) -> Lessons:
         if track.job is None or track.begun_steady_s is None:  # it was never measured
             return self
         known = self.batch_of(track)
-        batch = Batch(known.finished + 1, max(track.peak_mib, int(known.peak_mib * _PEAK_KEPT)))
+        weight = 1 / min(known.finished + 1, _RECENT_JOBS)
+        batch = Batch(
+            finished=known.finished + 1,
+            peak_mib=max(track.peak_mib, int(known.peak_mib * _PEAK_KEPT)),
+            usual_mib=round(known.usual_mib + weight * (track.usual_mib - known.usual_mib)),
+            run_s=round(known.run_s + weight * (steady_s - track.begun_steady_s - known.run_s)),
+        )
         return attr.evolve(
             self,
             batches=_with_newest(self.batches, track.job.batch_key, batch, MAX_BATCHES),

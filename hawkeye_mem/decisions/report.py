@@ -204,7 +204,7 @@ def _with_evictions(past: Past, report: Report, room: Limit, demands: tuple[Dema
         reserve_mib=report.settings.reserve_mib(room.capacity_mib),
         outside_mib=_outside_mib(report.sample, room),
         is_thrashing=thrashing(room, report.pressure) is not None,
-        forecast=forecast(past.lows_mib, fallen_mib, demands, past.tracks, ahead_s),
+        forecast=forecast(past.lows_mib, fallen_mib, demands, past.tracks, past.lessons, ahead_s),
         demands=demands,
         tracks=past.tracks,
         lessons=past.lessons,

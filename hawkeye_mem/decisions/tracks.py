@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hawkeye_mem.sample import JobFacts, Kind, Sample, Slot
+from hawkeye_mem.sample import JobFacts, Kind, Sample, Slot, Use
 
 
 class Track(NamedTuple):
@@ -18,6 +18,8 @@ class Track(NamedTuple):
     peak_mib: int = 0  # with its swap
     used_mib: int = 0
     grown_mib: int = 0  # since the sample before
+    usual_mib: float = 0  # the mean of peak_mib over its run so far
+    seen_steady_s: float = 0
 
     def work_core_s(self, steady_s: float) -> float:
         return self.cpus * max(1, steady_s - self.started_steady_s)
@@ -40,17 +42,26 @@ def follow(known: Mapping[str, Track], sample: Sample, outside_mib: int) -> dict
         use, track = sample.use_of(slot), known.get(slot.name)
         if track is None or track.identity != (slot.job_id, slot.job_start_s):
             track = _new_track(slot, sample, outside_mib)
-        if use is not None:
-            begun_s = steady_s if track.begun_steady_s is None and use.begun else track.begun_steady_s
-            track = Track(
-                *(track.identity, track.job or slot.job, track.cpus, track.started_steady_s, begun_s),
-                track.outside_at_start_mib,
-                peak_mib=max(track.peak_mib, use.rss_mib + (use.swap_mib or 0)),
-                used_mib=use.rss_mib,
-                grown_mib=use.rss_mib - track.used_mib,
-            )
-        tracks[slot.name] = track
+        tracks[slot.name] = track if use is None else _after_look(track, slot, use, steady_s)
     return tracks
+
+
+def _after_look(track: Track, slot: Slot, use: Use, steady_s: float) -> Track:
+    begun_s = steady_s if track.begun_steady_s is None and use.begun else track.begun_steady_s
+    peak_mib = max(track.peak_mib, use.rss_mib + (use.swap_mib or 0))
+    run_s = 0 if begun_s is None else steady_s - begun_s
+    # Since the last look the peak was the old one, which matters after a long gap.
+    share = (steady_s - track.seen_steady_s) / run_s if run_s > 0 else 1
+    usual_mib = track.usual_mib + min(1, share) * ((track.peak_mib or peak_mib) - track.usual_mib)
+    return Track(
+        *(track.identity, track.job or slot.job, track.cpus, track.started_steady_s, begun_s),
+        track.outside_at_start_mib,
+        peak_mib=peak_mib,
+        used_mib=use.rss_mib,
+        grown_mib=use.rss_mib - track.used_mib,
+        usual_mib=usual_mib,
+        seen_steady_s=steady_s,
+    )
 
 
 def ended(known: Mapping[str, Track], tracks: Mapping[str, Track]) -> dict[str, Track]:

@@ -99,7 +99,7 @@ def _run_as_json(past: Past) -> dict[str, object]:
         "tracks": {
             name: [
                 *(track.identity, track.cpus, int(track.started_steady_s), _seconds(track.begun_steady_s)),
-                *(track.outside_at_start_mib, track.peak_mib, track.used_mib),
+                *(track.outside_at_start_mib, track.peak_mib, track.used_mib, int(track.usual_mib)),
             ]
             for name, track in past.tracks.items()
         },
@@ -116,13 +116,7 @@ def _with_run(past: Past, state: Any, steady_s: float) -> Past:
         name: StaticJob(_identity(identity), _whole(started_s), _count(under), _count(peak), bool(begun))
         for name, (identity, started_s, under, peak, begun) in state["static_jobs"].items()
     }
-    tracks = {
-        name: Track(
-            *(_identity(identity), None, _count(cpus), _whole(started_s), _optional(begun_s)),
-            *(_whole(outside), _count(peak), _count(used)),
-        )
-        for name, (identity, cpus, started_s, begun_s, outside, peak, used) in state["tracks"].items()
-    }
+    tracks = {name: _track(saved, steady_s) for name, saved in state["tracks"].items()}
     victims = tuple(
         Victim(str(name), _identity(identity), _whole(named_s), Cause(cause), _whole(left), _count(used))
         for name, identity, named_s, cause, left, used in state["victims"]
@@ -134,6 +128,22 @@ def _with_run(past: Past, state: Any, steady_s: float) -> Past:
         static_jobs=static_jobs,
         tracks=tracks,
         evictions=Evictions(victims, _count(count), _optional(last_s), _count(guard_mib)),
+    )
+
+
+def _track(saved: Any, steady_s: float) -> Track:
+    identity, cpus, started_s, begun_s, outside_mib, peak_mib, used_mib, usual_mib = saved
+    return Track(
+        identity=_identity(identity),
+        job=None,  # the startd tells that again
+        cpus=_count(cpus),
+        started_steady_s=_whole(started_s),
+        begun_steady_s=_optional(begun_s),
+        outside_at_start_mib=_whole(outside_mib),
+        peak_mib=_count(peak_mib),
+        used_mib=_count(used_mib),
+        usual_mib=_count(usual_mib),
+        seen_steady_s=steady_s,
     )
 
 

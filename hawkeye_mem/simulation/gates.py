@@ -18,6 +18,8 @@ SCRIPT_PERIOD_S = 5
 class Gate:
     """Stock HTCondor: the slot's Memory is all that counts."""
 
+    plenty_mib = 0  # with more than this available, the exact figure changes no decision
+
     def advertised_mib(self, slot: Slot) -> int:
         """The largest request that the negotiator would match."""
         return slot.memory_mib
@@ -48,7 +50,8 @@ class Gate:
 class ScriptGate(Gate):
     """Every 5 s a script advertises what `free` calls available, and jobs require their request of it."""
 
-    def __init__(self, node: Node, rechecks: bool) -> None:
+    def __init__(self, node: Node, rechecks: bool, largest_request_mib: int) -> None:
+        self.plenty_mib = largest_request_mib
         self._node = node
         self._rechecks = rechecks
         self._free_mib = self._before_mib = node.available_mib
@@ -71,7 +74,8 @@ class ScriptGate(Gate):
         return changed or self._free_mib > self._before_mib
 
     def next_look_s(self) -> float:
-        if self._free_mib == self._node.available_mib == self._before_mib:
+        figures_mib = {self._before_mib, self._free_mib, self._node.available_mib}
+        if len(figures_mib) == 1 or min(figures_mib) > self.plenty_mib:
             return math.inf
         return (self._node.now_s // SCRIPT_PERIOD_S + 1) * SCRIPT_PERIOD_S
 
@@ -82,6 +86,7 @@ class SamplerGate(Gate):
     def __init__(self, node: Node, settings: Settings) -> None:
         self._node = node
         self._settings = settings
+        self.plenty_mib = (node.glance().total_mib or 0) // 4
         self._sampler = Sampler(node, settings)
         self._schedule = Schedule(self._sampler, settings.interval_s, first_due_s=0)
         self._report: Report | None = None

@@ -14,7 +14,6 @@ from hawkeye_mem.simulation.jobs import Job
 from hawkeye_mem.simulation.machine import START_S, Machine, Owner
 
 EPOCH_S = 1_800_000_000
-_NO_USE = Use(0, 0, 0, 0, 0, exact=True)
 
 
 class Queued(NamedTuple):
@@ -28,7 +27,8 @@ class Claim:
     queued: Queued
     start_s: int
     steps_taken: int = -1  # of the job's curve; -1 until it starts
-    use: Use = _NO_USE
+    used_mib: int = 0
+    peak_mib: int = 0
 
 
 class Node:
@@ -71,7 +71,7 @@ class Node:
             counters=Counters(self.now_s),
             has_startd=True,
             slots=(*self.free_slots(), *(claim.slot for claim in self.claims.values())),
-            jobs={name: claim.use for name, claim in self.claims.items() if claim.slot.running},
+            jobs={name: _use(claim.used_mib) for name, claim in self.claims.items() if claim.slot.running},
             logins=Logins(True, int(self.owner.logged_in)),
         )
 
@@ -89,7 +89,7 @@ class Node:
 
     def end_job(self, claim: Claim) -> None:
         """Its slot must then be activated again, or released."""
-        self._jobs_mib -= claim.use.rss_mib
+        self._jobs_mib -= claim.used_mib
         del self.claims[claim.slot.name]
 
     def release(self, slot: Slot) -> None:
@@ -106,6 +106,20 @@ class Node:
             if self.claims.get(claim.slot.name) is claim and not self._step(claim):
                 yield claim
 
+    def coast(self, until_s: float, plenty_mib: float) -> None:
+        """Pass over the changes that no policy acts on: below a job's own peak, with plenty available."""
+        agenda, spare_mib = self._agenda, self.available_mib - plenty_mib
+        while agenda and agenda[0][0] < until_s and spare_mib > 0:
+            claim = agenda[0][2]
+            uses_mib, step = claim.queued.job.uses_mib, claim.steps_taken
+            if not 0 <= step < len(uses_mib) or self.claims.get(claim.slot.name) is not claim:
+                return
+            spare_mib -= uses_mib[step] - claim.used_mib
+            if spare_mib <= 0 or uses_mib[step] > claim.peak_mib:
+                return
+            heapq.heappop(agenda)
+            self._step(claim)
+
     def _step(self, claim: Claim) -> bool:
         """Whether the job runs on."""
         number, job = claim.queued
@@ -119,8 +133,8 @@ class Node:
             mib = job.uses_mib[claim.steps_taken]
             if mib > claim.slot.memory_mib:
                 return False
-            self._jobs_mib += mib - claim.use.rss_mib
-            claim.use = Use(mib, 0, 0, mib, mib, exact=True)
+            self._jobs_mib += mib - claim.used_mib
+            claim.used_mib, claim.peak_mib = mib, max(mib, claim.peak_mib)
         claim.steps_taken += 1
         is_last = claim.steps_taken == len(job.times_s)
         self._plan(claim, claim.start_s + (job.run_s if is_last else job.times_s[claim.steps_taken]))
@@ -134,3 +148,7 @@ class Node:
         self._slots[1] = attr.evolve(
             parent, memory_mib=parent.memory_mib + by_mib, cpus=(parent.cpus or 0) + by_cpus
         )
+
+
+def _use(mib: int) -> Use:
+    return Use(mib, 0, 0, mib, mib, exact=True)

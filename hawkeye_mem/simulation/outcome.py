@@ -53,7 +53,8 @@ def _rate(runs: Sequence[Run]) -> float:
     if not done:
         return 0
     mean_run_s = sum(run.end_s - run.start_s for run in done) / len(done)
-    return _core_s(done) / (max(run.start_s for run in runs) + mean_run_s)
+    work_mib_s = sum(run.queued.job.request_mib * (run.end_s - run.start_s) for run in done)
+    return work_mib_s / (max(run.start_s for run in runs) + mean_run_s)
 
 
 def _outcome(runs: Sequence[Run], job_count: int, stock_rate: float) -> Outcome:

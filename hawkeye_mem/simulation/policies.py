@@ -21,10 +21,10 @@ class Policy(NamedTuple):
     rechecks: bool = False
     switches: tuple[str, ...] = ()  # the fields of Settings that it turns on
 
-    def gate(self, node: Node, settings: Settings) -> Gate:
+    def gate(self, node: Node, settings: Settings, largest_request_mib: int) -> Gate:
         if self.switches:
             return SamplerGate(node, attr.evolve(settings, **dict.fromkeys(self.switches, True)))  # type: ignore[arg-type]
-        return ScriptGate(node, self.rechecks) if self.script else Gate()
+        return ScriptGate(node, self.rechecks, largest_request_mib) if self.script else Gate()
 
 
 POLICIES: Mapping[str, Policy] = {

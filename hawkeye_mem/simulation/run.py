@@ -44,7 +44,7 @@ class Simulation:
         self._owner = iter(machine.owner())
         self._next_owner = next(self._owner, None)
         self._node = Node(machine, policy.memory_factor)
-        self._gate = policy.gate(self._node, settings)
+        self._gate = policy.gate(self._node, settings, max((job.request_mib for job in jobs), default=0))
         most_mib = self._gate.most_mib(machine.ram_mib - machine.system_mib)
         self._queue = collections.deque(
             Queued(*pair) for pair in enumerate(jobs) if pair[1].request_mib <= most_mib
@@ -62,6 +62,8 @@ class Simulation:
             if next(seconds) % 4096 == 0:
                 show(len(self._runs))
             next_s = min(self._next_s(), until_s, node.now_s + _LONGEST_WAIT_S)
+            node.coast(next_s, self._gate.plenty_mib)
+            next_s = min(next_s, node.next_change_s() or math.inf)
             self._gate.catch_up(int(next_s) - 1)
             busy_s, node.now_s = int(next_s) if node.claims else busy_s, int(next_s)
         still = [Run(each.queued, each.start_s, node.now_s, End.RUNNING) for each in node.claims.values()]
@@ -76,8 +78,8 @@ class Simulation:
             is_done = claim.steps_taken == len(claim.queued.job.times_s)
             self._end(claim, End.FINISHED if is_done else End.OVER_LIMIT)
         # The kernel comes before an eviction that lands in the same second.
-        while node.available_mib < 0 and any(claim.use.rss_mib for claim in node.claims.values()):
-            self._end(max(node.claims.values(), key=lambda claim: claim.use.rss_mib), End.KILLED)
+        while node.available_mib < 0 and any(claim.used_mib for claim in node.claims.values()):
+            self._end(max(node.claims.values(), key=lambda claim: claim.used_mib), End.KILLED)
         changed |= self._land_evictions()
 
         self._may_match |= self._gate.look(changed)
@@ -90,9 +92,9 @@ class Simulation:
                 self._gate.look(changed=True)
 
     def _next_s(self) -> float:
+        """The next second at which anything but a job acts."""
         node, cycle_s = self._node, self._machine.negotiation_s
         return min(
-            node.next_change_s() or math.inf,
             self._gate.next_look_s(),
             self._next_owner.at_s if self._next_owner else math.inf,
             (node.now_s // cycle_s + 1) * cycle_s if self._may_match and self._queue else math.inf,

@@ -55,3 +55,16 @@ def test_a_sampler_of_another_version_is_a_warning():
 
 def test_windows_is_not_asked_for_what_only_linux_has():
     assert complaints(linux=False, has_cgroups=False, sample=sample(8000, [static(1)])) == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"settings": Settings(evict=True)}, "an eviction waits up to 5 s"),
+        ({"settings": Settings(overcommit=True, polling_s=1)}, "MEMORY leaves nothing to lend"),
+        ({"other_startds": (812,)}, "the room is offered twice"),
+    ],
+)
+def test_what_weakens_a_policy_is_a_warning(changes, words):
+    (finding,) = complaints(**changes)
+    assert (finding.level, words in finding.text) == (Level.WARNING, True)

@@ -113,3 +113,13 @@ def test_the_log_stays_under_its_cap_and_keeps_whole_newest_lines(tmp_path):
 
 def test_a_log_that_cannot_be_written_stops_nothing(tmp_path):
     assert pushes(sample(8000), sample(100), log=StateLog(str(tmp_path / "absent"))) == [True, True]
+
+
+def test_while_memory_keeps_moving_only_a_larger_move_brings_the_sample_forward():
+    node = ScriptedNode(sample(8000, SLOTS))
+    sampler = Sampler(node, Settings())
+    sampler.next_ad(early=True)
+    node.now = sample(7500, SLOTS)
+    assert not sampler.glance(1, EPOCH_S + 1)
+    node.now = sample(7200, SLOTS)
+    assert sampler.glance(2, EPOCH_S + 2)

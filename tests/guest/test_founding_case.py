@@ -30,7 +30,7 @@ def test_control_without_the_plugin_the_node_kills_them():
     kills = vmstat("oom_kill")
     with Pool(static(2), plugin=False) as pool, owner_leaving(LEFT_MIB):
         jobs = pool.submit(JOB, count=20, request_memory=700)
-        wait_for(lambda: vmstat("oom_kill") > kills, "a kill", within_s=200)
+        wait_for(lambda: vmstat("oom_kill") >= kills + 2, "two kills", within_s=300)
         record("founding case, control", {"starts": jobs.started(), "OOM kills": vmstat("oom_kill") - kills})
         assert jobs.finished() < jobs.started() < 20
 

@@ -43,8 +43,7 @@ def test_a_runaway_is_held_within_10_s_and_its_neighbour_finishes(pool):
         "held in the queue": held["EnteredCurrentStatus"],
     }
     record("runaway, after s", {name: round(at_s - passed_s) for name, at_s in moments_s.items()})
-    # One interval of ours and one of the startd's, each of which an emulated process may run a second late.
-    assert moments_s["held by the startd"] - passed_s <= 2 * (INTERVAL_S + 1)
+    assert moments_s["held by the startd"] - passed_s <= 10
     assert "hawkeye-mem: the job used" in held["HoldReason"]
     assert "over its limit of 200 MB" in held["HoldReason"]
     wait_for(neighbour.finished, "the neighbour")

@@ -1,4 +1,4 @@
-"""Starved when the whole machine is, and never otherwise."""
+"""Starved when the whole machine is, and never otherwise. A healthy node evicts nobody."""
 
 import subprocess
 import time
@@ -17,6 +17,7 @@ PRESSURE = ("AvailMemoryMB", "MemoryStallPct", "SwapPressure")  # shown if the v
 SITE = {
     **partitionable(4),
     "HAWKEYE_MEM_ENFORCE": True,
+    "HAWKEYE_MEM_EVICT": True,
     "HAWKEYE_MEM_COOLDOWN": COOLDOWN_S,
     "DISABLE_SWAP_FOR_JOB": False,
     "MODIFY_REQUEST_EXPR_REQUESTMEMORY": "RequestMemory",
@@ -39,8 +40,15 @@ def pool(running_pool):
     running_pool.remove_jobs()
 
 
+@pytest.fixture
+def bystander(pool):
+    """A job that could be evicted."""
+    jobs = pool.submit("take:50 mark:up sleep:600")
+    wait_for(lambda: jobs.times("up"), "the bystander")
+
+
 def assert_never_starved(pool, for_s=0):
-    """The log has every change, however brief."""
+    """The log has every change, however brief, and every eviction."""
     pool.wait_for_sample(after_s=for_s)
     assert pool.log("HawkeyeMemLog") == ""
     assert pool.value("MemoryStarved") is False
@@ -100,6 +108,7 @@ def longest_gap_s(read, for_s):
     return round(max(later - earlier for earlier, later in zip(changes_s, changes_s[1:])), 1)
 
 
+@pytest.mark.usefixtures("bystander")
 def test_full_but_quiet_swap_is_healthy(pool):
     with swap(256), Program("take:400 mark:ready sleep:600") as program:
         program.reached("ready")
@@ -110,15 +119,17 @@ def test_full_but_quiet_swap_is_healthy(pool):
         assert_never_starved(pool)
 
 
+@pytest.mark.usefixtures("bystander")
 def test_a_warm_page_cache_is_healthy(pool):
     scanned = vmstat("pgscan_kswapd")
     with Program("cache:2500 mark:ready sleep:600") as program:
         program.reached("ready")
         assert vmstat("pgscan_kswapd") > scanned
         assert_never_starved(pool)
-        assert pool.value("FreeMemoryMB") < 300 < 1300 < pool.value("AvailMemPerSlot")
+        assert pool.value("FreeMemoryMB") < 300 < 1200 < pool.value("AvailMemPerSlot")
 
 
+@pytest.mark.usefixtures("bystander")
 def test_one_job_thrashing_at_its_own_limit_is_healthy(pool):
     with swap():
         pool.submit("take:300 churn:600", request_memory=128)
@@ -129,11 +140,17 @@ def test_one_job_thrashing_at_its_own_limit_is_healthy(pool):
         pool.remove_jobs()
 
 
-def test_one_job_killed_at_its_own_limit_is_healthy(pool):
-    kills = vmstat("oom_kill")
-    pool.submit("take:300 sleep:600", request_memory=128)
-    wait_for(lambda: vmstat("oom_kill") > kills, "the kill")
-    assert_never_starved(pool)
+def test_one_job_killed_at_its_own_limit_is_healthy_on_a_full_node_with_a_warm_cache(pool):
+    signal, kills = pool.folder / "jobs/overflow", vmstat("oom_kill")
+    jobs = pool.submit(f"take:100 mark:up until:{signal} take:200 sleep:600", request_memory=128)
+    wait_for(lambda: jobs.times("up"), "the job")
+    with Program("leave:600 sleep:6 leave:400 sleep:6 leave:260 sleep:6 leave:180 mark:full cache:60000") as program:
+        program.reached("full")
+        scanned = vmstat("pgscan_kswapd")
+        wait_for(lambda: vmstat("pgscan_kswapd") > scanned + 10_000, "old cache to be pushed out")
+        signal.touch()
+        wait_for(lambda: vmstat("oom_kill") > kills, "the kill")
+        assert_never_starved(pool, for_s=3)
 
 
 @pytest.mark.parametrize("swap_mib", [2048, 0], ids=["with swap", "without swap"])

@@ -55,8 +55,10 @@ def test_one_slot_type_without_the_recheck_is_named(start_pool):
     halves = {
         f"{key}_{n}": text for n in (1, 2) for key, text in (("SLOT_TYPE", "50%"), ("NUM_SLOTS_TYPE", 1))
     }
-    pool = start_pool({"NUM_CPUS": 2, **halves}, late={"SLOT_TYPE_2_START": True})
-    assert_finding(pool, "START", "FAILED", "missing on slot2 ")
+    pool = start_pool(
+        {"NUM_CPUS": 2, **halves}, late={"SLOT_TYPE_2_START": True, "SLOT_REQUIREMENTS_CLAUSES": ""}
+    )
+    assert_finding(pool, "START", "FAILED", "missing on slot2 ", "zz-late.conf sets SLOT_TYPE_2_START")
 
 
 def test_a_frozen_sampler_and_a_stopped_startd_fail(start_pool):

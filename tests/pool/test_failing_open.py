@@ -91,7 +91,7 @@ def test_disabling_lifts_every_policy_of_ours(start_pool):
 
 
 def test_a_start_that_lost_the_recheck_is_reported(start_pool):
-    pool = start_pool(partitionable(), late={"START": True})
+    pool = start_pool(partitionable(), late={"START": True, "SLOT_REQUIREMENTS_CLAUSES": ""})
     assert "START has lost the re-check" in pool.value("MemoryReason")
 
 

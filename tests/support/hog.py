@@ -5,6 +5,7 @@ note:FILE   append "start TIME" now and "end TIME" at a normal exit
 mark:WORD   append "WORD TIME" to that file
 beat:S      sleep, with a mark twice a second
 leave:MB    take all but this much of what is available
+until:FILE  wait for it to exist        free:0      give back all that was taken
 sleep:S     take:MB     share:MB (shared memory)     cache:MB (page cache)     fork:WORKERS
 grow:MB,MB_PER_S        churn:S (write all over what was taken)     reread:FILE,S     spin:S
 """
@@ -43,6 +44,13 @@ class Hog:
         block = mmap.mmap(-1, int(float(mib) * MIB), flags=flags)
         self.blocks.append(block)
         touch(block)
+
+    def free(self, _nothing):
+        self.blocks.clear()
+
+    def until(self, path):
+        while not os.path.exists(path):
+            time.sleep(0.2)
 
     def leave(self, mib):
         """In steps, since pages on per-CPU lists are missing from any one reading."""

@@ -22,6 +22,12 @@ AS_ROOT = os.geteuid() == 0
 USER = os.environ.get("HAWKEYE_MEM_TEST_USER", "alice") if AS_ROOT else None  # HTCondor refuses root's jobs
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
 OUR_FILE = "99-hawkeye-mem.conf"
+EVICT = {"HAWKEYE_MEM_EVICT": True, "STARTD.POLLING_INTERVAL": 1}
+OVERCOMMIT = {
+    "HAWKEYE_MEM_OVERCOMMIT": True,
+    "MEMORY": "3 * $(DETECTED_MEMORY)",
+    "STARTD.POLLING_INTERVAL": 1,
+}
 
 _BASE = """
 LOCAL_CONFIG_DIR = $(LOCAL_DIR)/config.d
@@ -162,11 +168,25 @@ class Pool:
         path = self.folder / "config.d" / OUR_FILE
         path.write_text(shipped_configuration()) if installed else path.unlink(missing_ok=True)
 
+    def set_local_file(self, text):
+        """condor_config.local, which is read after all of config.d."""
+        path = self.folder / "condor_config.local"
+        path.write_text(text)
+        self._write("50-site.conf", {"LOCAL_CONFIG_FILE": path})
+        return path
+
+    def set_up(self, *arguments):
+        """`hawkeye-mem setup`, as the account that owns the files."""
+        return self.hawkeye_mem("setup", *arguments, user=None, check=False)
+
     def reconfigure(self, late=None, **site):
         """A value of None takes the setting out again."""
+        self.reconfigure_files(late, **site)
+        self.run("condor_reconfig")
+
+    def reconfigure_files(self, late=None, **site):
         self._write("50-site.conf", site)
         self._write("zz-late.conf", late or {})
-        self.run("condor_reconfig")
 
     def reconfigure_and_wait(self, late=None, **site):
         """Return once a new sampler has reported."""
@@ -190,7 +210,7 @@ class Pool:
             user=user,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            errors="replace",
             timeout=120,
         )
         assert not check or result.returncode == 0, f"{command}: {result.stdout}{result.stderr}"
@@ -202,12 +222,16 @@ class Pool:
     def answer(self, *arguments):
         return json.loads(self.hawkeye_mem(*arguments, "--format", "json").stdout)
 
+    @property
+    def address(self):
+        """The startd's."""
+        return (self.folder / "log/.startd_address").read_text().splitlines()[0]
+
     def slots(self, *names, collector=False):
         """Evaluated attributes by slot name: the startd's own, or the collector's copy."""
-        address_file = self.folder / "log/.startd_address"
-        if not address_file.exists():
+        if not (self.folder / "log/.startd_address").exists():
             return {}
-        source = [] if collector else ["-direct", address_file.read_text().splitlines()[0]]
+        source = [] if collector else ["-direct", self.address]
         rows = self._table("condor_status", source, ("Name", *names))
         return {row["Name"] if self.name and collector else row["Name"].split("@")[0]: row for row in rows}
 

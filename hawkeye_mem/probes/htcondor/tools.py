@@ -15,8 +15,11 @@ _SAMPLER_NAMES = (
     *(f"{knobs.PREFIX}.*", knobs.KEYBOARD_SLOTS, "CONDOR_VERSION", "LOG", "STARTD_ADDRESS_FILE"),
     *("POLLING_INTERVAL", *policy.CONFIG_NAMES),
 )
-# `NAME = value`, or `NAME @=end`, some lines and `@end`.
-_ASSIGNMENT = re.compile(r"^([\w.]+) (?:=[ \t]?(.*)|@=(\w+)\n((?s:.*?))\n\s*@\3)$", re.MULTILINE)
+# `NAME @=end`, some lines and `@end`; or `NAME = value`, which expanding can also spread over lines.
+_ASSIGNMENT = re.compile(
+    r"^([\w.]+) (?:@=(\w+)\n((?s:.*?))\n\s*@\2|=[ \t]?(.*)((?:\n(?![\w.]+ (?:= |=$|@=)|#|$).*)*))$",
+    re.MULTILINE,
+)
 
 _running: set[subprocess.Popen[str]] = set()
 
@@ -89,11 +92,11 @@ def file_that_sets(name: str) -> str | None:
 
 
 def assignments(dump: str, whole: bool = True) -> dict[str, str]:
-    """Unless `whole`, a value of several lines reads as `@=`."""
-    return {
-        name.upper(): (line if not tag else lines if whole else "@=").strip()
-        for name, line, tag, lines in _ASSIGNMENT.findall(dump)
-    }
+    """Unless `whole`, a value is one line, and a block reads as `@=`."""
+    found = {}
+    for name, tag, block, line, more_lines in _ASSIGNMENT.findall(dump):
+        found[name.upper()] = (block + line + more_lines if whole else "@=" if tag else line).strip()
+    return found
 
 
 def parse_config(dump: str, whole: bool = False) -> dict[str, str]:

@@ -1,0 +1,159 @@
+"""When jobs are evicted, which ones, and what the ad then says."""
+
+import attr
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hawkeye_mem.decisions.eviction import GUARD_S, Cause
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.policy import EVICT, Loss
+from hawkeye_mem.sample import JobFacts
+from hawkeye_mem.units import Size
+from tests.support.samples import (
+    EPOCH_S,
+    busy,
+    offers,
+    partitionable,
+    report,
+    reports,
+    sample,
+    slot_ad,
+    static,
+    value,
+)
+
+EVICTING = Settings(evict=True, reserve=Size(mib=400), polling_s=1)
+OLD, MIDDLE, YOUNG = (busy(number, started_s=-age_s) for number, age_s in ((1, 9000), (2, 3000), (3, 300)))
+EQUAL = dict.fromkeys(("slot1", "slot2", "slot3"), 500)
+THRASHING = {"swapped_in_mib": 20, "scanned_mib": 200}
+
+
+def named(*samples, settings=EVICTING):
+    return [victim.slot_name for victim in report(*samples, settings=settings).evictions.victims]
+
+
+def falling(*available_mib, slots=(OLD, MIDDLE, YOUNG), used=EQUAL):
+    return [sample(mib, slots, at_s=at_s, used=used) for at_s, mib in enumerate(available_mib)]
+
+
+def test_a_shortage_evicts_the_youngest_and_only_as_many_as_needed():
+    assert named(*falling(150)) == ["slot3"]
+    assert named(*falling(150), settings=attr.evolve(EVICTING, reserve=Size(mib=1800))) == ["slot3", "slot2"]
+    assert named(*falling(200)) == []
+
+
+def test_nothing_is_evicted_with_the_knob_off_or_its_policy_lost():
+    assert named(*falling(150), settings=attr.evolve(EVICTING, evict=False)) == []
+    assert named(*falling(150), settings=attr.evolve(EVICTING, losses=(Loss(EVICT, "WANT_HOLD"),))) == []
+
+
+def test_a_lasting_fall_evicts_before_the_floor_and_a_single_step_does_not():
+    assert named(*falling(900, 800, 700)) == []
+    assert named(*falling(800, 700, 600)) == ["slot3"]
+    assert named(*falling(3000, 3000, 600)) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, ["slot3"]),
+        ({"slot1": {"backfill": True}, "slot2": {"request_mib": 100}}, ["slot1"]),
+        ({"slot2": {"request_mib": 100}}, ["slot2"]),
+        ({"slot3": {"job": JobFacts("job", "batch", 1000, parallel=True)}}, ["slot2"]),
+        ({"slot3": {"cpus": 16}}, ["slot2"]),
+    ],
+    ids=["least work", "backfill", "over its request", "parallel last", "cores count as work"],
+)
+def test_the_order(change, expected):
+    slots = [attr.evolve(slot, **change.get(slot.name, {})) for slot in (OLD, MIDDLE, YOUNG)]
+    assert named(*falling(150, slots=slots)) == expected
+
+
+def test_a_small_young_job_is_spared_where_a_larger_one_must_go_anyway():
+    young = busy(3, started_s=-2)
+    assert named(*falling(50, slots=(OLD, MIDDLE, young), used={**EQUAL, "slot3": 40})) == ["slot2"]
+
+
+def test_nothing_is_evicted_when_that_could_not_help():
+    assert named(*falling(20, used=dict.fromkeys(EQUAL, 30))) == []
+
+
+def test_it_waits_for_the_effect_and_does_not_act_on_the_cool_down():
+    gone = sample(650, [OLD, MIDDLE, static(3)], at_s=4, used={"slot1": 500, "slot2": 500})
+    history = reports(*falling(150, 140, 140, 140), gone, settings=EVICTING)
+    assert [each.evictions.count for each in history] == [1] * 5
+    assert (history[-1].starved, history[-1].evictions.victims) == (True, ())
+
+
+def test_a_victim_that_does_not_go_is_not_waited_for_for_ever():
+    late = sample(150, [OLD, MIDDLE, YOUNG], at_s=31, used=EQUAL)
+    assert named(*falling(150), late) == ["slot3", "slot2"]
+
+
+def test_after_an_eviction_every_job_needs_room_until_the_room_is_back():
+    left = [OLD, MIDDLE, static(3)]
+    later = [(5, 650), (GUARD_S + 10, 650), (GUARD_S + 20, 5000)]
+    samples = [sample(mib, left, at_s=at_s, used={"slot1": 500, "slot2": 500}) for at_s, mib in later]
+    history = reports(*falling(5000), *falling(150), *samples, settings=EVICTING)
+    assert [each.enforcing for each in history] == [False, True, True, True, False]
+
+
+def test_thrashing_evicts_only_where_something_grew_and_then_waits_for_new_rates():
+    def paging(at_s, available_mib, slots=(OLD, MIDDLE, YOUNG)):
+        counters = {name: rate * at_s for name, rate in THRASHING.items()}
+        return sample(available_mib, slots, at_s, {slot.name: 900 for slot in slots}, counters=counters)
+
+    assert named(paging(0, 1000), paging(5, 1000)) == []
+    grown = [paging(0, 3000), paging(5, 1000)]
+    (victim,) = report(*grown, settings=EVICTING).evictions.victims
+    assert (victim.slot_name, victim.cause) == ("slot3", Cause.THRASHING)
+    assert named(*grown, paging(10, 1000, (OLD, MIDDLE))) == []
+    assert named(*grown, paging(10, 1000, (OLD, MIDDLE)), paging(20, 1000, (OLD, MIDDLE))) == ["slot2"]
+
+
+def test_a_backfill_job_goes_once_a_primary_job_is_promised_its_memory():
+    backfill, used = partitionable(2, 8000, 3000, backfill=True), {"slot2_1": 3000, "slot1_1": 0}
+    assert named(sample(2000, partitionable(1, 8000, 1500) + backfill, used=used)) == []
+    assert named(sample(2000, partitionable(1, 8000, 4000) + backfill, used=used)) == ["slot2_1"]
+
+
+def test_a_job_that_was_evicted_before_is_passed_over():
+    def run_of_young(started_s, available_mib, at_s):
+        job = busy(3, started_s=started_s, job=JobFacts("the same job", "batch", 1000))
+        return sample(available_mib, [OLD, MIDDLE, job], at_s=at_s, used=EQUAL)
+
+    assert named(run_of_young(-300, 150, 0), run_of_young(1, 150, 2000)) == ["slot2"]
+
+
+def test_the_name_in_the_ad_fits_only_that_very_job_under_a_fresh_sample():
+    last = report(*falling(150), settings=EVICTING)
+
+    def reason(slot, age_s=0):
+        return value(slot_ad(last, slot, age_s), "HawkeyeMemEvictReason")
+
+    assert (
+        reason(YOUNG)
+        == "hawkeye-mem evicted the job: the machine had only 150 MB available; the job used 500 MB"
+    )
+    same_id_from_another_schedd = attr.evolve(MIDDLE, job_id=YOUNG.job_id, job_start_s=YOUNG.job_start_s)
+    successor = attr.evolve(YOUNG, job_start_s=EPOCH_S + 1)
+    assert [reason(OLD), reason(same_id_from_another_schedd), reason(successor), reason(YOUNG, 60)] == [
+        None
+    ] * 4
+    assert offers(last) == [0, 0, 0]
+
+
+@given(
+    st.lists(st.integers(100, 3000), min_size=1, max_size=6), st.integers(0, 2000), st.booleans(), st.data()
+)
+def test_jobs_within_their_requests_are_never_evicted_where_nothing_else_grew(
+    requests_mib, spare_mib, lends, data
+):
+    slots, empty_mib = partitionable(1, 20000, *requests_mib), sum(requests_mib) + 400 + spare_mib
+    samples = []
+    for at_s in range(12):
+        used = {slot.name: data.draw(st.integers(0, slot.memory_mib)) for slot in slots[1:]}
+        counters = {name: rate * at_s for name, rate in THRASHING.items()}
+        samples.append(sample(empty_mib - sum(used.values()), slots, at_s, used, 32000, counters))
+    assert report(*samples, settings=attr.evolve(EVICTING, overcommit=lends, settle_s=3)).evictions.count == 0

@@ -1,0 +1,178 @@
+"""The model, on queues whose answer is known, and `hawkeye-mem simulate`."""
+
+import gzip
+import json
+
+import pytest
+
+from hawkeye_mem.knobs import read_settings
+from hawkeye_mem.simulation.history import from_history
+from hawkeye_mem.simulation.jobs import job_from
+from hawkeye_mem.simulation.machine import Machine, Owner
+from hawkeye_mem.simulation.outcome import compare
+from hawkeye_mem.simulation.policies import POLICIES
+from tests.support import workloads
+from tests.support.samples import job_ad
+
+SETTINGS = read_settings({"POLLING_INTERVAL": "1"})
+NODE = Machine(62 * 1024, 64)
+SMALL = ("--memory", "9G", "--cores", "8")
+
+
+def outcomes(jobs, *names, machine=NODE):
+    return compare(jobs, machine, {name: POLICIES[name] for name in names}, SETTINGS)
+
+
+def line(**fields):
+    return json.dumps(
+        {"batch": "fit", "cpus": 1, "request_mib": 4096, "step_s": 60, "use_mib": [200] * 10, **fields}
+    )
+
+
+@pytest.fixture
+def trace(tmp_path):
+    def write(*lines):
+        path = tmp_path / "trace.jsonl"
+        path.write_text("\n".join(lines))
+        return path
+
+    return write
+
+
+def test_a_curve_keeps_its_peak_and_drops_its_noise():
+    job = job_from("", 1, 1000, 2, [100, 101, 99, 104, 500, 503, 100])
+    assert (job.run_s, dict(zip(job.times_s, job.uses_mib))) == (
+        14,
+        {1: 100, 8: 302, 9: 500, 11: 503, 12: 302, 13: 100},
+    )
+
+
+def test_twice_the_memory_does_twice_the_work_until_the_jobs_use_it():
+    idle, full = ([job_from("", 1, 4096, 100, [mib] * 10)] * 200 for mib in (1000, 4000))
+    machine = Machine(17 * 1024, 64)
+    assert outcomes(idle, "fixed-2x", machine=machine)["fixed-2x"].throughput == pytest.approx(2, abs=0.02)
+    assert outcomes(full, "fixed-2x", machine=machine)["fixed-2x"].failed > 100
+
+
+@pytest.mark.parametrize("static_slots", [0, 16], ids=["partitionable", "static"])
+def test_padded_requests_give_more_work_than_twice_the_memory_and_no_kill(static_slots):
+    jobs = [job for job in workloads.padded(1, 240) if not static_slots or job.request_mib <= 2048]
+    machine = Machine(32 * 1024, 64, static_slots) if static_slots else Machine(32 * 1024, 64)
+    found = outcomes(jobs, "overcommit", "fixed-2x", machine=machine)
+    assert (found["overcommit"].failed, found["overcommit"].never_started) == (0, 0)
+    assert found["overcommit"].throughput >= 0.95 * found["fixed-2x"].throughput
+    assert found["overcommit"].wasted_share <= 0.02
+
+
+def test_late_peaks_kill_under_twice_the_memory_and_only_evict_under_ours():
+    found = outcomes(workloads.late_peaks(1, 60), "overcommit", "fixed-2x")
+    assert (found["overcommit"].failed, found["overcommit"].finished) == (0, 60)
+    assert min(found["fixed-2x"].failed, found["overcommit"].evicted) > 0
+
+
+def test_honest_requests_cost_little_and_are_never_evicted():
+    ours = outcomes(workloads.honest(1, 150), "overcommit")["overcommit"]
+    assert (ours.failed, ours.evicted, ours.throughput >= 0.95) == (0, 0, True)
+
+
+@pytest.mark.parametrize("static_slots", [0, 4], ids=["partitionable", "static"])
+def test_an_owner_who_grows_kills_a_job_unless_we_evict(static_slots):
+    visit = [*(Owner(100 + second, 25 * second) for second in range(200)), Owner(900, 0)]
+    machine = Machine(9000, 4, static_slots, owner=lambda: visit)
+    found = outcomes([job_from("", 1, 2000, 60, [1950] * 10)] * 8, "enforce", "evict", machine=machine)
+    assert min(found["stock"].failed, found["enforce"].failed, found["evict"].evicted) > 0
+    assert (found["evict"].failed, found["evict"].finished) == (0, 8)
+
+
+def test_a_job_over_its_request_fails_under_every_policy():
+    jobs = [job_from("", 1, 1000, 10, [500, 1500]), job_from("", 1, 1000, 10, [500, 900])]
+    assert {(each.failed, each.finished) for each in outcomes(jobs, *POLICIES).values()} == {(1, 1)}
+
+
+def test_the_json_has_each_policy_and_is_the_same_each_time(cli, trace):
+    arguments = ("simulate", trace(*[line()] * 40), *SMALL, "--owner", "2 gb", "--format", " JSON")
+    status, output, complaints = cli(*arguments)
+    policies = json.loads(output)["policies"]
+    assert (status, complaints, cli(*arguments)[1]) == (0, "", output)
+    assert {"stock", "fixed-2x", "script", "enforce", "evict", "overcommit"} <= set(policies)
+    assert all({"throughput", "failed", "evicted", "wasted_share"} <= set(each) for each in policies.values())
+    assert policies["stock"]["throughput"] == 1 < 2 < policies["overcommit"]["throughput"]
+
+
+def test_a_knob_changes_the_answer_however_it_is_typed(cli, trace):
+    def work(*knobs):
+        output = cli(
+            "simulate", trace(*[line()] * 20), *SMALL, "--policy", "Enforce", "--format", "json", *knobs
+        )[1]
+        return json.loads(output)["policies"]["enforce"]["throughput"]
+
+    assert work("--set", "HAWKEYE_MEM_RESERVE=2G") == work("--set", " reserve = 2 gib") < 0.6 < work()
+
+
+def test_a_compressed_trace_with_crlf_and_blank_lines_reads_the_same(cli, trace, tmp_path):
+    (tmp_path / "t.jsonl.GZ").write_bytes(gzip.compress(("\ufeff" + f"{line()}\r\n\r\n" * 3).encode()))
+    assert cli("simulate", tmp_path / "t.jsonl.GZ", *SMALL) == cli("simulate", trace(*[line()] * 3), *SMALL)
+
+
+def test_jobs_that_can_never_start_are_counted_and_hang_nothing(cli, trace):
+    large = [line(request_mib=9999), line(cpus=9), *[line(request_mib=9216)] * 30]
+    status, output, _ = cli("simulate", trace(*large, line()), *SMALL)
+    assert status == 0
+    assert "Left out: 2 jobs that can never fit" in output
+    assert "Under enforce, there is never room for 30 jobs" in output
+    assert max(map(len, output.splitlines())) <= 80
+    assert cli("simulate", trace(line(cpus=9)), *SMALL)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ("{", "not JSON"),
+        ("[" * 100_000, "not JSON"),
+        ("[1]", "one job"),
+        (line(use_mib=[]), "use_mib"),
+        (line(use_mib=[1, "2"]), "use_mib"),
+        (line(use_mib=[float("nan")]), "use_mib"),
+        (line(request_mib=None), "request_mib"),
+        (line(step_s=0), "step_s"),
+        (line(step_s=3e7), "over a year"),
+        (line(cpus=True), "cpus"),
+        (line(format=2), "format 1 only"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_a_bad_line_is_named_by_its_number(cli, trace, bad, cause):
+    status, output, complaint = cli("simulate", trace(line(), "", bad), *SMALL)
+    assert (status, output, "line 3: " in complaint, cause in complaint) == (1, "", True, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--memory", "62"], "a bare number is MB"),
+        (["--memory", "1,5G"], "ambiguous"),
+        (["--cores", "0"], "expected 1 to"),
+        (["--set", "RESERVE=lots"], "expected a size"),
+        (["--set", "EVICT=true"], "--policy picks"),
+        (["--set", "MEMORY=half"], "a multiple of RAM"),
+        (["--policy", "best"], "choose from stock"),
+        (["--static-slots", "9"], "as many cores"),
+        (["--owner", "9G"], "less than"),
+    ],
+)
+def test_a_bad_option_gets_its_cause(cli, trace, arguments, cause):
+    status, output, complaint = cli("simulate", trace(line()), *SMALL, *arguments)
+    assert (bool(status), output, cause in complaint) == (True, "", True)
+
+
+def test_history_gives_jobs_in_the_order_of_their_starts_and_says_what_was_assumed():
+    def finished(start_s, **more):
+        return job_ad(JobStatus=4, JobCurrentStartDate=start_s, RemoteWallClockTime=600, **more)
+
+    found = from_history([finished(9, ResidentSetSize_RAW=300 * 1024), finished(5, RequestCpus=4), job_ad()])
+    assert [(job.cpus, job.run_s, max(job.uses_mib)) for job in found.jobs] == [(4, 600, 700), (1, 600, 300)]
+    assert [text[:22] for text in found.assumptions] == [
+        "History has peaks and ",
+        "1 job had no measured ",
+        "1 job had no request o",
+    ]

@@ -1,0 +1,122 @@
+"""What survives a restart of the sampler, and when a starved node reopens."""
+
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from hawkeye_mem.decisions.lessons import Batch
+from hawkeye_mem.decisions.report import Past, decide
+from hawkeye_mem.knobs import read_settings
+from hawkeye_mem.resident.log import FILE_NAME, StateLog
+from hawkeye_mem.resident.sampler import Sampler
+from hawkeye_mem.resident.state import StateFile
+from hawkeye_mem.sample import JobFacts, Published
+from tests.fast.test_sampler import ScriptedNode
+from tests.support.samples import EPOCH_S, busy, reports, sample, static
+
+DEFAULTS = read_settings({})
+LENDING = read_settings({"HAWKEYE_MEM_OVERCOMMIT": "true"})
+FORMAT_1 = """{"format":1,"lessons":{"batches":{"b":[3,900,500,60]},"evictions":{"j":1},"done_core_s":180,
+"lost_core_s":20},"startd":"run 1","steady_s":500,"verdict":{"starved":true,"since_s":1800000490,
+"sign":"only 9 MB","sign_steady_s":495,"cured_at_mib":327,"repeats":2,"reopened_steady_s":null},
+"static_jobs":{"slot1":[["1.0",1800000000],0,1000,700,true]},
+"tracks":{"slot1":[["1.0",1800000000],1,0,1,900,700,100,650]},
+"victims":[["slot1",["1.0",1800000000],495,"shortage",9,100]],"evictions":[4,500,1000]}"""
+
+
+@pytest.fixture
+def restarting(tmp_path):
+    """Each sample gets a sampler of its own, as if a reconfig came between every two."""
+
+    def run(*samples, knobs=DEFAULTS, startd="run 1"):
+        found, published = [], None
+        for each in samples:
+            state = StateFile(str(tmp_path / "state"), startd)
+            sampler = Sampler(ScriptedNode(each, published), knobs, StateLog(str(tmp_path)), state)
+            found.append(sampler.step().report)
+            sampler.save()
+            published = Published({}, found[-1].starved, found[-1].reason, found[-1].verdict.since_s)
+        return found
+
+    return run
+
+
+def starved_at(*available_by_time, knobs=DEFAULTS):
+    found = reports(*(sample(mib, at_s=at_s) for at_s, mib in available_by_time), settings=knobs)
+    return [each.starved for each in found]
+
+
+def test_a_node_reopens_within_seconds_once_the_memory_is_back_and_in_a_minute_if_barely():
+    assert starved_at((0, 100), (2, 5000), (5, 5000)) == [True, True, False]
+    assert starved_at((0, 100), (5, 200), (55, 200), (60, 200)) == [True, True, True, False]
+
+
+def test_repeats_back_off_and_a_quiet_time_forgets_them():
+    twice = [(0, 100), (5, 5000), (10, 100), (15, 5000), (20, 5000)]
+    assert starved_at(*twice, (25, 100), (40, 5000), (45, 5000))[3:] == [True, False, True, True, False]
+    assert starved_at(*twice, (200, 100), (205, 5000))[-1] is False
+
+
+def test_a_site_keeps_the_cool_down_that_it_set():
+    knobs = read_settings({"HAWKEYE_MEM_COOLDOWN": "60"})
+    assert starved_at((0, 100), (55, 5000), (60, 5000), knobs=knobs) == [True, True, False]
+
+
+def test_restarts_keep_the_cause_and_the_node_reopens_on_time(restarting):
+    knobs = read_settings({"HAWKEYE_MEM_COOLDOWN": "60"})
+    found = restarting(sample(100), *(sample(8000, at_s=at_s) for at_s in (20, 40, 59, 60)), knobs=knobs)
+    assert [each.starved for each in found] == [True] * 4 + [False]
+    assert "after: only 100 MB available" in found[3].reason
+    assert found[3].verdict.since_s == EPOCH_S
+
+
+@pytest.mark.parametrize(
+    ("knobs", "promise_mib"), [(DEFAULTS, 400), (LENDING, 700)], ids=["static", "lending"]
+)
+def test_restarts_keep_peaks(restarting, knobs, promise_mib):
+    slots = [busy(1, job=JobFacts("job", "batch", 1000)), static(2)]
+    samples = [sample(8000, slots, at_s, {"slot1": mib}) for at_s, mib in ((1, 400), (1201, 50))]
+    assert restarting(*samples, knobs=knobs)[-1].demands[0].promised_mib == promise_mib
+
+
+def test_an_eviction_is_counted_and_logged_once_across_restarts(restarting, tmp_path):
+    short = [sample(100, [busy(1, started_s=-9)], at_s, {"slot1": 500}) for at_s in (0, 2)]
+    assert [each.evictions.count for each in restarting(*short, knobs=LENDING)] == [1, 1]
+    assert (tmp_path / FILE_NAME).read_text().count(
+        " evicted: job 1.-9 in slot1: the machine had only 100"
+    ) == 1
+    assert restarting(sample(8000, [static(1)], 9), knobs=LENDING, startd="run 2")[0].evictions.count == 0
+
+
+def test_format_1_opens_whole_and_a_new_startd_takes_only_the_lessons(tmp_path):
+    (tmp_path / "state").write_text(FORMAT_1)
+    state = StateFile(str(tmp_path / "state"), "run 1")
+    past = state.restore(Past(), 505)
+    assert past.lessons.batches == {"b": Batch(3, 900, 500, 60)}
+    assert StateFile(str(tmp_path / "state"), "run 2").restore(Past(), 505) == Past(lessons=past.lessons)
+    state.save(past, 500)
+    assert json.loads((tmp_path / "state").read_text()) == json.loads(FORMAT_1)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.integers(0, len(FORMAT_1)),
+    st.integers(0, 9),
+    st.sampled_from(["", "-", "null", "1e999", "9" * 30, "[", '"', "0"]),
+)
+def test_a_damaged_file_costs_only_the_learning(tmp_path, at, length, damage):
+    (tmp_path / "state").write_text(FORMAT_1[:at] + damage + FORMAT_1[at + length :])
+    past = StateFile(str(tmp_path / "state"), "run 1").restore(Past(), 505)
+    for at_s in (505, 1200):
+        slots = [busy(1, job=JobFacts("job", "b", 1000)), static(2)]
+        last, past = decide(sample(8000, slots, at_s, {"slot1": 100}), past, LENDING)
+    assert (last.starved, last.offer_mib(static(2))) == (False, 1000)
+
+
+def test_a_state_that_cannot_be_written_stops_nothing(tmp_path):
+    sampler = Sampler(
+        ScriptedNode(sample(100)), DEFAULTS, state=StateFile(str(tmp_path / "no/folder"), "run")
+    )
+    assert sampler.step().report.starved

@@ -1,0 +1,102 @@
+"""Lending and eviction on real daemons. The reserve makes room scarce; a guest runs out for real."""
+
+import time
+
+import attr
+import pytest
+
+from hawkeye_mem.ad.render import ad_text
+from hawkeye_mem.decisions.eviction import Cause, Evictions, Victim
+from hawkeye_mem.decisions.report import Past, decide
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.probes.htcondor.slots import slots_in
+from hawkeye_mem.probes.htcondor.startd import Startd
+from hawkeye_mem.sample import Counters, Memory, Sample
+from tests.support.pool import OVERCOMMIT, htcondor_version, partitionable, static
+from tests.support.room import available_mib, leaving
+from tests.support.waiting import stays, wait_for
+
+QUICK = {"HAWKEYE_MEM_INTERVAL": 1, "HAWKEYE_MEM_SETTLE": 15}
+
+
+@pytest.mark.alone
+def test_three_start_in_room_for_three_and_eight_run_once_they_have_settled(start_pool, layout):
+    request_mib = available_mib() // 8 // 128 * 128
+    pool = start_pool({**layout(8), **OVERCOMMIT, **QUICK, **leaving(3.5 * request_mib)})
+    jobs = pool.submit(f"take:{request_mib // 20} sleep:600", count=8, request_memory=request_mib)
+    first_s = wait_for(lambda: jobs.times("start"), "a start")[0]
+    wait_for(lambda: jobs.started() == 8, "all eight", within_s=150)
+    assert sum(at_s < first_s + 15 for at_s in jobs.times("start")) == 3
+    assert pool.value("MemoryLentMB") > 4 * request_mib
+    assert pool.value("MemoryEvictions") == 0
+    assert "MB lent; 0 jobs evicted" in pool.hawkeye_mem("status").stdout
+
+    lent_mib = pool.value("MemoryLentMB")
+    pool.reconfigure_and_wait()
+    assert pool.value("MemoryLentMB") >= 0.95 * lent_mib
+
+
+@pytest.mark.parametrize("fault", ["frozen", "removed"])
+def test_without_a_sample_only_real_ram_is_admitted_and_nothing_is_evicted(start_pool, fault):
+    pool = start_pool({**partitionable(), **OVERCOMMIT, **QUICK})
+    if fault == "frozen":
+        pool.sampler().suspend()
+    else:
+        pool.reconfigure(late={"STARTD_CRON_HAWKEYE_MEM_EXECUTABLE": "/no/such/file"})
+    wait_for(lambda: not pool.value("HawkeyeMemFresh", collector=True), "the expiry")
+    jobs = pool.submit("sleep:12", count=4, request_memory=pool.value("DetectedMemory") * 2 // 5)
+    wait_for(lambda: jobs.finished() == 4, "all four, in turn")
+    assert (jobs.most_at_once(), jobs.started()) == (2, 4)
+
+
+def test_without_a_sample_a_static_slot_takes_only_its_share_of_real_ram(start_pool):
+    pool = start_pool({**static(2), **OVERCOMMIT, "HAWKEYE_MEM_ENABLE": False}, plugin=False)
+    pool.set_plugin(True)
+    pool.reconfigure()
+    share_mib = pool.value("DetectedMemory") // 2
+    wait_for(lambda: pool.value("HasHawkeyeMem", collector=True) is False, "the disabled plugin")
+    large = pool.submit("sleep:1", request_memory=share_mib + 200)
+    wait_for(pool.submit("sleep:1", request_memory=share_mib - 200).finished, "the job that fits")
+    stays(lambda: large.started() == 0, "the larger one waits", for_s=4)
+
+
+def ad_that_evicts(pool, slot_name):
+    slots = slots_in(Startd(None, pool.address).ask())
+    (slot,) = (slot for slot in slots if slot.name == slot_name)
+    now = Sample(int(time.time()), Memory(4000, 4000, 4000), Counters(0), has_startd=True, slots=slots)
+    settings = Settings(evict=True, gives_reason=pool.value("HawkeyeMemGivesReason"))
+    victim = Victim(slot.name, (slot.job_id, slot.job_start_s), 0, Cause.SHORTAGE, 20, 200)
+    return ad_text(attr.evolve(decide(now, Past(), settings)[0], evictions=Evictions((victim,), 1)))
+
+
+@pytest.mark.system
+def test_only_the_named_job_goes_back_to_idle_through_a_days_retirement(start_pool, layout, monkeypatch):
+    """The test names the victim in the frozen sampler's place, so the name outlives the job."""
+    site = {
+        "MAXJOBRETIREMENTTIME": 86400,
+        "WANT_SUSPEND": True,
+        "WANT_HOLD_SUBCODE": 7,
+        "POLLING_INTERVAL": 1,
+    }
+    pool = start_pool({**layout(2), **site, "HAWKEYE_MEM_EVICT": True, "HAWKEYE_MEM_INTERVAL": 10})
+    neighbour = pool.submit("take:30 sleep:300")
+    wait_for(neighbour.is_running, "the neighbour")
+    time.sleep(2)
+    victim = pool.submit("take:200 sleep:300", request_memory=256, log="victim.log")
+    slot = victim.slot()
+    wait_for(lambda: (pool.value("SlotRssMB", slot) or 0) >= 200, "the victim to be measured")
+
+    monkeypatch.setenv("CONDOR_CONFIG", pool.environment["CONDOR_CONFIG"])
+    pool.sampler().suspend()
+    with open(f"/proc/{pool.sampler().pid}/fd/1", "w") as output:
+        output.write(ad_that_evicts(pool, slot) + "-\n")
+    wait_for(lambda: victim.started() == 2, "the victim to be evicted, and to start again")
+    assert victim.slot() == slot
+    assert pool.value("HawkeyeMemFresh")
+    stays(lambda: victim.started() == 2 and not victim.held(), "its successor stays", for_s=5)
+    assert neighbour.is_running()
+    if htcondor_version() >= (25, 2, 1):
+        assert (
+            "hawkeye-mem evicted the job: the machine had only 20 MB"
+            in (pool.folder / "jobs/victim.log").read_text()
+        )

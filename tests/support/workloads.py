@@ -1,0 +1,85 @@
+"""Seeded queues for the model. Each stands for a kind of work, and none is a copy of a real trace."""
+
+import random
+
+from hawkeye_mem.simulation.jobs import job_from
+
+GIB = 1024
+STEP_S = 2
+
+
+def curve(run_s, *corners):
+    """Readings along straight lines between (share of the run, MB), from 0 MB at the start."""
+    count, points, readings = max(1, run_s // STEP_S), [(0, 0), *corners], []
+    for index in range(count):
+        share = (index + 1) / count
+        (x0, y0), (x1, y1) = next(pair for pair in zip(points, points[1:]) if share <= pair[1][0])
+        readings.append(y0 + (y1 - y0) * (share - x0) / (x1 - x0))
+    return readings
+
+
+def honest(seed, count=300):
+    """Every job uses 97% of its request, within its first tenth."""
+    seeded = random.Random(seed)
+
+    def job():
+        request_mib = seeded.choice((1, 2, 4, 8)) * GIB
+        readings = curve(seeded.randint(120, 1800), (0.1, 0.97 * request_mib), (1, 0.97 * request_mib))
+        return job_from(f"honest-{request_mib}", 1, request_mib, STEP_S, readings)
+
+    return [job() for _ in range(count)]
+
+
+def padded(seed, count=400):
+    """Batches that use a tenth to a half of what they request, steadily."""
+    seeded, jobs = random.Random(seed), []
+    while len(jobs) < count:
+        batch, request_mib = f"padded-{len(jobs)}", seeded.choice((2, 4, 8)) * GIB
+        share, run_s = seeded.uniform(0.1, 0.5), seeded.randint(200, 2000)
+        for _ in range(40):
+            mib = request_mib * share * seeded.uniform(0.8, 1.2)
+            readings = curve(round(run_s * seeded.uniform(0.7, 1.3)), (0.05, mib), (1, mib))
+            jobs.append(job_from(batch, 1, request_mib, STEP_S, readings))
+    return jobs[:count]
+
+
+def late_peaks(seed, count=300, request_mib=8 * GIB):
+    """A fifth of the request for most of the run, and then nine tenths, reached in about 20 s."""
+    seeded = random.Random(seed)
+
+    def job():
+        run_s, low, high = (
+            seeded.randint(1500, 2100),
+            0.2 * request_mib,
+            seeded.uniform(0.8, 0.95) * request_mib,
+        )
+        readings = curve(run_s, (0.01, low), (0.8, low), (0.81, high), (1, high))
+        return job_from("late", 1, request_mib, STEP_S, readings)
+
+    return [job() for _ in range(count)]
+
+
+def few_large(seed, count=150):
+    """Requests of 16 to 28 GB, with a peak of any size at any time."""
+    seeded = random.Random(seed)
+
+    def job():
+        request_mib, at = seeded.choice((16, 20, 28)) * GIB, seeded.uniform(0.1, 0.8)
+        low, high = (request_mib * seeded.uniform(*shares) for shares in ((0.1, 0.3), (0.3, 0.95)))
+        corners = (0.01, low), (at, low), (at + 0.01, high), (at + 0.15, high), (at + 0.16, low), (1, low)
+        return job_from(
+            f"large-{request_mib}", 4, request_mib, STEP_S, curve(seeded.randint(1200, 4800), *corners)
+        )
+
+    return [job() for _ in range(count)]
+
+
+def creeping(seed, count=300):
+    """Each grows evenly through its whole run, to between half its request and all of it."""
+    seeded = random.Random(seed)
+    return [
+        job_from(
+            "creeping", 1, 4 * GIB, STEP_S, curve(seeded.randint(900, 3600), (1, seeded.uniform(2, 4) * GIB))
+        )
+        for _ in range(count)
+    ]
