@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 ARGS ?=
 
 .PHONY: run test test-floor test-pool test-installed test-guest test-windows test-install \
-	lint rpm bench fuzz generated
+	lint rpm bench bench-model fuzz generated
 
 run: $(VENV)/has-package
 	$(BIN)/hawkeye-mem
@@ -46,6 +46,9 @@ rpm:
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-model: $(VENV)/has-bench
+	$(BIN)/python -m benchmarks.model $(ARGS)
 
 fuzz: $(VENV)/has-fuzz
 	$(BIN)/python -m tests.fuzz $(ARGS)

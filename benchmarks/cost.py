@@ -1,5 +1,6 @@
-"""CPU and memory of the sampler and its peers, side by side: cost.py BUSY_SLOTS OTHER_PROCESSES ..."""
+"""CPU and memory of the sampler beside its peers: cost.py [churn] BUSY_SLOTS OTHER_PROCESSES ..."""
 
+import random
 import statistics
 import subprocess
 import sys
@@ -10,11 +11,13 @@ from pathlib import Path
 
 from benchmarks.meters import UNHURRIED, cpu_s, fill, peak_mib, run_measured
 from tests.support.guest import record
-from tests.support.pool import Pool, partitionable
-from tests.support.waiting import IN_GUEST
+from tests.support.pool import OVERCOMMIT, Pool, partitionable
+from tests.support.waiting import IN_GUEST, wait_for
 
 PEERS = Path(__file__).with_name("peers")
 INTERVAL_S = 5
+SCAN_S = 30  # the sampler looks at every process at least this often
+CHURN_JOBS = 1000
 # The sampler's longest cycle is 300 s: it asks a quiet startd that often. A guest has three windows.
 WINDOW_S = 100 if IN_GUEST else 300
 EXPORTER_ADDRESS = "127.0.0.1:9100"
@@ -56,23 +59,35 @@ def scrape():
     urllib.request.urlopen(f"http://{EXPORTER_ADDRESS}/metrics").read()
 
 
-def main(slots, *process_counts):
+def start_jobs_all_the_time(pool, slots):
+    seeded = random.Random(1)
+    seconds = ",".join(str(seeded.randint(10, 40)) for _ in range(CHURN_JOBS))
+    steps = "take:$INT(mib) sleep:$CHOICE(Process, seconds)"
+    jobs = pool.submit(steps, count=CHURN_JOBS, seconds=seconds, mib="20 + $(Process) % 5 * 15")
+    wait_for(lambda: jobs.started() >= slots, "a job in every slot", 900)
+
+
+def main(slots, *process_counts, churn=False):
     options = [f"--web.listen-address={EXPORTER_ADDRESS}", "--web.disable-exporter-metrics"]
     options += ["--collector.disable-defaults", *(f"--collector.{name}" for name in COLLECTORS)]
     exporter = subprocess.Popen(["prometheus-node-exporter", *options], user="condor")
-    with Pool({**partitionable(slots), **UNHURRIED, "MEMORY": 128 * slots}) as pool:
-        fill(pool.wait_until_advertised(), slots)
+    with Pool({**partitionable(slots), **UNHURRIED, **OVERCOMMIT, "MEMORY": 128 * slots}) as pool:
+        (start_jobs_all_the_time if churn else fill)(pool.wait_until_advertised(), slots)
         for earlier, count in zip((0, *process_counts), process_counts):
             add_processes(count - earlier)
             time.sleep(3 * INTERVAL_S)
-            with ThreadPoolExecutor(4) as threads:
+            with ThreadPoolExecutor(5) as threads:
+                free_only = threads.submit(relaunched, PEERS / "free-only.sh")
                 costs = {
                     "hawkeye-mem": threads.submit(resident, pool.sampler().pid, lambda: None),
                     "shell script": threads.submit(relaunched, PEERS / "free-ps-awk.sh"),
                     "psutil script": threads.submit(relaunched, sys.executable, PEERS / "relaunched.py"),
                     "node_exporter": threads.submit(resident, exporter.pid, scrape),
                 }
-            assert None not in pool.slots("DesktopLoadAvg", "SlotRssMB")["slot1"].values()
+            assert None not in pool.slots("DesktopLoadAvg", "JobsMemoryMB")["slot1"].values()
+            # The same script, with its `ps` run only as often as we scan.
+            share = INTERVAL_S / SCAN_S
+            slow_script_s = share * costs["shell script"].result()[0] + (1 - share) * free_only.result()[0]
             for name, cost in costs.items():
                 spent_s, mib = cost.result()
                 record(
@@ -80,6 +95,7 @@ def main(slots, *process_counts):
                     {
                         "CPU ms per 5 s": round(1000 * spent_s, 2),
                         "of the shell script's": round(spent_s / costs["shell script"].result()[0], 3),
+                        "of the script's at our scan rate": round(spent_s / slow_script_s, 3),
                         "peak MiB": round(mib, 1),
                     },
                 )
@@ -87,4 +103,4 @@ def main(slots, *process_counts):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*(int(word) for word in sys.argv[1:] if word != "churn"), churn="churn" in sys.argv)

@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import time
 
+import classad2
 import psutil
 
 from tests.support.guest import record
@@ -29,22 +30,28 @@ def main():
     def has_room():
         return (psutil.virtual_memory().available >> 20) - reserve["HAWKEYE_MEM_RESERVE"] >= JOB_MIB
 
-    with Pool({**partitionable(), **reserve}) as pool:
+    with Pool({**partitionable(), **reserve, "HAWKEYE_MEM_ENFORCE": True}) as pool:
         pool.wait_until_advertised()
 
-        def offers_room(collector):
-            return pool.value("AvailMemPerSlot", collector=collector) >= JOB_MIB
+        def collector_offers_room():
+            return pool.value("AvailMemPerSlot", collector=True) >= JOB_MIB
 
+        def start_accepts():
+            slot = classad2.parseNext(pool.run("condor_status", "-direct", pool.address, "-long").stdout)
+            slot["Requirements"] = classad2.ExprTree("Start")
+            return slot.symmetricMatch(job)
+
+        job = classad2.ClassAd(f"[RequestMemory = {JOB_MIB}; Requirements = true]")
         for _ in range(ROUNDS):
             time.sleep(seeded.uniform(2, 7))
             owner = subprocess.Popen([HOG, f"take:{TAKEN_MIB}", "sleep:600"])
             taken_s = first_time(lambda: not has_room())
-            refusals_s.append(first_time(lambda: not offers_room(collector=False)) - taken_s)
-            first_time(lambda: not offers_room(collector=True))
+            refusals_s.append(first_time(lambda: not start_accepts()) - taken_s)
+            first_time(lambda: not collector_offers_room())
             time.sleep(seeded.uniform(2, 7))
             owner.kill()
             freed_s = first_time(has_room)
-            updates_s.append(first_time(lambda: offers_room(collector=True)) - freed_s)
+            updates_s.append(first_time(lambda: collector_offers_room()) - freed_s)
             owner.wait()
     for name, lags_s in (("taken to START refusing", refusals_s), ("freed to the collector", updates_s)):
         record(f"{name}, s", {"median": round(statistics.median(lags_s), 1), "worst": round(max(lags_s), 1)})

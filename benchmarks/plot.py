@@ -1,45 +1,51 @@
-"""The README's plot of the outcome benchmark."""
+"""The README's plot: work against kills for each policy, from the model's figures."""
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-LABELS = {
-    "stock": "stock HTCondor",
-    "script": "free-memory script",
-    "script+threshold": "the same, and a START threshold",
-    "hawkeye-mem": "hawkeye-mem",
-    "hawkeye-mem+RequestMemory": "the same, RequestMemory exported",
-}
-OUTCOMES = {"finished": "#0072b2", "killed": "#d55e00", "lost to the owner": "#e69f00"}
+OURS = ("enforce", "evict", "overcommit")
+BLUE, ORANGE = "#0072b2", "#d55e00"
+
+
+def queue_points(figures, name):
+    """Both nodes together: failed jobs in 1,000, and work."""
+    for policy in ("stock", "fixed-2x", "overcommit"):
+        rows = [
+            row for key, row in figures.items() if key.startswith(f"{name} |") and key.endswith(f"| {policy}")
+        ]
+        failed = 1000 * sum(row["failed"] for row in rows) / sum(row["jobs"] for row in rows)
+        yield policy, failed, sum(row["work"] for row in rows) / len(rows)
+
+
+def desktop_points(figures):
+    for key, row in figures.items():
+        if key.startswith("desktop | partitionable | 25 MB/s"):
+            yield key.rpartition("| ")[2], row["killed"], row["throughput %"]
 
 
 def draw(figures, path):
-    layouts = ("partitionable", "static")
-    rows = [
-        {name.split(", ")[1]: row for name, row in figures.items() if name.startswith(each)}
-        for each in layouts
+    queues = {"eager": "eager", "sarek, mixed": "sarek, mixed", "late peaks": "late peaks (generated)"}
+    panels = [
+        (title, list(queue_points(figures, name)), "failed jobs in 1,000", "work, times stock's")
+        for name, title in queues.items()
     ]
+    panels.append(
+        ("desktop (generated)", list(desktop_points(figures)), "kills in 7 minutes", "work, % of the ideal")
+    )
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}):
-        figure = Figure(figsize=(9, 3.8), layout="constrained")
-        grid = figure.subplots(2, 3, sharex="col", sharey="row", width_ratios=(3, 2, 2))
-        for layout, by_policy, (counts, unfit, shares) in zip(layouts, rows, grid):
-            labels, left = [LABELS[policy] for policy in by_policy], [0] * len(by_policy)
-            for outcome, colour in OUTCOMES.items():
-                values = [row[outcome] for row in by_policy.values()]
-                bars = counts.barh(labels, values, left=left, color=colour, label=outcome)
-                counts.bar_label(bars, [value or "" for value in values], label_type="center", color="white")
-                left = [start + value for start, value in zip(left, values)]
-            for axes, name in ((unfit, "started without room"), (shares, "throughput %")):
-                bars = axes.barh(labels, [row[name] for row in by_policy.values()], color="#777777")
-                axes.bar_label(bars, padding=2)
-                axes.margins(x=0.15)
-            counts.set_title(f"{layout.capitalize()} slots", loc="left", fontweight="bold")
-            counts.invert_yaxis()
-            for axes in (counts, unfit, shares):
-                axes.spines[["top", "right"]].set_visible(False)
-        for axes, label in zip(grid[1], ("jobs", "started without room", "throughput, % of the ideal")):
-            axes.set_xlabel(label)
-        figure.legend(
-            *grid[0][0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
-        )
+        figure = Figure(figsize=(10.5, 3), layout="constrained")
+        for axes, (title, points, across, up) in zip(figure.subplots(1, len(panels)), panels):
+            widest = max(1, *(kills for _, kills, _ in points))
+            for policy, kills, work in points:
+                colour, is_right = BLUE if policy in OURS else ORANGE, kills > widest / 2
+                axes.plot(kills, work, "o", color=colour)
+                place = {
+                    "xytext": (-5 if is_right else 5, 4 if policy in OURS else -10),
+                    "ha": "right" if is_right else "left",
+                }
+                axes.annotate(policy, (kills, work), textcoords="offset points", color=colour, **place)
+            axes.set(xlabel=across, ylabel=up, xlim=(-0.06 * widest, 1.06 * widest))
+            axes.set_title(title, loc="left", fontweight="bold")
+            axes.margins(y=0.2)
+            axes.spines[["top", "right"]].set_visible(False)
         figure.savefig(path, metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None)

@@ -9,6 +9,7 @@ import classad2
 
 from benchmarks.meters import fill, run_measured
 from hawkeye_mem.pool import machines, obstacles
+from hawkeye_mem.pool.collector import NOT_DYNAMIC
 from tests.support import pool as pools
 from tests.support.guest import record
 from tests.support.pool import HAWKEYE_MEM, USER, Pool
@@ -37,7 +38,10 @@ def compare(pool, label, arguments, names):
     def run(*command):
         return run_measured(*command, env=pool.environment, user=USER)
 
-    pairs = [(run(HAWKEYE_MEM, *arguments), run("condor_status", "-af", *names)) for _ in range(3)]
+    pairs = [
+        (run(HAWKEYE_MEM, *arguments), run("condor_status", "-constraint", NOT_DYNAMIC, "-af", *names))
+        for _ in range(3)
+    ]
     ours_s, peer_s = (statistics.median(pair[side][0] for pair in pairs) for side in (0, 1))
     figures = {"s": round(ours_s, 2), "condor_status s": round(peer_s, 2), "ratio": round(ours_s / peer_s, 2)}
     record(label, {**figures, "MiB": round(pairs[0][0][2]), "condor_status MiB": round(pairs[0][1][2])})

@@ -1,4 +1,4 @@
-"""What we add to a startd's work and ads, beside the same node without us: startd.py BUSY_SLOTS ..."""
+"""What we add to a startd's work and ads, beside the same node without us: startd.py [idle] SLOTS ..."""
 
 import contextlib
 import sys
@@ -6,7 +6,7 @@ import time
 
 from benchmarks.meters import UNHURRIED, cpu_s, fill
 from tests.support.guest import record
-from tests.support.pool import Pool, partitionable
+from tests.support.pool import Pool, partitionable, static
 
 WINDOW_S = 300  # one periodic update
 SETTLING_S = 45
@@ -17,18 +17,20 @@ def updates(pool):
 
 
 def ad_bytes(pool):
-    """Of a busy slot."""
-    return len(pool.run("condor_status", "-long", "-constraint", "DSlotId == 1").stdout)
+    """Of a busy slot, or of a static one."""
+    wanted = 'DSlotId =?= 1 || SlotType == "Static" && SlotID == 1'
+    return len(pool.run("condor_status", "-long", "-constraint", wanted).stdout)
 
 
-def main(*slot_counts):
+def main(*slot_counts, idle=False):
     with contextlib.ExitStack() as stack:
         pools = {}
         for count in slot_counts:
             for plugin in (True, False):
-                site = {**partitionable(count), **UNHURRIED, "MEMORY": 128 * count}
+                site = {**(static if idle else partitionable)(count), **UNHURRIED, "MEMORY": 128 * count}
                 pools[count, plugin] = stack.enter_context(Pool(site, plugin=plugin))
-                fill(pools[count, plugin], count)
+                if not idle:
+                    fill(pools[count, plugin], count)
         time.sleep(SETTLING_S)
 
         def readings():
@@ -45,7 +47,7 @@ def main(*slot_counts):
                 [new - old for old, new in zip(before[count, p], after[count, p])] for p in (True, False)
             )
             record(
-                f"{count} busy slots",
+                f"{count} {'idle static' if idle else 'busy'} slots",
                 {
                     "startd CPU %, stock": round(100 * stock[0] / WINDOW_S, 2),
                     "added": round(100 * (ours[0] - stock[0]) / WINDOW_S, 2),
@@ -57,4 +59,4 @@ def main(*slot_counts):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*(int(word) for word in sys.argv[1:] if word != "idle"), idle="idle" in sys.argv)

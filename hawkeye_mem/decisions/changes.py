@@ -5,7 +5,7 @@ from __future__ import annotations
 from hawkeye_mem.decisions import desktop
 from hawkeye_mem.decisions.limit import available
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.decisions.signs import is_short
+from hawkeye_mem.decisions.signs import is_short, little_mib
 from hawkeye_mem.sample import Memory, Published
 
 _OFFER_STEP_MIB, _OFFER_STEP_SHARE = 32, 0.05  # above the drift of an idle node
@@ -25,6 +25,10 @@ def worth_sampling(last: Report, memory: Memory, moving: bool = False) -> bool:
     # A runaway at its cgroup's limit grows into swap, and leaves available memory as it was.
     swapped_mib = (memory.swap_used_mib or 0) - (last.sample.memory.swap_used_mib or 0)
     if last.settings.hold_factor and swapped_mib >= now.notable_change_mib:
+        return True
+    # Close to the floor, an eviction has no second to spare.
+    is_close = last.settings.evicts and now.mib < little_mib(now)
+    if is_close and last.available.mib - now.mib >= now.notable_change_mib / 2:
         return True
     # Where jobs come and go all the time, a move that leaves plenty can wait for the next sample.
     step_mib = max(now.notable_change_mib, _MOVING_STEP_SHARE * now.mib if moving else 0)

@@ -9,9 +9,18 @@ from hawkeye_mem.decisions.admission import Demand
 from hawkeye_mem.decisions.lessons import SIBLINGS, Lessons
 from hawkeye_mem.decisions.tracks import Track, request_mib
 
-# Beyond the startd's polling: a second to notice, one to end the job, and two for a machine under strain.
-LANDING_S = 4
+LANDING_S = 2  # beyond the startd's polling: a second to notice, and one to end the job
+STRAIN_S = 3  # a machine that is short of memory can be this much slower
 _APART_S = 0.5  # closer readings give no rate
+# While jobs grow, available memory falls by up to this share more: page tables, and lag in the kernel's sums.
+_DRIFT_SHARE = 0.25
+
+
+class Level(NamedTuple):
+    """At one sample."""
+
+    available_mib: int
+    outside_mib: int  # held by all but the jobs
 
 
 class Forecast(NamedTuple):
@@ -19,31 +28,48 @@ class Forecast(NamedTuple):
     growth_mib: Mapping[str, int]  # what each job will have added, by slot name
 
 
+class Trend(NamedTuple):
+    readings: Sequence[tuple[float, int]]  # of available memory by time, the newest last
+    before: Level
+    now: Level
+    unmeasured_mib: int  # promised to jobs whose growth would look like other programs'
+
+
 def forecast(
-    readings: Sequence[tuple[float, int]],
-    fallen_mib: int,
+    trend: Trend,
     demands: Sequence[Demand],
     tracks: Mapping[str, Track],
     lessons: Lessons,
-    ahead_s: float,
+    polling_s: float,
+    reserve_mib: int,
 ) -> Forecast:
-    """`readings` are of available memory by time, the newest last. It has fallen since the last sample."""
-    available_mib = readings[-1][1]
-    latest, before = _last_two_rates(readings)
-    if fallen_mib <= 0 or latest <= 0:
-        return Forecast(available_mib, {})
+    fallen_mib = trend.before.available_mib - trend.now.available_mib
+    latest_mib_per_s, earlier_mib_per_s = _last_two_rates(trend.readings)
+    if fallen_mib <= 0 or latest_mib_per_s <= 0:
+        return Forecast(trend.now.available_mib, {})
+    # Looking further ahead is cheap in a slow fall. In a fast one, it would evict for most programs that open.
+    ahead_s = polling_s + LANDING_S + min(STRAIN_S, 2 * reserve_mib / latest_mib_per_s)
 
-    # Each goes on with its share of the fall.
+    # Each job goes on with its share of the fall.
     grown_mib = {name: track.grown_mib for name, track in tracks.items() if track.grown_mib > 0}
     whole_mib = max(fallen_mib, sum(grown_mib.values()))
     growth_mib = {}
     for demand in demands:
         if (name := demand.slot.name) in grown_mib:
-            further_mib = latest * ahead_s * grown_mib[name] / whole_mib
+            further_mib = latest_mib_per_s * ahead_s * grown_mib[name] / whole_mib
             growth_mib[name] = int(min(further_mib, _may_grow_mib(demand, tracks[name], lessons)))
+
     # A program that opens takes its memory once. Only a fall that has lasted says that more will follow.
-    outside_mib = max(0, min(latest, before)) * ahead_s * (1 - sum(grown_mib.values()) / whole_mib)
-    return Forecast(available_mib - sum(growth_mib.values()) - int(outside_mib), growth_mib)
+    lasting_mib_per_s = max(0, min(latest_mib_per_s, earlier_mib_per_s))
+    outside_mib = lasting_mib_per_s * ahead_s * _outside_share(trend, fallen_mib)
+    return Forecast(trend.now.available_mib - sum(growth_mib.values()) - int(outside_mib), growth_mib)
+
+
+def _outside_share(trend: Trend, fallen_mib: int) -> float:
+    """How much of the fall is certainly no job's doing."""
+    outside_mib = trend.now.outside_mib - trend.before.outside_mib
+    drift_mib = _DRIFT_SHARE * max(0, fallen_mib - outside_mib)
+    return min(1, max(0, outside_mib - drift_mib - trend.unmeasured_mib) / fallen_mib)
 
 
 def _may_grow_mib(demand: Demand, track: Track, lessons: Lessons) -> int:

@@ -32,15 +32,14 @@ NO_LOANS = Loans({}, 0)
 
 def lend(sample: Sample, tracks: Mapping[str, Track], lessons: Lessons, settle_s: float) -> Loans:
     steady_s = sample.counters.steady_s
-    caution, running_peaks_mib = _caution(lessons, tracks, steady_s), _running_peaks_mib(tracks)
+    caution, peaks_mib = _caution(lessons, tracks, steady_s), lessons.peaks_mib(tracks)
     lent_mib, variance = {}, 0.0
     for slot in sample.slots or ():
         track, asked_mib = tracks.get(slot.name), request_mib(slot)
         if not track or track.begun_steady_s is None or not asked_mib or not sample.use_of(slot):
             continue
         batch, age_s = lessons.batch_of(track), steady_s - track.begun_steady_s
-        siblings_mib = running_peaks_mib[track.job.batch_key] if track.job else 0
-        feared_mib = min(asked_mib, max(track.peak_mib, siblings_mib, batch.peak_mib))
+        feared_mib = min(asked_mib, peaks_mib[slot.name])
         if lessons.times_evicted(track) or age_s < _lends_from_s(track, batch, feared_mib, settle_s):
             continue
         promise_mib = min(asked_mib, _promise_mib(track, batch, feared_mib, age_s, caution))
@@ -65,14 +64,6 @@ def _promise_mib(track: Track, batch: Batch, feared_mib: int, age_s: float, caut
         return max(int((1 + margin) * track.peak_mib), feared_mib)
     usual_mib = max(track.peak_mib, batch.usual_mib)
     return usual_mib + int(caution * max(0, feared_mib - usual_mib))
-
-
-def _running_peaks_mib(tracks: Mapping[str, Track]) -> dict[str, int]:
-    peaks_mib: dict[str, int] = {}
-    for track in tracks.values():
-        if track.job:
-            peaks_mib[track.job.batch_key] = max(peaks_mib.get(track.job.batch_key, 0), track.peak_mib)
-    return peaks_mib
 
 
 def _caution(lessons: Lessons, tracks: Mapping[str, Track], steady_s: float) -> float:

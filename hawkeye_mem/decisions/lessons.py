@@ -40,6 +40,15 @@ class Lessons:
     def batch_of(self, track: Track) -> Batch:
         return self.batches.get(track.job.batch_key, Batch()) if track.job else Batch()
 
+    def peaks_mib(self, tracks: Mapping[str, Track]) -> dict[str, int]:
+        """For each running job, the most that it or any of its batch has used, finished or not."""
+        keys = {name: track.job.batch_key if track.job else name for name, track in tracks.items()}
+        peaks_mib: dict[str, int] = {}
+        for name, track in tracks.items():
+            known_mib = peaks_mib.get(keys[name]) or self.batch_of(track).peak_mib
+            peaks_mib[keys[name]] = max(known_mib, track.peak_mib)
+        return {name: peaks_mib[key] for name, key in keys.items()}
+
     def after_finish(self, track: Track, steady_s: float) -> Lessons:
         if track.job is None or track.begun_steady_s is None:  # it was never measured
             return self

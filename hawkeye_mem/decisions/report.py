@@ -9,7 +9,7 @@ import attr
 from hawkeye_mem.decisions import admission, eviction, lending, tracks
 from hawkeye_mem.decisions.admission import Demand, Offers
 from hawkeye_mem.decisions.eviction import Evictions, Situation
-from hawkeye_mem.decisions.forecast import LANDING_S, forecast
+from hawkeye_mem.decisions.forecast import Level, Trend, forecast
 from hawkeye_mem.decisions.lessons import Lessons
 from hawkeye_mem.decisions.limit import Limit, available
 from hawkeye_mem.decisions.pressure import History, Pressure, pressure, remember
@@ -38,7 +38,7 @@ class Past:
     tracks: Mapping[str, Track] = attr.Factory(dict)
     lessons: Lessons = Lessons()
     evictions: Evictions = Evictions()
-    available_mib: int | None = None  # at the last sample
+    level: Level | None = None
 
     def seen(self, steady_s: float, room: Limit | None) -> Past:
         return attr.evolve(self, lows_mib=(*self.lows_mib, (steady_s, room.mib))) if room else self
@@ -196,26 +196,29 @@ def _demand(slot: Slot, report: Report, past: Past, lent_mib: Mapping[str, int])
 
 
 def _with_evictions(past: Past, report: Report, room: Limit, demands: tuple[Demand, ...]) -> Past:
-    fallen_mib = 0 if past.available_mib is None else past.available_mib - room.mib
-    ahead_s = report.settings.polling_s + LANDING_S
+    sample, settings = report.sample, report.settings
+    level, reserve_mib = Level(room.mib, _outside_mib(sample, room)), settings.reserve_mib(room.capacity_mib)
+    unmeasured = (demand for demand in demands if demand.slot.running and not sample.use_of(demand.slot))
+    trend = Trend(past.lows_mib, past.level or level, level, sum(each.promised_mib for each in unmeasured))
     now = Situation(
-        sample=report.sample,
+        sample=sample,
         limit=room,
-        reserve_mib=report.settings.reserve_mib(room.capacity_mib),
-        outside_mib=_outside_mib(report.sample, room),
+        reserve_mib=reserve_mib,
+        outside_mib=level.outside_mib,
         is_thrashing=thrashing(room, report.pressure) is not None,
-        forecast=forecast(past.lows_mib, fallen_mib, demands, past.tracks, past.lessons, ahead_s),
+        forecast=forecast(trend, demands, past.tracks, past.lessons, settings.polling_s, reserve_mib),
         demands=demands,
         tracks=past.tracks,
         lessons=past.lessons,
+        settle_s=settings.settle_s,
     )
-    return attr.evolve(past, evictions=eviction.evict(past.evictions, now), available_mib=room.mib)
+    return attr.evolve(past, evictions=eviction.evict(past.evictions, now), level=level)
 
 
 def _with_offers(
     report: Report, past: Past, demands: tuple[Demand, ...], room_mib: int
 ) -> tuple[Report, Past]:
-    if report.starved or eviction.awaited(report.evictions.victims, report.sample.counters.steady_s):
+    if report.starved or report.evictions.pause:
         offers = admission.closed(report.sample.slots or ())
     else:
         offers = admission.admit(room_mib, demands, past.shares_mib, report.settings.evicts)

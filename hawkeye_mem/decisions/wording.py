@@ -71,6 +71,7 @@ def eviction_words(victim: Victim) -> str:
         Cause.SHORTAGE: f"the machine had only {victim.available_mib} MB available",
         Cause.FALL: f"the machine had {victim.available_mib} MB available, and that was falling fast",
         Cause.THRASHING: f"the machine was thrashing, with {victim.available_mib} MB available",
+        Cause.DISPLACED: f"other programs had left only {victim.available_mib} MB for it to start in",
         Cause.BACKFILL: "a job on a primary slot needed this backfill job's memory",
     }[victim.cause]
     return f"{cause}; the job used {victim.used_mib} MB"

@@ -14,6 +14,8 @@ from hawkeye_mem.resident.state import StateFile
 from hawkeye_mem.sample import Memory, Published, Sample
 
 _SAVE_EVERY_S = 30
+# The startd copies each ad into every slot. With this many, it gets only every fourth while idle.
+_MANY_SLOTS, _MOST_REPEATS = 256, 3
 
 
 class Samples(Protocol):
@@ -30,8 +32,11 @@ class Samples(Protocol):
 class Update(NamedTuple):
     report: Report | None  # None while the plugin is disabled
     push: bool  # whether the collector should get it at once
+    repeats: bool = False  # it tells a large startd nothing worth the cost of reading it
 
     def text(self) -> str:
+        if self.repeats:
+            return ""
         ad = ad_text(self.report) if self.report else disabled_ad_text()
         return ad + (END_AND_PUSH if self.push else END)
 
@@ -48,6 +53,7 @@ class Sampler:
         self._past = state.restore(baseline(first), first.counters.steady_s) if state else baseline(first)
         self._saved_s = first.counters.steady_s
         self._moving = False
+        self._repeats = 0
         self._printed: Report | None = None
         self._pushed: Report | None = None
 
@@ -74,12 +80,14 @@ class Sampler:
         is_event = self._record_events(before, report)
 
         push = self._is_news(report)
+        is_repeat = not (push or early) and self._repeats < _MOST_REPEATS and self._is_quiet_and_large(report)
+        self._repeats = self._repeats + 1 if is_repeat else 0
         self._printed, self._moving = report, early
         if push:
             self._pushed = report
         if is_event or sample.counters.steady_s - self._saved_s >= _SAVE_EVERY_S:
             self.save()
-        return Update(report, push)
+        return Update(report, push, is_repeat)
 
     def save(self) -> None:
         if self._state and self._printed:
@@ -100,6 +108,12 @@ class Sampler:
 
     def next_ad(self, early: bool = False) -> str:
         return self.step(early).text()
+
+    def _is_quiet_and_large(self, report: Report) -> bool:
+        slots = report.sample.slots or ()
+        if len(slots) <= _MANY_SLOTS or self._printed is None or slots != self._printed.sample.slots:
+            return False
+        return not any(slot.claimed for slot in slots)
 
     def _is_news(self, report: Report) -> bool:
         if self._printed is None or self._pushed is None:

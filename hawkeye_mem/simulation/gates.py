@@ -127,7 +127,9 @@ class SamplerGate(Gate):
             return may_match
         before, self._report = self._report, update.report
         is_same = before is not None and before.offers == update.report.offers and not self._has_changed
-        self._is_current = is_same and not update.report.starved and not update.report.evictions.victims
+        self._is_current = (
+            is_same and not update.report.starved and not update.report.evictions.pause and not self.victims()
+        )
         self._has_changed = False
         if update.push or now_s - self._sent_s >= UPDATE_INTERVAL_S:
             self._on_its_way, self._sent_s = (now_s + COLLECTOR_LAG_S, update.report), now_s

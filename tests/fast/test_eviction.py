@@ -49,9 +49,19 @@ def test_nothing_is_evicted_with_the_knob_off_or_its_policy_lost():
 
 
 def test_a_lasting_fall_evicts_before_the_floor_and_a_single_step_does_not():
-    assert named(*falling(900, 800, 700)) == []
-    assert named(*falling(800, 700, 600)) == ["slot3"]
+    assert named(*falling(1000, 900, 800)) == []
+    assert named(*falling(900, 800, 700)) == ["slot3"]
     assert named(*falling(3000, 3000, 600)) == []
+
+
+@pytest.mark.parametrize("seen", ["listed", "not yet listed", "unmeasured"])
+def test_a_new_job_that_takes_its_request_quickly_is_not_taken_for_the_owner(seen):
+    def node(at_s, taken_mib):
+        slots = [OLD, busy(2, 2000, started_s=1)] if at_s and seen != "not yet listed" else [OLD]
+        used = {"slot1": 500, **({"slot2": None if seen == "unmeasured" else taken_mib} if at_s else {})}
+        return sample(2500 - taken_mib, slots, at_s, used)
+
+    assert named(*(node(at_s, 600 * at_s) for at_s in range(4))) == []
 
 
 @pytest.mark.parametrize(
@@ -86,6 +96,16 @@ def test_it_waits_for_the_effect_and_does_not_act_on_the_cool_down():
     assert (history[-1].starved, history[-1].evictions.victims) == (True, ())
 
 
+def test_what_was_freed_is_not_offered_while_the_owner_still_grows():
+    left, used = [OLD, MIDDLE, static(3)], {"slot1": 500, "slot2": 500}
+    later = [
+        sample(mib, left, at_s, used)
+        for at_s, mib in ((5, 5000), (9, 4900), (13, 4800), (17, 4800), (19, 4800))
+    ]
+    history = reports(*falling(800, 700, 600, used={**used, "slot3": 4400}), *later, settings=EVICTING)
+    assert [offers(each)[2] for each in history[3:]] == [0, 0, 0, 0, 1000]
+
+
 def test_a_victim_that_does_not_go_is_not_waited_for_for_ever():
     late = sample(150, [OLD, MIDDLE, YOUNG], at_s=31, used=EQUAL)
     assert named(*falling(150), late) == ["slot3", "slot2"]
@@ -116,6 +136,18 @@ def test_a_backfill_job_goes_once_a_primary_job_is_promised_its_memory():
     backfill, used = partitionable(2, 8000, 3000, backfill=True), {"slot2_1": 3000, "slot1_1": 0}
     assert named(sample(2000, partitionable(1, 8000, 1500) + backfill, used=used)) == []
     assert named(sample(2000, partitionable(1, 8000, 4000) + backfill, used=used)) == ["slot2_1"]
+
+
+def test_a_starting_job_goes_when_others_have_taken_what_its_siblings_show_that_it_needs():
+    def node(at_s, available_mib, sibling_mib):
+        slots = [
+            busy(n, started_s=age_s, job=JobFacts(str(n), "batch", 1000)) for n, age_s in ((1, -900), (2, -1))
+        ]
+        return sample(available_mib, slots, at_s, {"slot1": sibling_mib, "slot2": 10})
+
+    assert named(node(0, 2000, 900), node(20, 900, 900)) == ["slot2"]
+    assert named(node(0, 2000, 50), node(20, 900, 50)) == []
+    assert named(node(0, 900, 900), node(20, 900, 900)) == []
 
 
 def test_a_job_that_was_evicted_before_is_passed_over():

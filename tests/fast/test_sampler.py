@@ -123,3 +123,13 @@ def test_while_memory_keeps_moving_only_a_larger_move_brings_the_sample_forward(
     assert not sampler.glance(1, EPOCH_S + 1)
     node.now = sample(7200, SLOTS)
     assert sampler.glance(2, EPOCH_S + 2)
+
+
+@pytest.mark.parametrize(("slot_count", "printed"), [(256, 9), (257, 3)])
+def test_a_large_idle_startd_gets_every_fourth_ad_and_any_news_at_once(slot_count, printed):
+    slots = [static(number, 10) for number in range(1, slot_count + 1)]
+    node = ScriptedNode(sample(8000, slots))
+    sampler = Sampler(node, Settings())
+    assert sum(bool(sampler.next_ad()) for _ in range(9)) == printed
+    node.now = sample(100, slots)
+    assert "MemoryStarved = MY.HawkeyeMemFresh ? true" in sampler.next_ad()

@@ -10,11 +10,11 @@ from tests.support.hog import available_mib
 from tests.support.pool import EVICT, OVERCOMMIT, Pool, partitionable
 from tests.support.waiting import stays, wait_for
 
-# An emulated startd can take seconds over an eviction, so it gets a larger reserve than its 64 MB.
 SITE = {
     **partitionable(8),
     "MAXJOBRETIREMENTTIME": 86400,
-    "HAWKEYE_MEM_RESERVE": 128,
+    "NEGOTIATOR_INTERVAL": 5,
+    "UPDATE_INTERVAL": 10,
     "HAWKEYE_MEM_SETTLE": 15,
 }
 
@@ -34,11 +34,14 @@ def pool(shared_pool):
 
 @contextlib.contextmanager
 def three_jobs_and_an_owner_who_outgrows_the_rest(pool):
-    old = pool.submit("take:300 mark:up sleep:600", request_memory=320)
-    wait_for(lambda: old.times("up"), "the old job")
-    young = pool.submit("take:300 mark:up sleep:600", request_memory=320, count=2)
-    wait_for(lambda: len(young.times("up")) == 2, "the young jobs")
-    with Program("leave:500 grow:570,25 mark:grown sleep:600") as owner:
+    signal = pool.folder / f"jobs/grow-{time.time()}"
+    with Program(f"leave:1350 mark:ready until:{signal} grow:470,25 mark:grown sleep:600") as owner:
+        owner.reached("ready")
+        old = pool.submit("take:300 mark:up sleep:600", request_memory=320)
+        wait_for(lambda: old.times("up"), "the old job")
+        young = pool.submit("take:300 mark:up sleep:600", request_memory=320, count=2)
+        wait_for(lambda: len(young.times("up")) == 2, "the young jobs")
+        signal.touch()
         owner.reached("grown")
         yield old, young
 
@@ -71,7 +74,7 @@ def test_a_thrashing_node_recovers(pool):
 def test_eight_jobs_that_all_take_their_loans_back_are_evicted_and_not_killed(pool):
     pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=True)
     signal, kills, before = pool.folder / "jobs/grow", vmstat("oom_kill"), pool.value("MemoryEvictions")
-    steps = f"take:15 until:{signal} grow:350,5 mark:grown sleep:600"
+    steps = f"take:15 until:{signal} grow:350,10 mark:grown sleep:600"
     jobs = pool.submit(steps, request_memory=384, count=8)
     wait_for(lambda: jobs.started() == 8, "all eight to run, in room for three", 240)
     assert sum(at_s < jobs.times("start")[0] + 15 for at_s in jobs.times("start")) <= 4

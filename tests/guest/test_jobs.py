@@ -13,6 +13,7 @@ INTERVAL_S = 5
 SITE = {
     **partitionable(4),
     "HAWKEYE_MEM_HOLD_FACTOR": 2,
+    "STARTD.POLLING_INTERVAL": 2,
     "DISABLE_SWAP_FOR_JOB": False,
     "MODIFY_REQUEST_EXPR_REQUESTMEMORY": "RequestMemory",
 }

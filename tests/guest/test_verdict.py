@@ -142,11 +142,12 @@ def test_one_job_thrashing_at_its_own_limit_is_healthy(pool):
 
 def test_one_job_killed_at_its_own_limit_is_healthy_on_a_full_node_with_a_warm_cache(pool):
     signal, kills = pool.folder / "jobs/overflow", vmstat("oom_kill")
-    jobs = pool.submit(f"take:100 mark:up until:{signal} take:200 sleep:600", request_memory=128)
-    wait_for(lambda: jobs.times("up"), "the job")
-    with Program("leave:600 sleep:6 leave:400 sleep:6 leave:260 sleep:6 leave:180 mark:full cache:60000") as program:
+    with Program(f"leave:290 mark:full until:{signal}-soon cache:60000") as program:
         program.reached("full")
+        jobs = pool.submit(f"take:100 mark:up until:{signal} take:200 sleep:600", request_memory=128)
+        wait_for(lambda: jobs.times("up"), "the job")
         scanned = vmstat("pgscan_kswapd")
+        Path(f"{signal}-soon").touch()
         wait_for(lambda: vmstat("pgscan_kswapd") > scanned + 10_000, "old cache to be pushed out")
         signal.touch()
         wait_for(lambda: vmstat("oom_kill") > kills, "the kill")

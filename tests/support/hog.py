@@ -6,6 +6,7 @@ mark:WORD   append "WORD TIME" to that file
 beat:S      sleep, with a mark twice a second
 leave:MB    take all but this much of what is available
 until:FILE  wait for it to exist        free:0      give back all that was taken
+follow:MB,MB,...        hold each size for a second
 sleep:S     take:MB     share:MB (shared memory)     cache:MB (page cache)     fork:WORKERS
 grow:MB,MB_PER_S        churn:S (write all over what was taken)     reread:FILE,S     spin:S
 """
@@ -76,6 +77,16 @@ class Hog:
             self.take(10)
             self.mark(f"has-{taken_mib}")
             time.sleep(10 / float(mib_per_s))
+
+    def follow(self, *sizes_mib):
+        for mib in map(int, sizes_mib):
+            due_s = time.monotonic() + 1
+            while len(self.blocks) * 4 > mib:
+                self.blocks.pop()
+            while len(self.blocks) * 4 + 4 <= mib:
+                self.take(4)
+            self.mark("alive")
+            time.sleep(max(0, due_s - time.monotonic()))
 
     def churn(self, seconds):
         for _ in during(seconds):
