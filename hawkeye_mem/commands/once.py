@@ -7,9 +7,12 @@ import json
 import sys
 import time
 
+import attr
+
 from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, plain_values
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.decisions.changes import differs_from
+from hawkeye_mem.decisions.eviction import Evictions
 from hawkeye_mem.decisions.report import Report, baseline, decide
 from hawkeye_mem.probes.live import Readings, open_installation, read_twice
 
@@ -32,7 +35,10 @@ def run(options: argparse.Namespace) -> int:
 
 
 def report_of(readings: Readings) -> Report:
-    return decide(readings.sample, baseline(readings.earlier), readings.settings)[0]
+    # One look remembers nothing, but the startd has the count of evictions.
+    so_far = Evictions(count=(readings.published and readings.published.evictions) or 0)
+    past = attr.evolve(baseline(readings.earlier), evictions=so_far)
+    return decide(readings.sample, past, readings.settings)[0]
 
 
 def _wait_until_read() -> None:

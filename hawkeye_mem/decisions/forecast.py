@@ -12,13 +12,12 @@ from hawkeye_mem.decisions.tracks import Track, request_mib
 LANDING_S = 2  # beyond the startd's polling: a second to notice, and one to end the job
 STRAIN_S = 3  # a machine that is short of memory can be this much slower
 _APART_S = 0.5  # closer readings give no rate
-# While jobs grow, available memory falls by up to this share more: page tables, and lag in the kernel's sums.
-_DRIFT_SHARE = 0.25
 
 
 class Level(NamedTuple):
     """At one sample."""
 
+    steady_s: float
     available_mib: int
     outside_mib: int  # held by all but the jobs
 
@@ -30,7 +29,7 @@ class Forecast(NamedTuple):
 
 class Trend(NamedTuple):
     readings: Sequence[tuple[float, int]]  # of available memory by time, the newest last
-    before: Level
+    earlier: Sequence[Level]  # the recent samples, the newest last
     now: Level
     unmeasured_mib: int  # promised to jobs whose growth would look like other programs'
 
@@ -43,11 +42,11 @@ def forecast(
     polling_s: float,
     reserve_mib: int,
 ) -> Forecast:
-    fallen_mib = trend.before.available_mib - trend.now.available_mib
+    fallen_mib = trend.earlier[-1].available_mib - trend.now.available_mib if trend.earlier else 0
     latest_mib_per_s, earlier_mib_per_s = _last_two_rates(trend.readings)
     if fallen_mib <= 0 or latest_mib_per_s <= 0:
         return Forecast(trend.now.available_mib, {})
-    # Looking further ahead is cheap in a slow fall. In a fast one, it would evict for most programs that open.
+    # Looking further is cheap in a slow fall. In a fast one, it would evict for any program that opens.
     ahead_s = polling_s + LANDING_S + min(STRAIN_S, 2 * reserve_mib / latest_mib_per_s)
 
     # Each job goes on with its share of the fall.
@@ -67,9 +66,10 @@ def forecast(
 
 def _outside_share(trend: Trend, fallen_mib: int) -> float:
     """How much of the fall is certainly no job's doing."""
-    outside_mib = trend.now.outside_mib - trend.before.outside_mib
-    drift_mib = _DRIFT_SHARE * max(0, fallen_mib - outside_mib)
-    return min(1, max(0, outside_mib - drift_mib - trend.unmeasured_mib) / fallen_mib)
+    # Jobs are read after the machine, so one that grows fast makes the rest look small for a sample.
+    outside_mib = trend.now.outside_mib - max(level.outside_mib for level in trend.earlier)
+    jobs_mib = max(0, fallen_mib - outside_mib)
+    return min(1, max(0, outside_mib - jobs_mib / 2 - trend.unmeasured_mib) / fallen_mib)
 
 
 def _may_grow_mib(demand: Demand, track: Track, lessons: Lessons) -> int:

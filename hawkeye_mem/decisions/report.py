@@ -12,7 +12,7 @@ from hawkeye_mem.decisions.eviction import Evictions, Situation
 from hawkeye_mem.decisions.forecast import Level, Trend, forecast
 from hawkeye_mem.decisions.lessons import Lessons
 from hawkeye_mem.decisions.limit import Limit, available
-from hawkeye_mem.decisions.pressure import History, Pressure, pressure, remember
+from hawkeye_mem.decisions.pressure import WINDOW_S, History, Pressure, pressure, remember
 from hawkeye_mem.decisions.promises import StaticJob, follow_static_jobs, promised_mib
 from hawkeye_mem.decisions.signs import thrashing
 from hawkeye_mem.decisions.tracks import Track
@@ -38,7 +38,7 @@ class Past:
     tracks: Mapping[str, Track] = attr.Factory(dict)
     lessons: Lessons = Lessons()
     evictions: Evictions = Evictions()
-    level: Level | None = None
+    levels: tuple[Level, ...] = ()
 
     def seen(self, steady_s: float, room: Limit | None) -> Past:
         return attr.evolve(self, lows_mib=(*self.lows_mib, (steady_s, room.mib))) if room else self
@@ -172,7 +172,11 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
 
 
 def _outside_mib(sample: Sample, room: Limit) -> int:
-    return room.capacity_mib - room.mib - sum(use.rss_mib for use in (sample.jobs or {}).values() if use)
+    memory, held_mib = sample.memory, room.capacity_mib - room.mib
+    if memory.anonymous_mib is not None and room.bound is None:
+        # Available memory also sinks while the cache fills, and that is nobody's growth.
+        held_mib = memory.anonymous_mib + memory.shared_mib + memory.kernel_mib
+    return held_mib - sum(use.rss_mib for use in (sample.jobs or {}).values() if use)
 
 
 def _with_tracks(past: Past, sample: Sample, room: Limit) -> Past:
@@ -197,9 +201,13 @@ def _demand(slot: Slot, report: Report, past: Past, lent_mib: Mapping[str, int])
 
 def _with_evictions(past: Past, report: Report, room: Limit, demands: tuple[Demand, ...]) -> Past:
     sample, settings = report.sample, report.settings
-    level, reserve_mib = Level(room.mib, _outside_mib(sample, room)), settings.reserve_mib(room.capacity_mib)
+    level = Level(sample.counters.steady_s, room.mib, _outside_mib(sample, room))
+    recent = (
+        tuple(each for each in past.levels if level.steady_s - each.steady_s <= WINDOW_S) or past.levels[-1:]
+    )
+    reserve_mib = settings.reserve_mib(room.capacity_mib)
     unmeasured = (demand for demand in demands if demand.slot.running and not sample.use_of(demand.slot))
-    trend = Trend(past.lows_mib, past.level or level, level, sum(each.promised_mib for each in unmeasured))
+    trend = Trend(past.lows_mib, recent, level, sum(each.promised_mib for each in unmeasured))
     now = Situation(
         sample=sample,
         limit=room,
@@ -212,7 +220,7 @@ def _with_evictions(past: Past, report: Report, room: Limit, demands: tuple[Dema
         lessons=past.lessons,
         settle_s=settings.settle_s,
     )
-    return attr.evolve(past, evictions=eviction.evict(past.evictions, now), level=level)
+    return attr.evolve(past, evictions=eviction.evict(past.evictions, now), levels=(*recent, level))
 
 
 def _with_offers(

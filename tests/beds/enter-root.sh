@@ -12,7 +12,7 @@ mkdir -p merged/out merged/run/systemd/sessions
 mount --bind "$3" merged/out
 mount --rbind /dev merged/dev
 mount -t proc proc merged/proc
-ip link set lo up
+ip link show lo | grep -q UP || ip link set lo up
 hostname node1
 printf '127.0.0.1 node1 localhost\n' > merged/etc/hosts
 # The shell stays, as process 1, to reap orphans.

@@ -83,11 +83,11 @@ def stage(version, folder, wheel):
     return folder
 
 
-def in_root(version, staged, out, script):
-    """The command that runs a script in a throw-away copy, with only loopback and its own processes."""
+def in_root(version, staged, out, script, network=False):
+    """The command that runs a script in a throw-away copy, with its own processes and only loopback."""
     require("unshare", "ip")
     out.mkdir(parents=True, exist_ok=True)
-    namespaces = ("--mount", "--net", "--pid", "--uts", "--fork", "--kill-child")
+    namespaces = ("--mount", *(() if network else ("--net",)), "--pid", "--uts", "--fork", "--kill-child")
     enter = Path(__file__).with_name("enter-root.sh")
     return ["unshare", *namespaces, "sh", enter, root_of(version), staged, out, script]
 

@@ -54,6 +54,22 @@ def test_a_lasting_fall_evicts_before_the_floor_and_a_single_step_does_not():
     assert named(*falling(3000, 3000, 600)) == []
 
 
+def test_a_cache_that_fills_is_no_fall():
+    samples = falling(900, 800, 700)
+    same_programs = [
+        attr.evolve(each, memory=attr.evolve(each.memory, anonymous_mib=9000)) for each in samples
+    ]
+    assert named(*same_programs) == []
+
+
+def test_a_job_that_was_read_late_is_not_taken_for_the_owner():
+    slots = [busy(1, 2000, started_s=-5)]
+    readings = [(2500, 0), (1900, 1200), (1300, 1200)]
+    assert (
+        named(*(sample(mib, slots, at_s, {"slot1": used}) for at_s, (mib, used) in enumerate(readings))) == []
+    )
+
+
 @pytest.mark.parametrize("seen", ["listed", "not yet listed", "unmeasured"])
 def test_a_new_job_that_takes_its_request_quickly_is_not_taken_for_the_owner(seen):
     def node(at_s, taken_mib):

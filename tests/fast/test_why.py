@@ -111,3 +111,9 @@ def test_a_user_name_stays_text(typed):
     constraint = classad2.ExprTree(selection.job_or_user_constraint(typed))
     assert constraint.eval(classad2.ClassAd({"Owner": typed})) is True
     assert constraint.eval(classad2.ClassAd({"Owner": "b"})) is False
+
+
+def test_a_job_knows_why_we_evicted_it_and_takes_no_other_vacate_for_ours():
+    ours = "Error from slot1_2@node1: hawkeye-mem evicted the job: the machine had only 20 MB available"
+    found = [read_job(job_ad(VacateReason=reason)).eviction for reason in (ours, "Claim preempted")]
+    assert found == ["the machine had only 20 MB available", None]

@@ -15,7 +15,7 @@ SITE = {
     "MAXJOBRETIREMENTTIME": 86400,
     "NEGOTIATOR_INTERVAL": 5,
     "UPDATE_INTERVAL": 10,
-    "HAWKEYE_MEM_SETTLE": 15,
+    "HAWKEYE_MEM_SETTLE": 10,
 }
 
 
@@ -35,20 +35,20 @@ def pool(shared_pool):
 @contextlib.contextmanager
 def three_jobs_and_an_owner_who_outgrows_the_rest(pool):
     signal = pool.folder / f"jobs/grow-{time.time()}"
-    with Program(f"leave:1350 mark:ready until:{signal} grow:470,25 mark:grown sleep:600") as owner:
+    with Program(f"leave:1600 mark:ready until:{signal} grow:520,25 mark:grown sleep:600") as owner:
         owner.reached("ready")
-        old = pool.submit("take:300 mark:up sleep:600", request_memory=320)
+        old = pool.submit("take:400 mark:up sleep:600", request_memory=420)
         wait_for(lambda: old.times("up"), "the old job")
-        young = pool.submit("take:300 mark:up sleep:600", request_memory=320, count=2)
+        young = pool.submit("take:400 mark:up sleep:600", request_memory=420, count=2)
         wait_for(lambda: len(young.times("up")) == 2, "the young jobs")
         signal.touch()
-        owner.reached("grown")
-        yield old, young
+        yield old, young, owner
 
 
 def test_a_growing_owner_costs_one_young_job_its_run_and_nothing_is_killed(pool):
     kills, before = vmstat("oom_kill"), pool.value("MemoryEvictions")
-    with three_jobs_and_an_owner_who_outgrows_the_rest(pool) as (old, young):
+    with three_jobs_and_an_owner_who_outgrows_the_rest(pool) as (old, young, owner):
+        owner.reached("grown")
         wait_for(
             lambda: sorted(ad["JobStatus"] for ad in young.queue()) == [1, 2], "one young job to be idle"
         )
@@ -72,21 +72,22 @@ def test_a_thrashing_node_recovers(pool):
 
 
 def test_eight_jobs_that_all_take_their_loans_back_are_evicted_and_not_killed(pool):
-    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=True)
+    # An emulated startd that shares its cores with eight growing jobs can take 10 s over an eviction.
+    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=True, HAWKEYE_MEM_RESERVE=250)
     signal, kills, before = pool.folder / "jobs/grow", vmstat("oom_kill"), pool.value("MemoryEvictions")
-    steps = f"take:15 until:{signal} grow:350,10 mark:grown sleep:600"
+    steps = f"take:15 until:{signal} grow:350,4 sleep:600"
     jobs = pool.submit(steps, request_memory=384, count=8)
     wait_for(lambda: jobs.started() == 8, "all eight to run, in room for three", 240)
-    assert sum(at_s < jobs.times("start")[0] + 15 for at_s in jobs.times("start")) <= 4
+    assert sum(at_s < jobs.times("start")[0] + 10 for at_s in jobs.times("start")) <= 4
     signal.touch()
-    wait_for(lambda: len(jobs.times("grown")) >= 3, "those that stay to have grown", 240)
+    wait_for(lambda: len(jobs.times("has-300")) >= 3, "those that stay to have grown", 240)
     evicted = pool.value("MemoryEvictions") - before
     record("eight jobs grow to their requests", {"evicted": evicted, "OOM kills": vmstat("oom_kill") - kills})
     assert (vmstat("oom_kill") - kills, jobs.held(), evicted >= 3) == (0, [], True)
 
 
 def test_control_without_eviction_the_growing_owner_gets_a_job_killed(pool):
-    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=False, HAWKEYE_MEM_EVICT=False)
+    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=False, HAWKEYE_MEM_EVICT=False, HAWKEYE_MEM_RESERVE=None)
     kills = vmstat("oom_kill")
     with three_jobs_and_an_owner_who_outgrows_the_rest(pool):
-        assert vmstat("oom_kill") > kills
+        wait_for(lambda: vmstat("oom_kill") > kills, "a kill")

@@ -167,3 +167,16 @@ def test_ads_with_wrong_types_and_hostile_names_are_only_text(start_pool):
     assert sum(obstacles(pool, jobs).values()) == 3
     for arguments in (["pool"], ["pool", "--format", "prometheus"], ["why", jobs.cluster]):
         assert said(pool, *arguments).isprintable()
+
+
+def test_simulate_takes_its_jobs_from_the_history_and_says_what_it_assumed(start_pool):
+    pool = start_pool(partitionable())
+    assert "no finished job" in pool.hawkeye_mem("simulate", check=False).stderr
+    pool.submit("sleep:2", count=3)
+    found = wait_for(lambda: (text := simulated(pool)).startswith("3 jobs") and text, "the history")
+    assert "Assumed: History has peaks and no curves" in found
+    assert "Assumed: 3 jobs had no measured use" in found
+
+
+def simulated(pool):
+    return pool.hawkeye_mem("simulate", "--memory", "4G", check=False).stdout

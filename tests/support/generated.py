@@ -32,7 +32,7 @@ Set them in any of HTCondor's configuration files, then run `condor_reconfig`.
 
 | Kind | Spellings, in any letter case, with or without quotes |
 |---|---|
-| Size | `512` (MB), `512M`, `2 GB`, `1.5g`, `4 GiB`, `5%`; at most the machine's RAM |
+| Size | `512` (MB), `512M`, `2 GB`, `1.5g`, `4 GiB`, `5%`; 0, or from 1 MB to below the machine's RAM |
 | Time | `30` (seconds), `30s`, `2 min`, `1h`; at most a day |
 | Switch | `true`, `yes`, `on`, `1`; `false`, `no`, `off`, `0` |
 | Multiple | `2`, `1.5x`, `150%`, `off` |

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -57,7 +58,8 @@ class SlotList:
     def _answer(self, first: bool, starters: frozenset[Starter] | None) -> Sequence[Ad]:
         has_static = self.slots is None or any(slot.kind is Kind.STATIC for slot in self.slots)
         if self._jobs and starters != frozenset() and (has_static or self._jobs.on_any_slot):
-            return self._jobs.ask(first) or self._ask(first)
+            with contextlib.suppress(Failure):  # the slots matter more than their jobs' ads
+                return self._jobs.ask(first) or self._ask(first)
         return self._ask(first)
 
     def _fetch(self, starters: frozenset[Starter] | None, steady_s: float) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 from hawkeye_mem.probes.files import number
@@ -42,7 +43,8 @@ _KINDS = {kind.value: kind for kind in Kind}
 
 def parse_table(text: str, names: Iterable[str]) -> list[Ad]:
     """The output of `condor_status -af:tV`."""
-    return [dict(zip(names, line.split("\t"))) for line in text.splitlines() if line]
+    # Most values repeat in every row, and a copy of each would add a MiB to the sampler.
+    return [dict(zip(names, map(sys.intern, line.split("\t")))) for line in text.splitlines() if line]
 
 
 def parse_long(text: str) -> list[Ad]:

@@ -28,15 +28,19 @@ class Startd:
     runs_us: bool = False
 
     def ask(self, with_published: bool = False) -> list[Ad]:
-        return self._table(_columns(with_published))
+        columns = _columns(with_published)
+        return parse_table(self._table(columns), columns)
 
     def ask_with_jobs(self, with_published: bool = False) -> list[Ad]:
         """The same, with facts from each running job's ad, at about twice the cost."""
-        return slots_with_jobs(self._table(with_claim_columns(_columns(with_published)), "-snapshot"))
+        columns = with_claim_columns(_columns(with_published))
+        lines = self._table(columns, "-snapshot").splitlines()
+        # A slot's row starts with its name, and a claim's has a `true`. Half of the rows are neither.
+        wanted = (line for line in lines if line.startswith('"') or "\ttrue\t" in line)
+        return slots_with_jobs(parse_table("\n".join(wanted), columns))
 
-    def _table(self, columns: Mapping[str, str], *options: str) -> list[Ad]:
-        table = run_tool("condor_status", "-direct", self.address, *options, "-af:tV", *columns.values())
-        return parse_table(table, columns)
+    def _table(self, columns: Mapping[str, str], *options: str) -> str:
+        return run_tool("condor_status", "-direct", self.address, *options, "-af:tV", *columns.values())
 
     def config_value(self, name: str) -> str:
         """From the running daemon, whose configuration may be older than the files."""

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-import attr
-
 from hawkeye_mem.probes.files import Files, field, total
 from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
 from hawkeye_mem.probes.linux.cgroups import Cgroups, contains, lineage
@@ -103,7 +101,7 @@ class JobProbe:
             return use
         unreadable = children and not statuses
         begun = any(not _is_starter(statuses[pid]) for pid in children if pid in statuses)
-        return None if unreadable else attr.evolve(_sum_of(statuses.values()), begun=begun)
+        return None if unreadable else _sum_of(statuses.values(), begun)
 
     def _worth_looking(self, starter: Starter, children: list[int]) -> bool:
         """Twice for each child, since the first look may fall between its fork and its move to a cgroup."""
@@ -160,7 +158,7 @@ def _is_docker_client(status: str) -> bool:
     return status.startswith("Name:\tdocker\n")
 
 
-def _sum_of(statuses: Collection[str]) -> Use:
+def _sum_of(statuses: Collection[str], begun: bool) -> Use:
     shared_kib = [total(status, "RssShmem") for status in statuses]
     rss_kib = [total(status, "RssAnon") + shared for status, shared in zip(statuses, shared_kib)]
     swap_kib = [total(status, "VmSwap") for status in statuses]
@@ -170,4 +168,5 @@ def _sum_of(statuses: Collection[str]) -> Use:
         swap_mib=sum(swap_kib) // 1024,
         certain_mib=max(rss_kib, default=0) // 1024,
         certain_with_swap_mib=max(map(sum, zip(rss_kib, swap_kib)), default=0) // 1024,
+        begun=begun,
     )

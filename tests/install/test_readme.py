@@ -1,0 +1,59 @@
+"""The README's install lines, as they stand, on a Debian root that has only HTCondor."""
+
+import re
+import shutil
+import ssl
+import subprocess
+
+from tests.beds.roots import PROJECT, in_root
+
+# What the root has for the other tests, and a new machine lacks.
+UNDO_THE_BED = (
+    "apt-get purge -qq --autoremove python3-venv python3-pip python3-attr python3-psutil > /dev/null"
+)
+ONE_MACHINE_POOL = """\
+use ROLE : Personal
+CONDOR_HOST = 127.0.0.1
+NETWORK_INTERFACE = 127.0.0.1
+BIND_ALL_INTERFACES = false
+SEC_DEFAULT_AUTHENTICATION_METHODS = FS
+ALLOW_WRITE = *
+ALLOW_DAEMON = *
+ALLOW_NEGOTIATOR = *
+BASE_CGROUP =
+RUNBENCHMARKS = false
+NEGOTIATOR_INTERVAL = 3
+UPDATE_INTERVAL = 3
+"""
+RUN_A_JOB = """\
+ip link set lo up
+install -d -o condor /run/condor /run/lock/condor
+condor_master
+until hawkeye-mem check > /out/check.txt; do sleep 2; done
+cd /home/alice
+runuser -u alice -- condor_submit /src/startd_cron/needs-room.sub -a 'arguments = 1' -a 'log = job.log'
+condor_wait job.log
+cp job.log /out
+"""
+
+
+def test_a_job_that_asks_for_room_runs(tmp_path):
+    lines = re.search(r"```\n(.*?hawkeye-mem setup\n)```", (PROJECT / "README.md").read_text(), re.DOTALL)[1]
+    staged, out = tmp_path / "staged", tmp_path / "out"
+    for name in ("hawkeye_mem", "startd_cron"):
+        shutil.copytree(PROJECT / name, staged / "src" / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(PROJECT / name, staged / "src")
+    (staged / "etc/condor/config.d").mkdir(parents=True)
+    (staged / "etc/condor/config.d/50-pool.conf").write_text(ONE_MACHINE_POOL)
+    (staged / "run-a-job").write_text(RUN_A_JOB)
+    # The root reaches the package indexes as this machine does.
+    shutil.copy("/etc/resolv.conf", staged / "etc")
+    shutil.copy(ssl.get_default_verify_paths().cafile, staged / "certificates")
+    subprocess.run(["chmod", "-R", "a+rX", staged], check=True)
+
+    script = f"set -e; export PIP_CERT=/certificates; {UNDO_THE_BED}; apt-get update -qq\n{lines}"
+    script += "timeout 200 unshare --net sh -e /run-a-job"
+    subprocess.run(in_root("23", staged, out, script, network=True), check=True, timeout=600)
+    assert "hawkeye-mem is working" in (out / "check.txt").read_text()
+    assert "Normal termination (return value 0)" in (out / "job.log").read_text()
