@@ -6,7 +6,8 @@ import argparse
 import sys
 
 from hawkeye_mem.diagnosis.account import hidden_from_condor, obstacle_for_condor, other_samplers
-from hawkeye_mem.diagnosis.checks import CRON_JOB, POLICY_KNOBS, Facts, Level, findings, is_execute_node
+from hawkeye_mem.diagnosis.checks import POLICY_KNOBS, findings, is_execute_node
+from hawkeye_mem.diagnosis.facts import CRON_JOB, Facts, Level
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, read_config

@@ -6,42 +6,18 @@ from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem.decisions import admission, eviction, lending, tracks
+from hawkeye_mem.decisions import admission, lending, reclaim, tracks
 from hawkeye_mem.decisions.admission import Demand, Offers
-from hawkeye_mem.decisions.eviction import Evictions, Situation
-from hawkeye_mem.decisions.forecast import Level, Trend, forecast
-from hawkeye_mem.decisions.lessons import Lessons
+from hawkeye_mem.decisions.eviction import Evictions
 from hawkeye_mem.decisions.limit import Limit, available
-from hawkeye_mem.decisions.pressure import WINDOW_S, History, Pressure, pressure, remember
-from hawkeye_mem.decisions.promises import StaticJob, follow_static_jobs, promised_mib
-from hawkeye_mem.decisions.signs import thrashing
-from hawkeye_mem.decisions.tracks import Track
+from hawkeye_mem.decisions.past import Past
+from hawkeye_mem.decisions.pressure import Pressure, pressure, remember
+from hawkeye_mem.decisions.promises import follow_static_jobs, promised_mib
 from hawkeye_mem.decisions.verdict import Verdict, judge
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Kind, Published, Sample, Slot
 
 LOST_RECHECK = "START has lost the re-check: a later configuration file replaces it"
-
-
-@attr.frozen
-class Past:
-    """All that the sampler carries from one sample to the next."""
-
-    history: History = ()
-    lows_mib: tuple[tuple[float, int], ...] = ()  # available memory, by steady time
-    verdict: Verdict | None = None
-    static_jobs: Mapping[str, StaticJob] = attr.Factory(dict)
-    shares_mib: Mapping[int, int] = attr.Factory(dict)
-    # The larger of the last two shares: a job first seen now may have started under either.
-    recent_shares_mib: Mapping[int, int] = attr.Factory(dict)
-    # The rest is kept only where we evict.
-    tracks: Mapping[str, Track] = attr.Factory(dict)
-    lessons: Lessons = Lessons()
-    evictions: Evictions = Evictions()
-    levels: tuple[Level, ...] = ()
-
-    def seen(self, steady_s: float, room: Limit | None) -> Past:
-        return attr.evolve(self, lows_mib=(*self.lows_mib, (steady_s, room.mib))) if room else self
 
 
 @attr.frozen
@@ -74,7 +50,7 @@ class Report:
     @property
     def enforcing(self) -> bool:
         """An evicted job need not ask for room, and must not come straight back without it."""
-        return self.settings.enforces or self.evictions.guard_mib > 0
+        return self.settings.enforces or (self.settings.evicts and self.evictions.guard_mib > 0)
 
     @property
     def lent_mib(self) -> int | None:
@@ -160,32 +136,15 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     jobs = follow_static_jobs(past.static_jobs, sample, past.recent_shares_mib)
     past = attr.evolve(past, static_jobs=jobs)
     if settings.evicts:
-        past = _with_tracks(past, sample, room)
+        past = reclaim.with_tracks(past, sample, room)
     loans = lending.NO_LOANS
     if settings.lends:
         loans = lending.lend(sample, past.tracks, past.lessons, settings.settle_s)
     demands = tuple(_demand(slot, report, past, loans.lent_mib) for slot in sample.slots)
     if settings.evicts:
-        past = _with_evictions(past, report, room, demands)
+        past = reclaim.with_evictions(past, sample, settings, room, report.pressure, demands)
         report = attr.evolve(report, evictions=past.evictions)
     return _with_offers(report, past, demands, room.mib - reserve_mib - loans.cushion_mib)
-
-
-def _outside_mib(sample: Sample, room: Limit) -> int:
-    memory, held_mib = sample.memory, room.capacity_mib - room.mib
-    if memory.anonymous_mib is not None and room.bound is None:
-        # Available memory also sinks while the cache fills, and that is nobody's growth.
-        held_mib = memory.anonymous_mib + memory.shared_mib + memory.kernel_mib
-    return held_mib - sum(use.rss_mib for use in (sample.jobs or {}).values() if use)
-
-
-def _with_tracks(past: Past, sample: Sample, room: Limit) -> Past:
-    now, lessons = tracks.follow(past.tracks, sample, _outside_mib(sample, room)), past.lessons
-    evicted = {victim.slot_name for victim in past.evictions.victims}
-    for name, track in tracks.ended(past.tracks, now).items():
-        learn = lessons.after_eviction if name in evicted else lessons.after_finish
-        lessons = learn(track, sample.counters.steady_s)
-    return attr.evolve(past, tracks=now, lessons=lessons)
 
 
 def _demand(slot: Slot, report: Report, past: Past, lent_mib: Mapping[str, int]) -> Demand:
@@ -197,30 +156,6 @@ def _demand(slot: Slot, report: Report, past: Past, lent_mib: Mapping[str, int])
     return Demand(
         slot, promised_mib(slot, job, past.recent_shares_mib, steady_s, settings.settle_s), used_mib
     )
-
-
-def _with_evictions(past: Past, report: Report, room: Limit, demands: tuple[Demand, ...]) -> Past:
-    sample, settings = report.sample, report.settings
-    level = Level(sample.counters.steady_s, room.mib, _outside_mib(sample, room))
-    recent = (
-        tuple(each for each in past.levels if level.steady_s - each.steady_s <= WINDOW_S) or past.levels[-1:]
-    )
-    reserve_mib = settings.reserve_mib(room.capacity_mib)
-    unmeasured = (demand for demand in demands if demand.slot.running and not sample.use_of(demand.slot))
-    trend = Trend(past.lows_mib, recent, level, sum(each.promised_mib for each in unmeasured))
-    now = Situation(
-        sample=sample,
-        limit=room,
-        reserve_mib=reserve_mib,
-        outside_mib=level.outside_mib,
-        is_thrashing=thrashing(room, report.pressure) is not None,
-        forecast=forecast(trend, demands, past.tracks, past.lessons, settings.polling_s, reserve_mib),
-        demands=demands,
-        tracks=past.tracks,
-        lessons=past.lessons,
-        settle_s=settings.settle_s,
-    )
-    return attr.evolve(past, evictions=eviction.evict(past.evictions, now), levels=(*recent, level))
 
 
 def _with_offers(

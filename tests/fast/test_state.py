@@ -90,6 +90,12 @@ def test_an_eviction_is_counted_and_logged_once_across_restarts(restarting, tmp_
     assert restarting(sample(8000, [static(1)], 9), knobs=LENDING, startd="run 2")[0].evictions.count == 0
 
 
+def test_switching_eviction_off_ends_the_enforcement_that_followed_one(restarting):
+    short = sample(100, [busy(1, started_s=-9)], 0, {"slot1": 500})
+    assert restarting(short, knobs=read_settings({"HAWKEYE_MEM_EVICT": "on"}))[0].enforcing
+    assert not restarting(sample(300, [static(1)], 9))[0].enforcing
+
+
 def test_format_1_opens_whole_and_a_new_startd_takes_only_the_lessons(tmp_path):
     (tmp_path / "state").write_text(FORMAT_1)
     state = StateFile(str(tmp_path / "state"), "run 1")
