@@ -102,9 +102,10 @@ def test_the_one_shot_form_works_as_a_periodic_job(start_pool):
 
 
 def test_the_update_interval_is_capped_only_where_a_push_is_ignored(start_pool):
+    classad2 = pytest.importorskip("classad2")
     pool = start_pool({**partitionable(), **NO_ROOM, "UPDATE_INTERVAL": 300})
     interval = pool.run("condor_config_val", "-startd", "UPDATE_INTERVAL").stdout.strip()
-    assert interval == ("min({300, 20})" if htcondor_version() < (24,) else "300")
+    assert classad2.ExprTree(interval).eval() == (20 if htcondor_version() < (24,) else 300)
 
     pool.reconfigure(HAWKEYE_MEM_RESERVE=None)
     reconfigured_s = time.time()
