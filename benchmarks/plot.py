@@ -35,12 +35,13 @@ def draw(figures, path):
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}):
         figure = Figure(figsize=(10.5, 3), layout="constrained")
         for axes, (title, points, across, up) in zip(figure.subplots(1, len(panels)), panels):
+            highest = max(work for *_, work in points)
             widest = max(1, *(kills for _, kills, _ in points))
             for policy, kills, work in points:
                 colour, is_right = BLUE if policy in OURS else ORANGE, kills > widest / 2
                 axes.plot(kills, work, "o", color=colour)
                 place = {
-                    "xytext": (-5 if is_right else 5, 4 if policy in OURS else -10),
+                    "xytext": (-5 if is_right else 5, 4 if work == highest else -10),
                     "ha": "right" if is_right else "left",
                 }
                 axes.annotate(policy, (kills, work), textcoords="offset points", color=colour, **place)

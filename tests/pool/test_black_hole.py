@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.pool import HOG, Pool, marks_in, partitionable, static
-from tests.support.room import job_mib, leaving
+from tests.support.room import WITHOUT_RECHECK, job_mib, leaving
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.alone
@@ -22,9 +22,9 @@ def episode(tmp_path_factory):
     """Four pools, with the default timing, run short jobs while one owner takes the room and returns it."""
     with contextlib.ExitStack() as stack:
         pools = {
-            (layout.__name__, guarded): stack.enter_context(Pool(layout(2), late={"START": guarded_start}))
+            (layout.__name__, guarded): stack.enter_context(Pool(layout(2), late=late))
             for layout in (partitionable, static)
-            for guarded, guarded_start in ((True, None), (False, True))
+            for guarded, late in ((True, {}), (False, WITHOUT_RECHECK))
         }
         reserve = leaving(1.5 * JOB_MIB + 100)  # the pools' own jobs and shadows take about 100
         plain_figure = f"TARGET.AvailMemoryMB - {reserve['HAWKEYE_MEM_RESERVE']} >= RequestMemory"

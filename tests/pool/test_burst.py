@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.pool import partitionable, static
-from tests.support.room import available_mib, job_mib, leaving
+from tests.support.room import WITHOUT_RECHECK, available_mib, job_mib, leaving
 from tests.support.waiting import stays, wait_for
 
 JOB_MIB = job_mib(1280)
@@ -31,7 +31,7 @@ def test_static_slots_start_three_one_settling_time_apart(start_pool):
 
 
 def test_control_a_plain_figure_lets_the_whole_burst_start(start_pool, layout):
-    pool = start_pool(layout(), late={"START": True})
+    pool = start_pool(layout(), late=WITHOUT_RECHECK)
     room = f"TARGET.AvailMemoryMB - {available_mib() - int(3.5 * JOB_MIB)}"
     jobs = pool.submit("sleep:300", count=30, request_memory=JOB_MIB, requirements=f"{room} >= RequestMemory")
     wait_for(lambda: jobs.started() == 8, "a job on every core")

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.support.pool import HAWKEYE_MEM, RUNNING, partitionable
-from tests.support.room import NO_ROOM
+from tests.support.room import NO_ROOM, WITHOUT_RECHECK
 from tests.support.waiting import stays, wait_for
 
 CLOSED = {**partitionable(), **NO_ROOM, "HAWKEYE_MEM_ENFORCE": True, "HAWKEYE_MEM_INTERVAL": 1}
@@ -91,7 +91,7 @@ def test_disabling_lifts_every_policy_of_ours(start_pool):
 
 
 def test_a_start_that_lost_the_recheck_is_reported(start_pool):
-    pool = start_pool(partitionable(), late={"START": True, "SLOT_REQUIREMENTS_CLAUSES": ""})
+    pool = start_pool(partitionable(), late=WITHOUT_RECHECK)
     assert "START has lost the re-check" in pool.value("MemoryReason")
 
 

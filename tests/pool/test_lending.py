@@ -21,8 +21,10 @@ QUICK = {"HAWKEYE_MEM_INTERVAL": 1, "HAWKEYE_MEM_SETTLE": 15}
 
 @pytest.mark.alone
 def test_three_start_in_room_for_three_and_eight_run_once_they_have_settled(start_pool, layout):
+    pool = start_pool({**layout(8), **OVERCOMMIT, **QUICK})
+    # Measured only now, since the last test's jobs give their memory back while the pool starts.
     request_mib = available_mib() // 8 // 128 * 128
-    pool = start_pool({**layout(8), **OVERCOMMIT, **QUICK, **leaving(3.5 * request_mib)})
+    pool.reconfigure_and_wait(**leaving(3.5 * request_mib))
     jobs = pool.submit(f"take:{request_mib // 20} sleep:600", count=8, request_memory=request_mib)
     first_s = wait_for(lambda: jobs.times("start"), "a start")[0]
     wait_for(lambda: jobs.started() == 8, "all eight", within_s=150)

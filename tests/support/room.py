@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 
+WITHOUT_RECHECK = {"START": True, "SLOT_REQUIREMENTS_CLAUSES": ""}  # for a file that is read after ours
 NO_ROOM = {"HAWKEYE_MEM_RESERVE": "99.9%"}
 
 
