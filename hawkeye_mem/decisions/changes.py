@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from hawkeye_mem.decisions import desktop
 from hawkeye_mem.decisions.limit import available
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.decisions.signs import is_short, little_mib
-from hawkeye_mem.sample import Memory, Published
+from hawkeye_mem.sample import Memory, Published, Slot
 
+MANY_SLOTS = 256  # from here, each ad and each push is a real cost to the startd
 _OFFER_STEP_MIB, _OFFER_STEP_SHARE = 32, 0.05  # above the drift of an idle node
 _AVAILABLE_STEP_SHARE = 0.1
 _MOVING_STEP_SHARE = 0.1
@@ -42,7 +45,7 @@ def worth_pushing(known: Report, report: Report) -> bool:
         return True
     # Both ads are read against today's slots, since the startd sends each claim's effect by itself.
     free = [slot for slot in report.sample.slots or () if not slot.claimed]
-    if any(_offer_moved(known.offer_mib(slot), report.offer_mib(slot), slot.memory_mib) for slot in free):
+    if _offers_moved(known, report, free):
         return True
     if known.available and report.available:
         step_mib = max(report.available.notable_change_mib, _AVAILABLE_STEP_SHARE * known.available.mib)
@@ -73,6 +76,16 @@ def _states(report: Report) -> object:
         report.enforcing,
         report.evictions.count,
     )
+
+
+def _offers_moved(known: Report, report: Report, free: Sequence[Slot]) -> bool:
+    before_mib, after_mib = ([each.offer_mib(slot) for slot in free] for each in (known, report))
+    if len(free) <= MANY_SLOTS or None in before_mib or None in after_mib:
+        return any(map(_offer_moved, before_mib, after_mib, (slot.memory_mib for slot in free)))
+    # A push sends every slot, and among so many the last one to get room moves with each drift.
+    before, after = ([mib or 0 for mib in offers] for offers in (before_mib, after_mib))
+    largest_mib = max(slot.memory_mib for slot in free)
+    return _offer_moved(max(before), max(after), largest_mib) or _offer_moved(sum(before), sum(after), 0)
 
 
 def _offer_moved(before_mib: int | None, after_mib: int | None, whole_mib: int) -> bool:

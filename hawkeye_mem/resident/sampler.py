@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple, Protocol
 
 from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, disabled_ad_text
-from hawkeye_mem.decisions.changes import worth_pushing, worth_sampling
+from hawkeye_mem.decisions.changes import MANY_SLOTS, worth_pushing, worth_sampling
 from hawkeye_mem.decisions.limit import available
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.decisions.report import Report, baseline, decide, resume
@@ -15,8 +15,8 @@ from hawkeye_mem.resident.state import StateFile
 from hawkeye_mem.sample import Memory, Published, Sample
 
 _SAVE_EVERY_S = 30
-# The startd copies each ad into every slot. With this many, it gets only every fourth while idle.
-_MANY_SLOTS, _MOST_REPEATS = 256, 3
+# The startd copies each ad into every slot. With many, it gets only every fourth while idle.
+_MOST_REPEATS = 3
 
 
 class Samples(Protocol):
@@ -112,7 +112,7 @@ class Sampler:
 
     def _is_quiet_and_large(self, report: Report) -> bool:
         slots = report.sample.slots or ()
-        if len(slots) <= _MANY_SLOTS or self._printed is None or slots != self._printed.sample.slots:
+        if len(slots) <= MANY_SLOTS or self._printed is None or slots != self._printed.sample.slots:
             return False
         return not any(slot.claimed for slot in slots)
 

@@ -133,3 +133,8 @@ def test_a_large_idle_startd_gets_every_fourth_ad_and_any_news_at_once(slot_coun
     assert sum(bool(sampler.next_ad()) for _ in range(9)) == printed
     node.now = sample(100, slots)
     assert "MemoryStarved = MY.HawkeyeMemFresh ? true" in sampler.next_ad()
+
+
+def test_among_many_free_slots_the_drift_of_the_last_one_is_not_pushed():
+    slots = [static(number, 128) for number in range(1, 301)]
+    assert pushes(*(sample(mib, slots) for mib in (8000, 7900, 8050, 7400))) == [True, False, False, True]
