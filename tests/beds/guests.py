@@ -3,6 +3,7 @@
 It has one disk, since the kernel numbers several in no fixed order. Files go in and out as tar files on it.
 """
 
+import re
 import subprocess
 import tarfile
 import tempfile
@@ -28,6 +29,8 @@ tar -cf /out.tar -C /out .
 sync
 echo b > /proc/sysrq-trigger
 """
+# On a busy host, an emulated kernel now and then dies in its first seconds, before any test has run.
+_BOOT_PANIC = re.compile(r"\[ +[0-9]\.[0-9]+\] Kernel panic")
 _SLOW_UNITS = ("ldconfig", "systemd-hwdb-update", "systemd-udev-trigger", "systemd-firstboot")
 _BOOT = " ".join(
     [
@@ -65,7 +68,10 @@ def run_in_guest(version, staged, out, script, output, memory_mib=2048, time_lim
             *("-drive", "id=disk,if=none,format=raw,cache=unsafe,file=disk"),
             *("-device", "nvme,serial=disk,drive=disk"),
         ]
-        subprocess.run(qemu, cwd=scratch, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT)
+        for _attempt in range(3):
+            subprocess.run(qemu, cwd=scratch, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+            if not _BOOT_PANIC.search((out / "console.log").read_text(errors="replace")):
+                break
         run("debugfs", "-c", "-R", "dump out.tar out.tar", "disk")
         run("tar", "-xf", "out.tar", "-C", out, "--no-same-owner", check=False)
     return int(status.read_text()) if status.exists() else 1
