@@ -36,11 +36,13 @@ def submit(pool, jobs, notes):
         "executable = /src/tests/support/hog.py",
         "should_transfer_files = NO",
         "environment = PATH=/usr/bin",
+        f"arguments = note:{notes}/$(Process) follow:$(uses)",
+        "request_memory = $(mib)",
+        'MY.JobBatchName = "$(stage)"',
+        "queue stage, mib, uses from (",
+        *(f"{batch} {request_mib} {','.join(map(str, uses))}" for batch, request_mib, uses in jobs),
+        ")",
     ]
-    for number, (batch, request_mib, uses) in enumerate(jobs):
-        steps = f"note:{notes}/{number} follow:{','.join(map(str, uses))}"
-        lines += [f"arguments = {steps}", f"request_memory = {request_mib}", f'MY.JobBatchName = "{batch}"']
-        lines += ["queue"]
     (notes / "all.sub").write_text("\n".join(lines) + "\n")
     pool.run("condor_submit", notes / "all.sub", user=USER)
 
