@@ -4,8 +4,8 @@ BIN := $(VENV)/bin
 # Further arguments for pytest or the benchmark, such as ARGS="--htcondor 25 -k burst".
 ARGS ?=
 
-.PHONY: run test test-floor test-pool test-installed test-guest test-windows test-install \
-	lint rpm bench bench-model fuzz generated
+.PHONY: run test test-floor test-pool test-installed test-guest test-pilots test-windows test-install \
+	lint rpm deb pyz bench bench-model fuzz generated
 
 run: $(VENV)/has-package
 	$(BIN)/hawkeye-mem
@@ -19,7 +19,7 @@ test-floor:
 	build/floor/bin/python -m pip install --quiet --editable ".[test]" psutil==5.8.0 attrs==20.3.0
 	build/floor/bin/python -m pytest -q -n auto $(ARGS)
 
-test-pool: $(VENV)/has-test rpm
+test-pool: $(VENV)/has-test rpm pyz
 	$(BIN)/python -m tests.beds pool $(ARGS)
 
 # The pool tests on an HTCondor that is already installed, as your own account.
@@ -28,6 +28,9 @@ test-installed: $(VENV)/has-test
 
 test-guest: $(VENV)/has-test
 	$(BIN)/python -m tests.beds guest $(ARGS)
+
+test-pilots: $(VENV)/has-test pyz
+	$(BIN)/python -m tests.beds pilots $(ARGS)
 
 test-windows: $(VENV)/has-test
 	$(BIN)/pytest -q tests/windows $(ARGS)
@@ -43,6 +46,9 @@ lint: $(VENV)/has-lint
 
 rpm:
 	packaging/rpm/build
+
+pyz: $(VENV)/has-package
+	PYTHON=$(BIN)/python packaging/zipapp/build
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

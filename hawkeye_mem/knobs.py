@@ -65,6 +65,7 @@ class Settings:
     gives_reason: bool = False  # an eviction can tell the job why
     survives_drain: bool = False
     polling_s: int = 5  # how often the startd looks at its policy
+    slot_counts: tuple[str, ...] = ()  # NUM_SLOTS_TYPE_n, for each type that is in use
 
     @property
     def policies(self) -> tuple[str, ...]:
@@ -189,6 +190,11 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
         **values,
         keyboard_slots=_product(config.get(KEYBOARD_SLOTS, "")),
         polling_s=_product(config.get("POLLING_INTERVAL", "")) or 5,
+        slot_counts=tuple(
+            count
+            for name, count in config.items()
+            if name.startswith("NUM_SLOTS_TYPE_") and count not in ("", "0")
+        ),
         problems=tuple(map(str, mistakes)),
         mistakes=tuple(mistakes),
         reopens_on_evidence="cooldown_s" not in values,

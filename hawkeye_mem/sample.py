@@ -33,13 +33,26 @@ class Memory:
     cgroup_limit_mib: int | None = None
     cgroup_room_mib: int | None = None
     cut_short: bool = False  # the kernel's list ended early, so a missing figure must not be estimated
+    tightest_cgroup: str | None = None  # the one whose limit leaves cgroup_room_mib
+    # Of the NUMA nodes to which a cpuset confines the jobs; None where they may use all.
+    numa_total_mib: int | None = None
+    numa_room_mib: int | None = None
+    lazy_mib: int = 0  # anonymous pages that their programs have allowed the kernel to drop
 
     @property
     def capacity_mib(self) -> int | None:
-        """RAM, or the cgroup limit above the jobs where that is less."""
-        if self.total_mib and self.cgroup_limit_mib:
-            return min(self.total_mib, self.cgroup_limit_mib)
-        return self.total_mib
+        """RAM, or the jobs' cgroup limit or NUMA nodes where that is less."""
+        if not self.total_mib:
+            return self.total_mib
+        return min(filter(None, (self.total_mib, self.cgroup_limit_mib, self.numa_total_mib)))
+
+    @property
+    def unaccounted_mib(self) -> int | None:
+        """RAM that no field shows, as a balloon or a GPU driver holds it. Negative if the fields overlap."""
+        if self.total_mib is None or self.free_mib is None or self.anonymous_mib is None:
+            return None
+        held_mib = self.anonymous_mib + self.shared_mib + self.huge_pages_mib + self.kernel_mib + self.zfs_mib
+        return self.total_mib - self.free_mib - self.cache_mib - held_mib
 
 
 @attr.frozen
@@ -55,6 +68,11 @@ class Counters:
     oom_kills: int | None = None  # these include kills at a cgroup's own limit
     limit_ooms: int | None = None  # times that a cgroup ran out at its own limit
     allocation_stalls: int | None = None  # times that a process found no free page on the machine
+    all_stalled_s: float | None = None  # time in which every task waited for memory
+    # The same totals for the tightest cgroup, since reclaim at its limit is in none of the machine's.
+    inside: Counters | None = None
+    cgroup: str | None = None  # whose these are; None for the machine's
+    limit_hits: int | None = None  # times that this cgroup itself had to give pages up
 
 
 @attr.frozen
@@ -69,6 +87,7 @@ class Use:
     certain_with_swap_mib: int
     exact: bool = False  # measured by the job's own cgroup
     begun: bool = True  # false while HTCondor moves the job's files, and no program of its own runs
+    lazy_mib: int = 0  # the part of rss_mib that also counts as available, until the job writes to it again
 
 
 @attr.frozen
@@ -147,6 +166,7 @@ class Published:
     version: str | None = None
     lent_mib: int | None = None
     evictions: int | None = None
+    unasked: bool = False  # that sampler cannot ask the startd
 
 
 @attr.frozen
@@ -162,6 +182,8 @@ class Sample:
     desktop: Desktop | None = None
     logins: Logins = Logins()
     problems: tuple[str, ...] = ()
+    # Why the startd cannot be asked. `slots` then has only those with a starter, and 0 for an unknown size.
+    unasked: str | None = None
 
     def use_of(self, slot: Slot) -> Use | None:
         return self.jobs.get(slot.name) if self.jobs else None

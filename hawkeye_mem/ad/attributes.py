@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import attr
 
 from hawkeye_mem import __version__
-from hawkeye_mem.ad import expressions
+from hawkeye_mem.ad import expressions, unasked
 from hawkeye_mem.ad.literals import Value, literal
 from hawkeye_mem.decisions import desktop
 from hawkeye_mem.decisions.report import Report
@@ -69,6 +69,16 @@ def _lost(report: Report) -> str:
     return expressions.while_fresh(expressions.with_drain(report, "; ".join(report.losses)), otherwise=stale)
 
 
+def _modes(report: Report) -> str:
+    settings, is_unasked = report.settings, report.sample.unasked
+    modes = {
+        "enforce": settings.enforces,
+        "evict": settings.evicts,
+        "lend": settings.lends and not is_unasked,
+    }
+    return " ".join(name for name, is_on in {**modes, "unasked": is_unasked}.items() if is_on)
+
+
 def _desktop_in_use(report: Report) -> bool | None:
     first = report.sample.slots[0] if report.sample.slots else None
     return desktop.in_use(report.sample, first, report.settings.keyboard_slots)
@@ -85,7 +95,7 @@ PUBLIC = (
         "AvailMemoryMB",
         "integer",
         "What a new process can get without swapping: the tightest of available RAM, the limits of the "
-        "cgroups above the jobs, and commit room.",
+        "cgroups above the jobs, their NUMA nodes, and commit room.",
         lambda report: report.available.mib if report.available else None,
     ),
     Attribute(
@@ -161,7 +171,7 @@ PUBLIC = (
     Attribute(
         "MemoryStarved",
         "boolean",
-        "The verdict: less than half the reserve is available, or the whole machine is thrashing or killing "
+        "The verdict: less than half the reserve is available, or what limits the jobs thrashes or kills "
         "processes. Set at once, cleared after a quiet cool-down.",
         lambda report: report.starved,
     ),
@@ -265,6 +275,26 @@ HELPERS = (
         "string",
         "Defined while a policy that is switched on does not work. `hawkeye-mem pool` reads it.",
         expression=_lost,
+        expires=False,
+    ),
+    Attribute(
+        "HawkeyeMemFault",
+        "string",
+        "Defined while a knob is ignored or a figure cannot be measured. `hawkeye-mem pool` reads it.",
+        lambda report: "; ".join(report.faults) or None,
+    ),
+    Attribute(
+        "HawkeyeMemModes",
+        "string",
+        "Which of `enforce`, `evict` and `lend` are on, and `unasked` where the startd cannot be asked.",
+        _modes,
+        expires=False,
+    ),
+    Attribute(
+        "HawkeyeMemUsesMB",
+        "list",
+        "The jobs' use by `DSlotId`, where the startd cannot be asked.",
+        expression=unasked.uses,
         expires=False,
     ),
 )

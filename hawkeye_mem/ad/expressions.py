@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
+from hawkeye_mem.ad import unasked
 from hawkeye_mem.ad.literals import Value, literal
 from hawkeye_mem.decisions import desktop
 from hawkeye_mem.decisions.report import Report
@@ -38,6 +39,8 @@ def job_was_sampled(_report: Report) -> str:
 
 def offer(report: Report) -> str:
     """AvailMemPerSlot. For any slot, it gives what Offers.offer_mib gives."""
+    if report.budget and not report.starved:
+        return "0" if report.evictions.pause else unasked.offer(report.budget, report.settings.slot_counts)
     if report.starved or report.offers is None:
         return literal(0 if report.starved else None)
     share = _table(report.offers.shares_mib, "MY.SlotID")
@@ -61,6 +64,9 @@ def offer(report: Report) -> str:
 
 def job_figure(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:
     table = _by_slot(report, value_of)
+    if report.budget:  # a partitionable slot is then known only by its children
+        parents = ",".join(map(str, report.budget.dynamic_mib))
+        table = f"({_PARTITIONABLE} && !member(MY.SlotID, {{{parents}}}) ? 0 : {table})"
     return f"({_PARTITIONABLE} || MY.HawkeyeMemJobSeen ? {table} : ({_IDLE} ? 0 : undefined))"
 
 
@@ -99,13 +105,15 @@ def evict_reason(report: Report) -> str:
         slot = slots[victim.slot_name]
         is_slot = f"MY.SlotID == {slot.slot_id} && (MY.DSlotId ?: 0) == {slot.dynamic_id}"
         words = literal(f"{EVICTED_BY_US}: {eviction_words(victim)}")
-        text = f"({is_slot} && MY.JobStart == {slot.job_start_s}) =?= true ? {words} : {text}"
+        # Without the startd's own time, it is enough that the job began before a sample that saw its starter.
+        is_job = "" if report.sample.unasked else f" && MY.JobStart == {slot.job_start_s}"
+        text = f"({is_slot}{is_job}) =?= true ? {words} : {text}"
     return f"(MY.HawkeyeMemJobSeen ? ({text}) : undefined)" if slots else text
 
 
 def with_drain(report: Report, words: str) -> str:
     """`words`, after a note if a drain has replaced START. The sampler would learn of that too late."""
-    if report.settings.survives_drain or not report.sample.slots:
+    if report.settings.survives_drain or not (report.sample.slots or report.sample.unasked):
         return literal(words or None)
     is_open = 'unparse(Requirements) != "false" && !regexp("HawkeyeMem", unparse(Start))'
     note = f'strcat("{DRAINED}", {literal("; " + words)})' if words else literal(DRAINED)

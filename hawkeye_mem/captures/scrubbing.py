@@ -6,12 +6,14 @@ import re
 
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.starters import slot_name_in
+from hawkeye_mem.probes.linux.containers import CLIENTS
+from hawkeye_mem.probes.linux.logins import LOGIN_DEFS
 
-_KEPT_PROGRAMS = ("condor_master", "condor_startd", "condor_starter", "docker")
-_KEPT_STATUS = ("Uid", "Threads", "RssAnon", "RssShmem", "VmSwap")
+_KEPT_PROGRAMS = ("condor_master", "condor_startd", "condor_starter", *CLIENTS)
+_KEPT_STATUS = ("Uid", "Threads", "RssAnon", "RssShmem", "VmSwap", "Mems_allowed_list")
 _KEPT_SESSION = ("UID", "CLASS", "TYPE", "STATE", "SEAT", "REMOTE")
 _KEPT_CGROUP = re.compile(
-    r"|\.\.|htcondor|docker|leaf|condor\.service|(system|user|user-[0-9]+)\.slice|(memory|cpu|cgroup)\.[a-z_.]+"
+    r"|\.\.|htcondor|docker|leaf|condor\.service|(system|machine|user|user-[0-9]+)\.slice|(memory|cpu|cpuset|cgroup)\.[a-z_.]+"
 )
 _CGROUP_MOUNT = "/sys/fs/cgroup"
 
@@ -24,7 +26,7 @@ class RecordingFiles(Files):
         self._texts: dict[str, str] = {}
         self._folders: set[str] = set()
         self._aliases: dict[str, str] = {}
-        self._mounts: list[str] = []
+        self._mounts: dict[str, str] = {}  # each folder, and its name in the capture
 
     def take(self) -> tuple[dict[str, str], set[str]]:
         """The files and the folders that were read since the last call."""
@@ -69,8 +71,15 @@ class RecordingFiles(Files):
         if kind == "cgroup":
             lines = re.findall(r"^([0-9]+:[^:\n]*):(/.*)$", text, re.MULTILINE)
             return "".join(f"{hierarchy}:{self._cgroup(cgroup)}\n" for hierarchy, cgroup in lines)
-        if kind == "mountinfo":
-            return self._cgroup_mounts(text)
+        if path == "/proc/self/mountinfo":
+            is_lxc = re.search(r" /proc/meminfo .* - fuse\.lxcfs ", text)
+            return self._cgroup_mounts(text) + (
+                "0 0 0:0 / /proc/meminfo rw - fuse.lxcfs lxcfs rw\n" if is_lxc else ""
+            )
+        if kind == "mountinfo":  # a container's, of which only a job's scratch folder matters
+            return "".join(f"{folder} \n" for folder in re.findall(r"/dir_[0-9]+(?=[/ ])", text)) or "none\n"
+        if path == LOGIN_DEFS:
+            return "".join(re.findall(r"^UID_MIN[ \t]+[0-9]+\n", text, re.MULTILINE))
         if path.startswith("/run/systemd/sessions/"):
             return _lines(text, _KEPT_SESSION, "=") or "unknown\n"
         if path.endswith("/default.target"):
@@ -80,18 +89,20 @@ class RecordingFiles(Files):
     def _cgroup_mounts(self, mountinfo: str) -> str:
         found = re.findall(r"^\S+ \S+ \S+ (/\S*) (/\S*) .* - (cgroup2?) \S+ (\S+)$", mountinfo, re.MULTILINE)
         # Other mounts of the same tree, as container engines make, have private paths.
-        usual = [mount for mount in found if mount[1].startswith(_CGROUP_MOUNT)]
-        kept = usual or found
-        self._mounts = sorted((mount[1] for mount in kept), key=len, reverse=True)
+        places = sorted((mount[1] for mount in found), key=len, reverse=True)
+        self._mounts = {
+            place: place if place.startswith(_CGROUP_MOUNT) else f"/cgroup{index}"
+            for index, place in enumerate(places)
+        }
         return "".join(
-            f"0 0 0:0 {self._cgroup(top)} {place} rw - {kind} cgroup {_controllers(options)}\n"
-            for top, place, kind, options in kept
+            f"0 0 0:0 {self._cgroup(top)} {self._mounts[place]} rw - {kind} cgroup {_controllers(options)}\n"
+            for top, place, kind, options in found
         )
 
     def _path(self, path: str) -> str:
-        for mount in (*self._mounts, _CGROUP_MOUNT):
-            if path.startswith(mount + "/"):
-                return mount + self._cgroup(path[len(mount) :])
+        for mount, name in (*self._mounts.items(), (_CGROUP_MOUNT, _CGROUP_MOUNT)):
+            if path == mount or path.startswith(mount + "/"):
+                return name + self._cgroup(path[len(mount) :])
         return path
 
     def _cgroup(self, cgroup: str) -> str:
@@ -102,8 +113,9 @@ class RecordingFiles(Files):
 
     def _alias(self, name: str) -> str:
         slot = re.search(r"_[A-Za-z]+[0-9]+(_[0-9]+)?@", name)
-        prefix = "docker-" if name.startswith("docker-") else "group"
-        return self._aliases.setdefault(name, f"{prefix}{len(self._aliases)}{slot[0] if slot else ''}")
+        engine = re.match(r"(docker|libpod|crio|cri-containerd|nerdctl)-(conmon)?", name)
+        alias = f"{engine[0] if engine else 'group'}{len(self._aliases)}{slot[0] if slot else ''}"
+        return self._aliases.setdefault(name, alias + (".slice" if name.endswith(".slice") else ""))
 
 
 def _program(name: str) -> str:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
+import time
 
 from hawkeye_mem.diagnosis.account import hidden_from_condor, obstacle_for_condor, other_samplers
 from hawkeye_mem.diagnosis.checks import POLICY_KNOBS, findings, is_execute_node
 from hawkeye_mem.diagnosis.facts import CRON_JOB, Facts, Level
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.probes.files import Files
-from hawkeye_mem.probes.htcondor.tools import NotInstalled, read_config
+from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_suffix, has_tool, read_config
 from hawkeye_mem.probes.linux.cgroups import Cgroups
 from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, Installation, open_installation
+from hawkeye_mem.resident import state
 from hawkeye_mem.terminal import paint, wrapped
 
 _COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.FAILED: "red"}
@@ -61,7 +64,16 @@ def _gather() -> Facts:
         has_cgroups=Cgroups(files).has_memory_controller(),
         hides_processes=hidden_from_condor(files),
         other_startds=tuple(other_samplers(startd.pid)) if startd and startd.pid else (),
+        state_age_s=_state_age_s(config.get("LOG", "")),
+        reads_files_itself=not has_tool("condor_config_val"),
     )
+
+
+def _state_age_s(folder: str) -> float | None:
+    try:
+        return time.time() - os.stat(os.path.join(folder, state.FILE_NAME + file_suffix())).st_mtime
+    except OSError:
+        return None
 
 
 def _running_joblist(installation: Installation) -> str:

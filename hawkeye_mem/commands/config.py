@@ -8,6 +8,8 @@ import sys
 
 from hawkeye_mem.ad.configuration import configuration
 from hawkeye_mem.diagnosis.account import obstacle_for_condor
+from hawkeye_mem.errors import Failure
+from hawkeye_mem.probes.live import archive_path
 from hawkeye_mem.text import printable
 
 
@@ -25,6 +27,10 @@ def run(_options: argparse.Namespace) -> int:
 
 def own_command() -> list[str]:
     """How to run this very installation again, from any folder."""
+    if archive := archive_path():
+        if " " in archive or not archive.isprintable() or "$" in archive:
+            raise Failure(f"HTCondor's configuration cannot hold the path {archive!r}: move the file")
+        return [sys.executable, "-I", archive]  # a file that was fetched has no right to be executed
     script = os.path.abspath(sys.argv[0])
     if sys.platform == "win32":
         # pip's launcher leaves out its own ending; ours sets the variable, since Python never sees a .bat.

@@ -10,11 +10,10 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 
 import attr
-import psutil
 
 from hawkeye_mem import knobs, units
 from hawkeye_mem.errors import Failure
-from hawkeye_mem.probes.files import MIB
+from hawkeye_mem.probes.live import machine_probes
 from hawkeye_mem.simulation import outcome
 from hawkeye_mem.simulation.jobs import Job
 from hawkeye_mem.simulation.machine import Machine, visits
@@ -80,7 +79,9 @@ def _seconds(config: Mapping[str, str], name: str) -> int:
 
 
 def _machine(options: argparse.Namespace, config: Mapping[str, str]) -> Machine:
-    ram_mib = options.memory or psutil.virtual_memory().total // MIB
+    ram_mib = options.memory or machine_probes().memory().total_mib
+    if not ram_mib:
+        raise Failure("this machine's RAM cannot be read: give --memory")
     cores = options.cores or os.cpu_count() or 1
     if options.static_slots > cores:
         raise Failure(

@@ -117,7 +117,7 @@ def _slots(report: Report, published: Published | None) -> list[str]:
     if not report.sample.has_startd:
         return [f"No startd is running. A job could count on {figure(report.offer_mib(None))} MB."]
     if not report.sample.slots:
-        return ["The startd's slots are unknown."]
+        return ["The startd's slots are unknown. The collector has their offers."]
     demands = report.demands or tuple(map(Demand, report.sample.slots))
     rows = [("SLOT", "STATE", "JOB", "MEMORY", "PROMISE", "USE", "SWAP", "OFFER")]
     for demand in demands:

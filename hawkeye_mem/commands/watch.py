@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hawkeye_mem.probes.clock import LiveClock
-from hawkeye_mem.probes.htcondor.tools import end_tools, local_name
+from hawkeye_mem.probes.htcondor.tools import end_tools, file_suffix
 from hawkeye_mem.probes.live import READINGS_APART_S, Installation, open_installation, package_stamp
 from hawkeye_mem.resident import state
 from hawkeye_mem.resident.lifetime import SILENT_INTERVALS, KnobCheck, Stop, Watchdog
@@ -49,6 +49,6 @@ def _sampler(installation: Installation) -> Sampler | Disabled:
     node, folder, startd = installation.node(PATIENCE_S), installation.config.get("LOG"), installation.startd
     if not (folder and startd and startd.runs_us):
         return Sampler(node, installation.settings)
-    suffix = f".{name}" if (name := local_name()) else ""  # startds on one host may share the folder
+    suffix = file_suffix()
     saved = state.StateFile(os.path.join(folder, state.FILE_NAME + suffix), f"{startd.pid} {startd.address}")
     return Sampler(node, installation.settings, StateLog(folder, suffix), saved)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from hawkeye_mem.decisions import desktop
+from hawkeye_mem.decisions.budget import Budget
 from hawkeye_mem.decisions.limit import available
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.decisions.signs import is_short, little_mib
@@ -45,7 +46,7 @@ def worth_pushing(known: Report, report: Report) -> bool:
         return True
     # Both ads are read against today's slots, since the startd sends each claim's effect by itself.
     free = [slot for slot in report.sample.slots or () if not slot.claimed]
-    if _offers_moved(known, report, free):
+    if _offers_moved(known, report, free) or _budget_moved(known.budget, report.budget):
         return True
     if known.available and report.available:
         step_mib = max(report.available.notable_change_mib, _AVAILABLE_STEP_SHARE * known.available.mib)
@@ -75,6 +76,7 @@ def _states(report: Report) -> object:
         keyboard_decides,
         report.enforcing,
         report.evictions.count,
+        report.budget and report.evictions.pause is None,
     )
 
 
@@ -86,6 +88,15 @@ def _offers_moved(known: Report, report: Report, free: Sequence[Slot]) -> bool:
     before, after = ([mib or 0 for mib in offers] for offers in (before_mib, after_mib))
     largest_mib = max(slot.memory_mib for slot in free)
     return _offer_moved(max(before), max(after), largest_mib) or _offer_moved(sum(before), sum(after), 0)
+
+
+def _budget_moved(before: Budget | None, after: Budget | None) -> bool:
+    if before is None or after is None:
+        return before != after
+    if (set(before.static_mib), set(before.peaks_mib)) != (set(after.static_mib), set(after.peaks_mib)):
+        return True
+    step_mib = max(_OFFER_STEP_MIB, _OFFER_STEP_SHARE * before.room_mib)
+    return abs(after.total_mib - before.total_mib) >= step_mib
 
 
 def _offer_moved(before_mib: int | None, after_mib: int | None, whole_mib: int) -> bool:

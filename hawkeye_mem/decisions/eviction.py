@@ -112,7 +112,7 @@ def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation) -> 
     # Rates cover the last ten seconds, so they show the effect of an eviction only after that.
     rates_are_current = before.last_steady_s is None or steady_s - before.last_steady_s > WINDOW_S
     if now.is_thrashing and rates_are_current and _something_grew(now):
-        cause, present_mib = Cause.THRASHING, little_mib(now.limit) - now.limit.mib
+        cause, present_mib = Cause.THRASHING, max(1, little_mib(now.limit) - now.limit.mib)
     elif now.limit.mib < floor_mib:
         cause, present_mib = Cause.SHORTAGE, floor_mib - now.limit.mib
     elif now.forecast.available_mib < floor_mib:

@@ -78,6 +78,8 @@ def _may_grow_mib(demand: Demand, track: Track, lessons: Lessons) -> int:
     if batch.finished >= SIBLINGS and track.used_mib <= batch.peak_mib:
         return batch.peak_mib - track.used_mib
     asked_mib = max(request_mib(demand.slot) or demand.slot.memory_mib, demand.promised_mib)
+    if not asked_mib:  # the startd cannot be asked, so this growth may be all within the request
+        return 0
     return asked_mib - track.used_mib if track.used_mib <= asked_mib else track.used_mib
 
 

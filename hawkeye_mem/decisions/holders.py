@@ -41,11 +41,18 @@ def holders_mib(sample: Sample) -> dict[str, int]:
     }
 
 
+def unaccounted_mib(sample: Sample, limit: Limit, holding: Holding | None) -> int:
+    """RAM that no field shows, where that is more than any holder has. Drivers always hide a little."""
+    mib = sample.memory.unaccounted_mib or 0
+    least_mib = max(limit.capacity_mib // 10, holding.mib if holding else 0)
+    return mib if mib > least_mib and limit.bound in (None, Bound.COMMIT) else 0
+
+
 def largest_holding(sample: Sample, limit: Limit | None = None) -> Holding | None:
     """Who holds most of what limits the jobs."""
     held_mib = holders_mib(sample)
-    if limit and limit.bound is Bound.CGROUP:
-        # What the rest of the machine holds is not charged to the cgroup.
+    if limit and limit.bound in (Bound.CGROUP, Bound.NUMA):
+        # What the rest of the machine holds takes nothing from this limit.
         charged_mib = limit.capacity_mib - limit.mib
         held_mib = {JOBS: held_mib[JOBS], OTHER: max(0, charged_mib - held_mib[JOBS])}
     holder, mib = max(held_mib.items(), key=lambda item: item[1])

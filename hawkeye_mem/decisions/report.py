@@ -8,16 +8,18 @@ import attr
 
 from hawkeye_mem.decisions import admission, lending, reclaim, tracks
 from hawkeye_mem.decisions.admission import Demand, Offers
+from hawkeye_mem.decisions.budget import Budget, budget
 from hawkeye_mem.decisions.eviction import Evictions
 from hawkeye_mem.decisions.limit import Limit, available
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.decisions.pressure import Pressure, pressure, remember
+from hawkeye_mem.decisions.pressure import Pressure, pressure_in, remember
 from hawkeye_mem.decisions.promises import follow_static_jobs, promised_mib
 from hawkeye_mem.decisions.verdict import Verdict, judge
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Kind, Published, Sample, Slot
 
 LOST_RECHECK = "START has lost the re-check: a later configuration file replaces it"
+CANNOT_LEND = "HAWKEYE_MEM_OVERCOMMIT lends nothing: it needs condor_status -direct"
 
 
 @attr.frozen
@@ -31,6 +33,7 @@ class Report:
     demands: tuple[Demand, ...] = ()
     offers: Offers | None = None
     evictions: Evictions = Evictions()
+    budget: Budget | None = None  # in place of the offers, where the startd cannot be asked
 
     @property
     def starved(self) -> bool | None:
@@ -38,14 +41,21 @@ class Report:
 
     @property
     def problems(self) -> tuple[str, ...]:
+        return (*self.faults, *self.losses)
+
+    @property
+    def faults(self) -> tuple[str, ...]:
         unread = () if self.available else ("the machine's memory cannot be read",)
-        return (*unread, *self.settings.problems, *self.sample.problems, *self.losses)
+        return (*unread, *self.settings.problems, *self.sample.problems)
 
     @property
     def losses(self) -> tuple[str, ...]:
         """Why a policy that is switched on does not work. The ad's own expressions watch for a drain."""
         lost = any(slot.lacks_recheck and not slot.draining for slot in self.sample.slots or ())
-        return (*([LOST_RECHECK] if lost else []), *map(str, self.settings.losses))
+        losses = [LOST_RECHECK] if lost else []
+        if self.settings.lends and self.sample.unasked:
+            losses.append(CANNOT_LEND)
+        return (*losses, *map(str, self.settings.losses))
 
     @property
     def enforcing(self) -> bool:
@@ -54,14 +64,20 @@ class Report:
 
     @property
     def lent_mib(self) -> int | None:
-        if not self.settings.lends:
+        if not self.settings.lends or self.sample.unasked:
             return 0
         return None if self.offers is None else sum(demand.lent_mib for demand in self.demands)
 
     @property
     def reason(self) -> str:
         verdict = (self.verdict.reason,) if self.verdict else ()
-        return "; ".join(verdict + self.problems if self.starved else self.problems + verdict)
+        parts = verdict + self.problems if self.starved else self.problems + verdict
+        note = (
+            (f"offers are made without asking the startd: {self.sample.unasked}",)
+            if self.sample.unasked
+            else ()
+        )
+        return "; ".join(parts + note)
 
     @property
     def ceiling_mib(self) -> int | None:
@@ -85,8 +101,11 @@ class Report:
     def over_limit_mib(self, slot: Slot) -> int | None:
         """The RAM plus swap of a job that is to be held."""
         use, factor = self.sample.use_of(slot), self.settings.hold_factor
-        over = use and factor and use.certain_with_swap_mib > factor * slot.memory_mib
-        return use.certain_with_swap_mib if use and over else None
+        if use is None or not factor:
+            return None
+        held_mib = use.certain_with_swap_mib - use.lazy_mib
+        # Where the startd cannot be asked, it gets every figure and compares them itself.
+        return held_mib if self.sample.unasked or held_mib > factor * slot.memory_mib else None
 
 
 def baseline(earlier: Sample | None) -> Past:
@@ -114,11 +133,12 @@ def resume(past: Past, sample: Sample, published: Published | None) -> Past:
 
 def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past]:
     room = available(sample.memory, sample.counters)
-    history = remember(past.history, (room and room.counters) or sample.counters)
+    history = remember(past.history, sample.counters)
+    rates = pressure_in(history, room.counters.cgroup if room and room.counters else None)
     lows_mib = past.seen(sample.counters.steady_s, room).lows_mib
     lows_mib = tuple(low for low in lows_mib if low[0] >= history[0].steady_s)
     past = attr.evolve(past, history=history, lows_mib=lows_mib)
-    report = Report(sample, settings, pressure(history), evictions=attr.evolve(past.evictions, victims=()))
+    report = Report(sample, settings, rates, evictions=attr.evolve(past.evictions, victims=()))
     if room is None:
         return report, past
 
@@ -130,7 +150,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         reserve_mib += settings.desktop_reserve.of(room.capacity_mib)
     report = attr.evolve(report, available=room, room_mib=room.mib - reserve_mib, verdict=verdict)
     past = attr.evolve(past, verdict=verdict)
-    if not sample.slots:
+    if not sample.slots and not sample.unasked:
         return report, past
 
     jobs = follow_static_jobs(past.static_jobs, sample, past.recent_shares_mib)
@@ -138,18 +158,21 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     if settings.evicts:
         past = reclaim.with_tracks(past, sample, room)
     loans = lending.NO_LOANS
-    if settings.lends:
+    if settings.lends and not sample.unasked:
         loans = lending.lend(sample, past.tracks, past.lessons, settings.settle_s)
-    demands = tuple(_demand(slot, report, past, loans.lent_mib) for slot in sample.slots)
+    demands = tuple(_demand(slot, report, past, loans.lent_mib) for slot in sample.slots or ())
     if settings.evicts:
         past = reclaim.with_evictions(past, sample, settings, room, report.pressure, demands)
         report = attr.evolve(report, evictions=past.evictions)
+    if sample.unasked:
+        known = budget(sample, room.mib - reserve_mib, jobs, settings.settle_s)
+        return attr.evolve(report, demands=demands, budget=known), past
     return _with_offers(report, past, demands, room.mib - reserve_mib - loans.cushion_mib)
 
 
 def _demand(slot: Slot, report: Report, past: Past, lent_mib: Mapping[str, int]) -> Demand:
     use, settings = report.sample.use_of(slot), report.settings
-    used_mib = use.certain_mib if use else 0
+    used_mib = use.certain_mib - use.lazy_mib if use else 0
     if settings.overcommit and slot.running and (asked_mib := tracks.request_mib(slot)) is not None:
         return Demand(slot, asked_mib - lent_mib.get(slot.name, 0), used_mib, lent_mib.get(slot.name, 0))
     job, steady_s = past.static_jobs.get(slot.name), report.sample.counters.steady_s

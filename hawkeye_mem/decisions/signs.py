@@ -17,6 +17,8 @@ SWAP_IN_MIB_PER_S = THRASHING_MIB_PER_S // 2
 STALL_PERCENT = 10  # thrashing on mapped files shows 50%
 # PSI counts kswapd's own work, so a job that only pushes out old cache stalls up to 40%.
 RETURNING_MIB_PER_S = 1
+# One job that thrashes in its own limit, beside one that streams files, stalls everything half the time.
+FROZEN_PERCENT = 60
 
 
 class Signal(enum.Enum):
@@ -63,8 +65,10 @@ def find_sign(limit: Limit, lowest_mib: int, pressure: Pressure, reserve_mib: in
 
 
 def thrashing(limit: Limit, pressure: Pressure) -> Sign | None:
-    if not _is_reclaiming(pressure) or limit.mib >= little_mib(limit):
+    if not _is_reclaiming(pressure):
         return None
+    if limit.mib >= little_mib(limit):
+        return _frozen(pressure)
     swap_in_mib_per_s = pressure.swap_in_mib_per_s or 0
     reread_mib_per_s = pressure.reread_mib_per_s or 0
     stall_percent = pressure.stall_percent or 0
@@ -82,6 +86,17 @@ def thrashing(limit: Limit, pressure: Pressure) -> Sign | None:
         threshold_mib_per_s = max(threshold_mib_per_s, little_mib(limit) // WINDOW_S)
     if reread_mib_per_s >= threshold_mib_per_s:
         return Sign(Signal.REREADING, reread_mib_per_s, threshold_mib_per_s)
+    return None
+
+
+def _frozen(pressure: Pressure) -> Sign | None:
+    """Cache counts as available even while it is what every task is waiting for."""
+    all_stalled_percent = pressure.all_stalled_percent or 0
+    returning_mib_per_s = (pressure.reread_mib_per_s or 0) + (pressure.swap_in_mib_per_s or 0)
+    # Pages that return without having been reclaimed here were some job's, at its own limit.
+    is_explained = THRASHING_MIB_PER_S <= returning_mib_per_s <= 2 * (pressure.scan_mib_per_s or 0)
+    if all_stalled_percent >= FROZEN_PERCENT and is_explained:
+        return Sign(Signal.STALLS, all_stalled_percent, FROZEN_PERCENT)
     return None
 
 

@@ -57,8 +57,8 @@ def _after_look(track: Track, slot: Slot, use: Use, steady_s: float) -> Track:
         *(track.identity, track.job or slot.job, track.cpus, track.started_steady_s, begun_s),
         track.outside_at_start_mib,
         peak_mib=peak_mib,
-        used_mib=use.rss_mib,
-        grown_mib=use.rss_mib - track.used_mib,
+        used_mib=use.rss_mib - use.lazy_mib,
+        grown_mib=use.rss_mib - use.lazy_mib - track.used_mib,
         usual_mib=usual_mib,
         seen_steady_s=steady_s,
     )
@@ -83,5 +83,5 @@ def _new_track(slot: Slot, sample: Sample, outside_mib: int) -> Track:
         started_steady_s=sample.counters.steady_s - age_s,
         begun_steady_s=None,
         outside_at_start_mib=outside_mib,
-        used_mib=use.rss_mib if use else 0,
+        used_mib=use.rss_mib - use.lazy_mib if use else 0,
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.eviction import Cause, Victim
-from hawkeye_mem.decisions.holders import Holding, largest_holding
+from hawkeye_mem.decisions.holders import Holding, largest_holding, unaccounted_mib
 from hawkeye_mem.decisions.limit import Limit
 from hawkeye_mem.decisions.signs import Sign, Signal
 from hawkeye_mem.sample import Sample
@@ -28,6 +28,10 @@ class Finding(NamedTuple):
     def __str__(self) -> str:
         holding = largest_holding(self.sample, self.limit)
         held_by = f"; most is held by {_holding_words(holding)}" if holding else ""
+        if hidden_mib := unaccounted_mib(self.sample, self.limit, holding):
+            held_by = f"; {hidden_mib} MB is unaccounted for, as under a balloon or a GPU driver"
+            if holding and self.sign is None:  # for a closure, nobody is blamed
+                held_by += f"; the largest known part is held by {_holding_words(holding)}"
         if self.sign is None:
             return f"{_available_words(self.limit)}, starved below {self.reserve_mib // 2}{held_by}"
         return sign_words(self.sign, self.limit) + held_by

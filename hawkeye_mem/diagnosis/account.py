@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import stat
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import attr
-import psutil
 
-from hawkeye_mem.probes.files import Files
+from hawkeye_mem.probes.files import Files, field
+from hawkeye_mem.probes.linux.processes import Family, Stat, numbers_in, read_stat
 
 
 class _Account(NamedTuple):
@@ -53,13 +52,11 @@ def _cron_account() -> _Account:
         import pwd
 
         # A startd that an ordinary account runs cannot switch to condor.
-        startds = (p.info for p in psutil.process_iter(["name", "uids"]) if p.info["name"] == "condor_startd")
-        personal = os.getuid() != 0 and (
-            _owns_configuration()
-            or any(info["uids"] and info["uids"].real == os.getuid() for info in startds)
-        )
+        owners = (field(Files().read(f"/proc/{pid}/status"), "Uid") for pid in _startds(Files()))
+        if os.getuid() != 0 and (_owns_configuration() or os.getuid() in owners):
+            return _Account(os.getuid(), [os.getgid(), *os.getgroups()])  # a pilot's may have no name
         try:
-            entry = pwd.getpwuid(os.getuid()) if personal else pwd.getpwnam("condor")
+            entry = pwd.getpwnam("condor")
         except KeyError:
             return _STRANGER
         return _Account(entry.pw_uid, os.getgrouplist(entry.pw_name, entry.pw_gid))
@@ -72,15 +69,24 @@ def _owns_configuration() -> bool:
 
 def other_samplers(startd_pid: int | None) -> list[int]:
     """The pids of other startds on this host that run hawkeye-mem. A glidein's is inside one of our jobs."""
-    found = []
-    for process in psutil.process_iter(["name"]):
-        if process.info["name"] == "condor_startd" and process.pid != startd_pid:
-            with contextlib.suppress(psutil.Error):
-                is_in_job = any(parent.name() == "condor_starter" for parent in process.parents())
-                commands = [" ".join(child.cmdline()) for child in process.children()]
-                if not is_in_job and any(re.search("hawkeye.mem.* watch", text) for text in commands):
-                    found.append(process.pid)
+    files, found = Files(), []
+    for pid in _startds(files):
+        if pid != startd_pid and not any(each.name == "condor_starter" for each in _ancestors(files, pid)):
+            commands = (files.read(f"/proc/{child}/cmdline") for child in Family(files, pid).children(pid))
+            if any(re.search("hawkeye.mem.*\0watch", command) for command in commands):
+                found.append(pid)
     return found
+
+
+def _startds(files: Files) -> list[int]:
+    stats = ((pid, read_stat(files, pid)) for pid in numbers_in(files.names("/proc")))
+    return [pid for pid, found in stats if found and found.name == "condor_startd"]
+
+
+def _ancestors(files: Files, pid: int) -> Iterator[Stat]:
+    while found := read_stat(files, pid):
+        yield found
+        pid = found.parent
 
 
 def _try(command: Sequence[str], account: _Account | None) -> str | None:

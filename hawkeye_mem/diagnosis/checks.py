@@ -20,6 +20,7 @@ from hawkeye_mem.diagnosis.policy_checks import (
 
 POLICY_KNOBS = ("START", "RANK", "IS_OWNER", "PREEMPT", "SUSPEND", "WANT_HOLD", "STARTD_HEALTH_EXPRS")
 _RECONFIGURE = "then run condor_reconfig"
+_SAVED_EVERY_S = 30
 
 
 def _is_listed(joblist: str) -> bool:
@@ -68,15 +69,11 @@ def is_execute_node(facts: Facts) -> bool:
 def sampling(facts: Facts) -> Finding:
     if not facts.sample.has_startd:
         return Finding(Level.FAILED, "sample: no startd is running here", "Start HTCondor on this node.")
-    if facts.sample.slots is None:
-        return Finding(
-            Level.FAILED,
-            f"sample: {'; '.join(facts.sample.problems)}",
-            "The sampler needs `condor_status -direct` to work on this node: see ALLOW_READ and StartLog.",
-        )
     if not facts.settings.enable:
         cure = f"Remove the setting, {_RECONFIGURE}."
         return Finding(Level.FAILED, "sample: HAWKEYE_MEM_ENABLE is false", cure)
+    if facts.sample.slots is None:
+        return _sampling_unasked(facts)
     if facts.published is None and is_shutting_down(facts):
         level = Level.FAILED if facts.settings.policies != (policy.RECHECK,) else Level.WARNING
         text = "sample: none, since the startd is shutting down and has ended its cron jobs"
@@ -92,6 +89,40 @@ def sampling(facts: Facts) -> Finding:
         text = f"sample: it is from version {facts.published.version}, and this is {__version__}"
         return Finding(Level.WARNING, text, "Run condor_reconfig to start the installed version.")
     return ok("sample: the startd has a fresh one")
+
+
+def _sampling_unasked(facts: Facts) -> Finding:
+    if facts.state_age_s is not None and facts.state_age_s <= facts.settings.lifetime_s + _SAVED_EVERY_S:
+        return ok("sample: the sampler is running, by its state file")
+    return Finding(
+        Level.FAILED,
+        f"sample: no sampler is seen to run, and {'; '.join(facts.sample.problems)}",
+        f"A sampler needs about 10 s after a reconfig. Otherwise, look for {CRON_JOB} in StartLog.",
+    )
+
+
+def asking(facts: Facts) -> Finding | None:
+    is_refused = facts.sample.has_startd and facts.sample.slots is None
+    if not is_refused and not (facts.published and facts.published.unasked):
+        return None
+    lacks = ["HAWKEYE_MEM_OVERCOMMIT lends nothing"] if facts.settings.overcommit else []
+    lacks += ["a static slot's job holds its whole Memory until it has settled"]
+    if len(facts.settings.slot_counts) > 1:
+        lacks += ["each slot is offered only its own share of the room"]
+    if facts.settings.evicts:
+        lacks += ["evictions do not know parallel jobs, backfill jobs or earlier evictions"]
+    return Finding(
+        Level.FAILED if facts.settings.overcommit else Level.WARNING,
+        f"query: the startd cannot be asked. Offers work without that, but {'; '.join(lacks)}",
+        "These need `condor_status -direct` to work from the sampler's account. Nothing else does.",
+    )
+
+
+def config_tool(facts: Facts) -> Finding | None:
+    if not facts.reads_files_itself:
+        return None
+    text = "configuration: condor_config_val is absent, so what a `use` line or a command sets is not seen"
+    return Finding(Level.WARNING, text, "Set our knobs in plain lines, and keep our file last.")
 
 
 def knobs_valid(facts: Facts) -> Finding:
@@ -168,7 +199,7 @@ def free_memory_unused(facts: Facts) -> Finding:
 
 
 CHECKS: tuple[Callable[[Facts], Finding | None], ...] = (
-    *(listed, runnable, sampling, rechecked, knobs_valid, knobs_spelt),
+    *(listed, runnable, sampling, asking, config_tool, rechecked, knobs_valid, knobs_spelt),
     *(policies_work, drain, file_format, polling, room_to_lend, one_startd),
     *(cgroups, stalls, visibility, htcondor_version, free_memory_unused),
 )

@@ -39,6 +39,9 @@ class Facts:
     has_cgroups: bool
     hides_processes: bool
     other_startds: tuple[int, ...] = ()  # the pids of those on this host that also run a sampler
+    # Where we cannot ask the startd: how long ago a sampler last saved its state, which it does every 30 s.
+    state_age_s: float | None = None
+    reads_files_itself: bool = False  # condor_config_val is absent
 
 
 def ok(text: str) -> Finding:

@@ -45,7 +45,7 @@ def installation(sources: Sequence[str], folders: Sequence[str], text: str) -> d
         own = folder / LAST_IN_FOLDER
     else:
         # Beside the main file, since anything in the folder would be read a second time.
-        own = (theirs[0] if str(last.parent) in folders else last).with_name(INCLUDED).absolute()
+        own = (theirs[0] if last.parent in map(Path, folders) else last).with_name(INCLUDED).absolute()
         include = b"\n%s\ninclude ifexist : %s\n" % (_BEGIN, os.fsencode(own))
         before = changes.get(last)
         changes[last] = (last.read_bytes() if before is None else before) + include

@@ -9,7 +9,15 @@ from hawkeye_mem import policy
 from hawkeye_mem.ad.configuration import Site
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.knobs import read_settings
-from hawkeye_mem.probes.htcondor.tools import assignments, config_tool, file_that_sets, read_config, run_tool
+from hawkeye_mem.probes.htcondor.tools import (
+    NotInstalled,
+    config_files,
+    config_tool,
+    file_that_sets,
+    matching,
+    read_config,
+    run_tool,
+)
 
 _MODE = "STARTD_CRON_HAWKEYE_MEM_MODE"
 _FOLDERS = "LOCAL_CONFIG_DIR"
@@ -17,19 +25,22 @@ _FOLDERS = "LOCAL_CONFIG_DIR"
 
 def sources() -> list[str]:
     """The files and commands that HTCondor reads, in order."""
-    return [line.strip() for line in config_tool("-config").splitlines() if line.startswith("\t")]
+    try:
+        return [line.strip() for line in config_tool("-config").splitlines() if line.startswith("\t")]
+    except NotInstalled as failure:
+        return config_files(failure).sources
 
 
 def folders() -> list[str]:
     listed = re.split(r"[\s,]+", read_config(_FOLDERS).get(_FOLDERS, ""))
-    return [folder.rstrip("/") for folder in listed if folder]
+    return [folder.rstrip("/\\") for folder in listed if folder]
 
 
 def needs() -> Site:
     config = read_config(_MODE)
     settings = read_settings(config)
     return Site(
-        forms=tuple(assignments(config_tool("-dump", rf"^(\w+\.)?{policy.FORMS}$"))),
+        forms=tuple(matching(rf"^(\w+\.)?{policy.FORMS}$")),
         evicts=settings.evict or settings.overcommit,
         periodic=config.get(_MODE, "").lower() == "periodic",
     )
@@ -55,6 +66,8 @@ def _parses(expression: str) -> bool:
     """condor_status parses what it is to print, and an empty file of ads keeps it from asking any daemon."""
     try:
         run_tool("condor_status", "-ads", os.devnull, "-af", f"({expression}\n)")
+    except NotInstalled:
+        return True  # in a glidein, only the startd can tell
     except Failure:
         return False
     return True

@@ -15,7 +15,7 @@ from hawkeye_mem.knobs import Settings, read_settings
 from hawkeye_mem.probes.clock import LiveClock
 from hawkeye_mem.probes.files import Files, number
 from hawkeye_mem.probes.htcondor.slot_list import JobQuestion
-from hawkeye_mem.probes.htcondor.startd import Startd, local_address, parent_startd
+from hawkeye_mem.probes.htcondor.startd import Startd, local_address, parent_startd, unasked_pid
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config
 from hawkeye_mem.probes.platform import Probes
 from hawkeye_mem.probes.reader import SampleReader
@@ -45,7 +45,15 @@ class Installation:
     def node(self, patience_s: float) -> SampleReader:
         ask = self.startd.ask if self.startd else None
         jobs = JobQuestion(self.startd.ask_with_jobs, self.settings.evicts) if self.startd else None
-        return SampleReader(self.machine, LiveClock(), ask, self.settings.interval_s, patience_s, jobs)
+        return SampleReader(
+            self.machine,
+            LiveClock(),
+            ask,
+            self.settings.interval_s,
+            patience_s,
+            jobs,
+            infers_slots=self.under_startd,
+        )
 
 
 @attr.frozen
@@ -62,7 +70,7 @@ def open_installation() -> Installation:
     startd = parent_startd()
     config, problem = read_config_or_defaults(expected=startd is not None)
     startd = startd or _local_startd(config)
-    machine = _machine(startd.pid if startd else None)
+    machine = machine_probes(startd.pid if startd else None, config.get("BASE_CGROUP", "htcondor"))
     return Installation(startd, config, problem, machine, settings_from(config, problem, machine))
 
 
@@ -102,10 +110,16 @@ def _losses(config: Mapping[str, str], settings: Settings) -> tuple[policy.Loss,
     return tuple(loss._replace(file=file_that_sets(loss.knob)) for loss in losses)
 
 
+def archive_path() -> str | None:
+    """The one file that we run from, in a glidein."""
+    archive = getattr(__spec__.loader, "archive", None)
+    return os.path.abspath(archive) if archive else None
+
+
 def package_stamp() -> tuple[int, int] | None:
     """Changes when this package is upgraded or removed."""
     try:
-        status = os.stat(__file__)
+        status = os.stat(archive_path() or __file__)
     except OSError:
         return None
     return status.st_ino, status.st_mtime_ns
@@ -118,16 +132,18 @@ def _local_startd(config: Mapping[str, str]) -> Startd | None:
     try:
         return Startd(number(Startd(None, address).config_value("PID")), address)
     except Failure:
-        return Startd(None, address)  # the question about its slots will say what is wrong
+        # The question about its slots will say what is wrong.
+        return Startd(unasked_pid(Files(), address), address)
 
 
-def _machine(startd_pid: int | None) -> Probes:
+def machine_probes(startd_pid: int | None = None, base_cgroup: str = "") -> Probes:
     if sys.platform == "win32":
         from hawkeye_mem.probes.windows import WindowsProbes
         from hawkeye_mem.probes.windows.api import WindowsApi
+        from hawkeye_mem.probes.windows.paging import Paging
 
-        return WindowsProbes(WindowsApi(), startd_pid)
+        return WindowsProbes(WindowsApi(), startd_pid, Paging())
     else:
         from hawkeye_mem.probes.linux import LinuxProbes
 
-        return LinuxProbes(Files(), startd_pid, os.sysconf("SC_PAGE_SIZE"))
+        return LinuxProbes(Files(), startd_pid, os.sysconf("SC_PAGE_SIZE"), base_cgroup)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from hawkeye_mem.probes.htcondor.starters import Starter
@@ -24,7 +24,13 @@ class Probes(Protocol):
     def starters(self) -> frozenset[Starter] | None:
         """None if they cannot be seen."""
 
-    def jobs(self, starters: Collection[Starter]) -> dict[str, Use | None]: ...
+    def jobs(
+        self, starters: Collection[Starter], sizes_mib: Mapping[str, int] | None = None
+    ) -> dict[str, Use | None]:
+        """Both are by slot name. `sizes_mib` has each slot's Memory."""
+
+    def start_and_size(self, starter: Starter) -> tuple[int, int | None]:
+        """Its start in Unix time and its slot's Memory, for when the startd cannot be asked."""
 
     def unseen_jobs(self, slot_names: Collection[str]) -> dict[str, Use | None]:
         """The jobs on these slots, as far as they can be measured without seeing their starters."""

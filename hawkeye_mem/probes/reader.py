@@ -6,7 +6,7 @@ import attr
 
 from hawkeye_mem.probes.clock import Clock
 from hawkeye_mem.probes.htcondor.slot_list import Ask, JobQuestion, SlotList
-from hawkeye_mem.probes.htcondor.starters import Starter
+from hawkeye_mem.probes.htcondor.starters import Starter, slots_of
 from hawkeye_mem.probes.platform import Probes
 from hawkeye_mem.probes.programs import DesktopMeter
 from hawkeye_mem.probes.time_limit import TimeLimited
@@ -35,8 +35,14 @@ class SampleReader:
         interval_s: float,
         patience_s: float,
         jobs: JobQuestion | None = None,
+        infers_slots: bool = False,
     ) -> None:
-        """`ask` is None where there is no startd. No probe delays a sample by more than `patience_s`."""
+        """`ask` is None where there is no startd. No probe delays a sample by more than `patience_s`.
+
+        With `infers_slots`, the starters stand in for a startd that has never answered.
+        """
+        self._infers_slots = infers_slots
+        self._starter_facts: dict[Starter, tuple[int, int | None]] = {}
         self._probes = machine
         self._clock = clock
         self._interval_s = interval_s
@@ -60,6 +66,10 @@ class SampleReader:
         if self._slot_list:
             self._slot_list.refresh(starters, self._clock.steady_s(), ask_startd)
         slots = _with_starters(self._slot_list.slots, starters) if self._slot_list else ()
+        unasked = self._slot_list.refusal if self._slot_list and self._infers_slots else None
+        if unasked:
+            slots = None if starters is None else self._job_reading.run(lambda: self._inferred(starters))
+            unasked = None if slots is None else unasked
 
         # Nothing slow may come between these two: memory that a job takes meanwhile is counted twice.
         memory = self._probes.memory()
@@ -67,7 +77,9 @@ class SampleReader:
 
         counters = self._probes.counters(self._clock.steady_s())
         desktop = self._desktop(_outside_jobs_mib(memory, jobs), memory, counters.steady_s, read_desktop)
-        problems = [self._slot_list.problem] if self._slot_list and self._slot_list.problem else []
+        problems = (
+            [self._slot_list.problem] if self._slot_list and self._slot_list.problem and not unasked else []
+        )
         problems += self._probes.limits_passed()
         if self._job_reading.late:
             problems.append("reading the jobs' processes is blocked")
@@ -81,11 +93,19 @@ class SampleReader:
             desktop=desktop,
             logins=self._probes.logins(),
             problems=tuple(problems),
+            unasked=unasked,
         )
+
+    def _inferred(self, starters: frozenset[Starter]) -> tuple[Slot, ...]:
+        known = {starter: facts for starter, facts in self._starter_facts.items() if facts[1]}
+        self._starter_facts = {
+            each: known.get(each) or self._probes.start_and_size(each) for each in starters
+        }
+        return slots_of(self._starter_facts)
 
     def _measure(self, starters: frozenset[Starter] | None, slots: tuple[Slot, ...] | None) -> Jobs | None:
         if starters is not None:
-            return self._probes.jobs(starters)
+            return self._probes.jobs(starters, {slot.name: slot.memory_mib for slot in slots or ()})
         return self._probes.unseen_jobs([slot.name for slot in slots if slot.running]) if slots else None
 
     def _desktop(self, outside_jobs_mib: int, memory: Memory, steady_s: float, force: bool) -> Desktop | None:

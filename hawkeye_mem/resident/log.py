@@ -23,7 +23,7 @@ class StateLog:
         self._append(verdict.since_s, f"{'starved' if verdict.starved else 'open'}: {verdict.reason}")
 
     def write_eviction(self, victim: Victim, time_s: int | None, lent_mib: int | None) -> None:
-        job = f"job {victim.identity[0]} in {victim.slot_name}"
+        job = f"job {victim.identity[0] or '?'} in {victim.slot_name}"
         self._append(time_s, f"evicted: {job}: {eviction_words(victim)}; {lent_mib or 0} MB was lent")
 
     def _append(self, time_s: int | None, text: str) -> None:

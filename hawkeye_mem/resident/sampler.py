@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple, Protocol
 
 from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, disabled_ad_text
@@ -52,7 +53,7 @@ class Sampler:
         self._state = state
         first = node.sample()
         self._past = state.restore(baseline(first), first.counters.steady_s) if state else baseline(first)
-        self._saved_s = first.counters.steady_s
+        self._saved_s = -math.inf  # the first sample is saved, since `check` may go by the file
         self._moving = False
         self._repeats = 0
         self._printed: Report | None = None

@@ -1,4 +1,4 @@
-"""Run the scenarios on real daemons: python -m tests.beds {pool,guest} [--htcondor N] [pytest's arguments]"""
+"""Run the scenarios on real daemons: python -m tests.beds BED [--htcondor N] [pytest's arguments]"""
 
 import argparse
 import shlex
@@ -14,10 +14,10 @@ NOTHING_SELECTED = 5  # pytest's exit status
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.beds", description=__doc__)
-    parser.add_argument("bed", choices=("pool", "guest"))
+    parser.add_argument("bed", choices=("pool", "guest", "pilots"))
     parser.add_argument("--htcondor", choices=SUITES, action="append", help="default: both")
     options, extra = parser.parse_known_args()
-    versions = options.htcondor or list(SUITES)
+    versions = options.htcondor or (["23"] if options.bed == "pilots" else list(SUITES))
     wheel = build_wheel(OUT / options.bed)
     with ThreadPoolExecutor(4) as threads:
         staged = dict(zip(versions, threads.map(lambda v: stage(v, OUT / options.bed / v, wheel), versions)))
@@ -27,6 +27,8 @@ def main():
 
         if options.bed == "guest":
             statuses = list(threads.map(run, versions, ["all"] * len(versions)))
+        elif options.bed == "pilots":
+            statuses = list(threads.map(run, versions * 2, ["numa", "v1"]))
         else:
             together = [(version, part) for version in versions for part in ("shared", "system")]
             statuses = list(threads.map(run, *zip(*together)))
@@ -38,6 +40,8 @@ def main():
 def run_part(bed, version, staged, part, extra):
     selection = {
         "all": [],
+        "numa": ["-m", "not v1"],
+        "v1": ["-m", "v1"],
         "shared": ["-m", "not alone and not system", "-n", "4"],
         "system": ["-m", "system"],
         "alone": ["-m", "alone"],
@@ -48,8 +52,8 @@ def run_part(bed, version, staged, part, extra):
     subprocess.run(["rm", "-rf", out], check=True)
     out.mkdir(parents=True)
     with open(out / "output.txt", "wb") as output:
-        if bed == "guest":
-            status = run_in_guest(version, staged, out, script, output)
+        if bed != "pool":
+            status = run_in_guest(version, staged, out, script, output, kind=part)
         else:
             command = in_root(version, staged, out, script)
             status = subprocess.run(command, stdout=output, stderr=subprocess.STDOUT).returncode

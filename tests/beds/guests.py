@@ -9,7 +9,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from tests.beds.roots import require, root_of
+from tests.beds.roots import require, root_of, v1_kernel
 
 _UNIT = """\
 [Unit]
@@ -32,6 +32,7 @@ echo b > /proc/sysrq-trigger
 # On a busy host, an emulated kernel now and then dies in its first seconds, before any test has run.
 _BOOT_PANIC = re.compile(r"\[ +[0-9]\.[0-9]+\] Kernel panic")
 _SLOW_UNITS = ("ldconfig", "systemd-hwdb-update", "systemd-udev-trigger", "systemd-firstboot")
+_CGROUP_V1 = "systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"
 _BOOT = " ".join(
     [
         "console=ttyS0 quiet panic=-1 root=/dev/nvme0n1 rootwait rw mitigations=off",
@@ -41,8 +42,11 @@ _BOOT = " ".join(
 )
 
 
-def run_in_guest(version, staged, out, script, output, memory_mib=2048, time_limit_s=1800):
-    """Run a script as root, writing to the file `output`. /out comes back in `out`."""
+def run_in_guest(version, staged, out, script, output, memory_mib=2048, time_limit_s=2400, kind=None):
+    """Run a script as root, writing to the file `output`. /out comes back in `out`.
+
+    `kind` is "numa" for two NUMA nodes, or "v1" for cgroup v1 on an older kernel.
+    """
     require("qemu-system-x86_64", "mke2fs", "debugfs")
     root = root_of(version)
     out.mkdir(parents=True, exist_ok=True)
@@ -64,7 +68,7 @@ def run_in_guest(version, staged, out, script, output, memory_mib=2048, time_lim
             "-mem-prealloc",  # a host can take seconds over pages that a scenario touches for the first time
             *("-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
             *("-serial", f"file:{out / 'console.log'}", "-serial", "stdio"),
-            *("-kernel", max(root.glob("boot/vmlinuz-*")), "-append", _BOOT),
+            *_machine(kind, root, memory_mib),
             *("-drive", "id=disk,if=none,format=raw,cache=unsafe,file=disk"),
             *("-device", "nvme,serial=disk,drive=disk"),
         ]
@@ -75,6 +79,16 @@ def run_in_guest(version, staged, out, script, output, memory_mib=2048, time_lim
         run("debugfs", "-c", "-R", "dump out.tar out.tar", "disk")
         run("tar", "-xf", "out.tar", "-C", out, "--no-same-owner", check=False)
     return int(status.read_text()) if status.exists() else 1
+
+
+def _machine(kind, root, memory_mib):
+    if kind == "v1":
+        return ["-kernel", v1_kernel(), "-append", f"{_CGROUP_V1} {_BOOT}"]
+    options = ["-kernel", max(root.glob("boot/vmlinuz-*")), "-append", _BOOT]
+    for node in (0, 1) if kind == "numa" else ():
+        options += ["-object", f"memory-backend-ram,id=ram{node},size={memory_mib // 2}M,prealloc=on"]
+        options += ["-numa", f"node,nodeid={node},cpus={node},memdev=ram{node}"]
+    return options
 
 
 def _pack(scratch, staged, script):

@@ -17,6 +17,12 @@ PACKAGES = (
     *("linux-image-cloud-amd64", "systemd", "dbus", "libpam-systemd", "login", "mount"),
     *("openssh-server", "openssh-client", "time"),
 )
+# What does not depend on HTCondor's version is tested on one of them.
+MORE_PACKAGES = {
+    "23": ("docker.io", "docker-cli", "busybox-static", "prometheus", "bash-completion"),
+    "25": (),
+}
+V1_SUITE = "bookworm"  # later Debian kernels have no memory controller for cgroup v1
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
@@ -28,8 +34,21 @@ def require(*programs):
 
 def root_of(version):
     """The root's path. A change to the package list builds a new one."""
-    suite = SUITES[version]
-    root = CACHE / f"{suite}-{hashlib.sha256(repr(PACKAGES).encode()).hexdigest()[:8]}"
+    users = [f"useradd --create-home --uid {uid} {name}" for name, uid in (("alice", 1000), ("owner", 1001))]
+    hooks = [f'--customize-hook=chroot "$1" {command}' for command in users]
+    return _cached(SUITES[version], PACKAGES + MORE_PACKAGES[version], "--variant=apt", *hooks)
+
+
+def v1_kernel():
+    return max(_cached(V1_SUITE, ("linux-image-cloud-amd64",), "--variant=extract").glob("boot/vmlinuz-*"))
+
+
+def build_all():
+    return [*map(root_of, SUITES), v1_kernel()]
+
+
+def _cached(suite, packages, *options):
+    root = CACHE / f"{suite}-{hashlib.sha256(repr(packages).encode()).hexdigest()[:8]}"
     if not root.exists():
         require("mmdebstrap")
         print(f"Building a Debian {suite} root in {root}", flush=True)
@@ -39,12 +58,10 @@ def root_of(version):
         check_dates = _output("apt-config", "dump", "--format", "%v", "Acquire::Check-Valid-Until") or "true"
         subprocess.run(
             [
-                *("mmdebstrap", "--quiet", "--variant=apt", f"--include={','.join(PACKAGES)}"),
+                *("mmdebstrap", "--quiet", f"--include={','.join(packages)}", *options),
                 f'--aptopt=Acquire::Check-Valid-Until "{check_dates}"',
                 "--dpkgopt=force-unsafe-io",
                 "--dpkgopt=path-exclude=/usr/lib/modules/*/kernel/*",  # the guest needs no module
-                '--customize-hook=chroot "$1" useradd --create-home --uid 1000 alice',
-                '--customize-hook=chroot "$1" useradd --create-home --uid 1001 owner',
                 *(suite, unfinished, f"deb [signed-by={KEYRING}] {_mirror()} {suite} main"),
             ],
             env={**os.environ, "INITRD": "No"},
@@ -71,7 +88,7 @@ def stage(version, folder, wheel):
     """Fill a folder with what goes on top of the root: the installed wheel, and the tests in /src."""
     shutil.rmtree(folder, ignore_errors=True)
     source = folder / "src"
-    for name in ("tests", "benchmarks", "startd_cron", "dist"):
+    for name in ("tests", "benchmarks", "startd_cron", "monitoring", "dist"):
         if (PROJECT / name).exists():
             shutil.copytree(PROJECT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for path in (PROJECT / "pyproject.toml", PROJECT / "README.md", wheel):

@@ -3,11 +3,12 @@
 import pytest
 
 from hawkeye_mem.ad.render import plain_values
-from hawkeye_mem.decisions.report import Past, decide
+from hawkeye_mem.decisions.report import baseline, decide
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.probes.reader import SampleReader
 from hawkeye_mem.probes.windows import WindowsProbes
 from hawkeye_mem.probes.windows.api import Performance, Process, Session, Usage
+from hawkeye_mem.probes.windows.paging import PageFile
 
 MIB, PAGES_PER_MIB = 2**20, 256
 STARTD, STARTER, JOB, BROWSER = 400, 500, 600, 700
@@ -34,6 +35,8 @@ class Desktop:
                 8000 * PAGES_PER_MIB, 18816 * PAGES_PER_MIB, 400 * PAGES_PER_MIB, 4096
             ),
             "sessions": [SERVICES, Session(1, ACTIVE, "owner")],
+            "page_files": [],
+            "pages_in_and_out": None,
         }
         self.table = {}
         self.add(STARTD, 4, "condor_startd.exe", 10)
@@ -67,11 +70,11 @@ class Desktop:
         return self.now_s
 
     def figures(self, meanwhile=lambda: None):
-        node = SampleReader(WindowsProbes(self, STARTD), self, lambda _: [BUSY_SLOT], 5, 10)
-        node.sample()
+        node = SampleReader(WindowsProbes(self, STARTD, self), self, lambda _: [BUSY_SLOT], 5, 10)
+        past = baseline(node.sample())
         self.now_s += 10
         meanwhile()
-        values = plain_values(decide(node.sample(read_desktop=True), Past(), Settings())[0])
+        values = plain_values(decide(node.sample(read_desktop=True), past, Settings())[0])
         return {**values, **values["Slots"]["slot1"]}
 
 
@@ -144,3 +147,33 @@ def test_a_failed_call_blanks_only_its_own_fields(pc, call, blanked):
     assert {
         name for name, value in pc.figures().items() if value is None and whole[name] is not None
     } == blanked
+
+
+@pytest.mark.parametrize(
+    ("most_mib", "volume_mib", "free_mib", "expected"),
+    [
+        (None, 500_000, 100_000, 9000),
+        (None, 32_000, 20_000, 100 + 4000 - 2432),
+        (None, 500_000, 1524, 100 + 500),
+        (3432, 500_000, 100_000, 100 + 1000),
+        (2432, 500_000, 100_000, 100),
+    ],
+    ids=["managed", "a small volume", "a full volume", "a maximum", "fixed"],
+)
+def test_a_page_file_that_can_grow_is_commit_room(pc, most_mib, volume_mib, free_mib, expected):
+    pc.answers["performance"] = pc.answers["performance"]._replace(commit_total=18716 * PAGES_PER_MIB)
+    pc.answers["page_files"] = [PageFile(most_mib and most_mib * MIB, volume_mib * MIB, free_mib * MIB)]
+    assert pc.figures()["AvailMemoryMB"] == expected
+
+
+@pytest.mark.parametrize(
+    ("available_mib", "out_mib", "pressure", "starved"),
+    [(900, 100, 1.0, True), (900, 0, 0.0, False), (9000, 100, 1.0, False)],
+    ids=["thrashing", "a program that loads", "paging beside room"],
+)
+def test_paging(pc, available_mib, out_mib, pressure, starved):
+    pc.answers |= {"ram_bytes": (16384 * MIB, available_mib * MIB), "pages_in_and_out": (0, 0)}
+    figures = pc.figures(
+        lambda: pc.answers.update(pages_in_and_out=(900 * PAGES_PER_MIB, out_mib * PAGES_PER_MIB))
+    )
+    assert (figures["SwapPressure"], figures["MemoryStarved"]) == (pressure, starved)

@@ -9,6 +9,7 @@ until:FILE  wait for it to exist        free:0      give back all that was taken
 follow:MB,MB,...        hold each size for a second
 sleep:S     take:MB     share:MB (shared memory)     cache:MB (page cache)     fork:WORKERS
 grow:MB,MB_PER_S        churn:S (write all over what was taken)     reread:FILE,S     spin:S
+map:MB,S (touch each page of a mapped file, again and again)
 """
 
 import mmap
@@ -96,6 +97,13 @@ class Hog:
     def reread(self, path, seconds):
         for _ in during(seconds):
             read_through(path)
+
+    def map(self, mib, seconds):
+        with open(os.path.join(os.environ.get("_CONDOR_SCRATCH_DIR", "."), "mapped"), "w+b") as file:
+            file.truncate(int(mib) * MIB)
+            block = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+            for _ in during(seconds):
+                sum(block[::PAGE])
 
     def spin(self, seconds):
         for _ in during(seconds):

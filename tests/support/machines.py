@@ -22,6 +22,7 @@ class FakeMachine:
         self.folder = Path(folder)
         self.root = self.folder / "t0"
         self._slots = []
+        self._startd_cgroup = "/"
         self.meminfo(**meminfo_mib)
         self.write("/proc/stat", f"btime {BOOT_S}\n")
         self.write("/proc/uptime", f"{UPTIME_S}.00 0\n")
@@ -64,7 +65,8 @@ class FakeMachine:
     def process(self, pid, name, parent=0, uid=0, anon=0, shared=0, swap=0, cpu_s=0, reaped_s=0, **more):
         name = name if isinstance(name, bytes) else name.encode()
         ticks = f"{cpu_s * 100} 0 {reaped_s * 100} 0"
-        tail = f" S {parent} {'0 ' * 9}{ticks} 20 0 1 0 {more.get('start', pid)} {anon}"
+        family = f"{parent} 0 {more.get('session', 0)}"
+        tail = f" S {family} {'0 ' * 7}{ticks} 20 0 1 0 {more.get('start', pid)} {anon}"
         sizes = f"RssAnon:\t{anon * 1024} kB\nRssShmem:\t{shared * 1024} kB\nVmSwap:\t{swap * 1024} kB\n"
         self.write(f"/proc/{pid}/stat", b"%d (%s)%s\n" % (pid, name, tail.encode()))
         self.write(f"/proc/{pid}/status", b"Name:\t%s\n" % name + f"Uid:\t{uid}\t{uid}\n{sizes}".encode())
@@ -91,6 +93,7 @@ class FakeMachine:
         return self.write(f"/run/systemd/sessions/{name}", f"# This is private data.\n{text}")
 
     def startd(self, cgroup="/"):
+        self._startd_cgroup = cgroup
         self.process(MASTER, "condor_master", parent=1, cgroup=cgroup)
         return self.process(STARTD, "condor_startd", parent=MASTER, cgroup=cgroup)
 
@@ -107,7 +110,9 @@ class FakeMachine:
         starter = 1000 + 10 * number
         self.slot(number, memory, State='"Claimed"', Activity='"Busy"', JobId='"1.0"', JobStart=NOW_S - 5)
         arguments = ("condor_starter", "-f", "-a", f"slot{number}", "submit.example")
-        self.process(starter, "condor_starter", parent=STARTD, arguments=arguments)
+        self.process(
+            starter, "condor_starter", parent=STARTD, arguments=arguments, cgroup=self._startd_cgroup
+        )
         return self.process(starter + 1, process.pop("name", "job"), starter, ALICE, cgroup=cgroup, **process)
 
     def report(self):

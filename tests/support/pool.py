@@ -109,7 +109,8 @@ def htcondor_version():
 class Pool:
     """`site` is read before the shipped file, and `late` after it. `join` makes it a node of that pool."""
 
-    def __init__(self, site, late=None, plugin=True, join=None, name=None):
+    def __init__(self, site, late=None, plugin=True, join=None, name=None, asks_collector=False):
+        self._asks_collector = asks_collector  # where the startd would refuse
         self.folder = Path(tempfile.mkdtemp(prefix="pool-", dir="/var/tmp"))
         self.folder.chmod(0o755)
         self.port = join.port if join else free_port()
@@ -135,12 +136,15 @@ class Pool:
         self._write("zz-late.conf", late or {})
         self.set_plugin(plugin)
 
+    def launcher(self):
+        """In a guest, as HTCondor's own service does it."""
+        unit = ("--slice=system.slice", "-pDelegate=yes", "-pOOMPolicy=continue")
+        return ["systemd-run", "--quiet", "--scope", *unit, "choom", "-n", "0", "--"] if IN_GUEST else []
+
     def __enter__(self):
-        command = ["condor_master", "-f"]
-        if IN_GUEST:  # as HTCondor's own service does it
-            unit = ("--slice=system.slice", "-pDelegate=yes", "-pOOMPolicy=continue")
-            command = ["systemd-run", "--quiet", "--scope", *unit, "choom", "-n", "0", "--", *command]
-        self.master = subprocess.Popen(command, env=self.environment, cwd=self.folder)
+        self.master = subprocess.Popen(
+            [*self.launcher(), "condor_master", "-f"], env=self.environment, cwd=self.folder
+        )
         try:
             wait_for(self.slots, "the startd to answer", 180)
         except BaseException:
@@ -231,7 +235,7 @@ class Pool:
         """Evaluated attributes by slot name: the startd's own, or the collector's copy."""
         if not (self.folder / "log/.startd_address").exists():
             return {}
-        source = [] if collector else ["-direct", self.address]
+        source = [] if collector or self._asks_collector else ["-direct", self.address]
         rows = self._table("condor_status", source, ("Name", *names))
         return {row["Name"] if self.name and collector else row["Name"].split("@")[0]: row for row in rows}
 
@@ -259,7 +263,9 @@ class Pool:
 
     def sampler(self):
         startd = self.daemon("condor_startd")
-        return next((child for child in startd.children() if _is(child, "hawkeye-mem")), None)
+        return next(
+            (child for child in startd.children() if _is(child, "hawkeye-mem") or _is(child, "python3")), None
+        )
 
     def log(self, name):
         path = self.folder / "log" / name

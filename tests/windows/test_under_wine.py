@@ -88,3 +88,65 @@ def test_a_starters_descendants_are_found_and_measured(python, tmp_path):
     (tmp_path / "family.py").write_text(_FAMILY)
     result = wine(python, windows_path(tmp_path / "family.py"))
     assert json.loads(result.stdout or "null") == {"slot1_2": pytest.approx(135, abs=20)}, result.stderr
+
+
+def test_setup_writes_and_removes_its_file(program, tmp_path):
+    (tmp_path / "config").mkdir()
+    main = tmp_path / "condor_config"
+    main.write_text(f"LOCAL_CONFIG_DIR = {windows_path(tmp_path / 'config')}\r\nHAWKEYE_MEM_EVICT = true\r\n")
+    result = wine(program, "setup", CONDOR_CONFIG=windows_path(main))
+    assert result.returncode == 0, result.stderr
+    written = (tmp_path / "config/zzz-hawkeye-mem.conf").read_text()
+    assert f"_EXECUTABLE = {windows_path(program)}\n" in written
+    assert "STARTD.POLLING_INTERVAL = 1" in written
+    assert "Nothing to change" in wine(program, "setup", CONDOR_CONFIG=windows_path(main)).stdout
+    wine(program, "setup", "--remove", CONDOR_CONFIG=windows_path(main))
+    assert list((tmp_path / "config").iterdir()) == []
+
+
+_SHORTAGE = """
+    import time
+    from hawkeye_mem.decisions.limit import available
+    from hawkeye_mem.errors import Failure
+    from hawkeye_mem.knobs import read_settings
+    from hawkeye_mem.probes.clock import LiveClock
+    from hawkeye_mem.probes.reader import SampleReader
+    from hawkeye_mem.resident.sampler import Sampler
+
+    def refuse(_):
+        raise Failure("refused")
+
+    time.sleep(2)
+    memory = machine.memory()  # held still, since other tests share this machine
+    machine.memory = lambda quick=False: memory
+    reserve_mib = 2 * (available(memory).mib + 60)
+    settings = read_settings({"HAWKEYE_MEM_EVICT": "true", "HAWKEYE_MEM_RESERVE": str(reserve_mib)})
+    print(Sampler(SampleReader(machine, LiveClock(), refuse, 5, 30, None, True), settings).next_ad())
+"""
+
+
+def test_a_shortage_names_the_job_for_eviction(python, tmp_path):
+    before, _, after = _FAMILY.partition("    print(json.dumps")
+    (tmp_path / "family.py").write_text(before + _SHORTAGE + after.partition("\n")[2])
+    result = wine(python, windows_path(tmp_path / "family.py"))
+    line = next((line for line in result.stdout.splitlines() if "EvictReason" in line), result.stderr)
+    assert "MY.SlotID == 1 && (MY.DSlotId ?: 0) == 2" in line
+    assert "hawkeye-mem evicted the job: the machine had only" in line
+
+
+def test_the_page_files_are_read_from_the_registry(python):
+    key = r"HKLM\SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management"
+    wine(
+        "reg",
+        "add",
+        key,
+        "/f",
+        "/v",
+        "PagingFiles",
+        "/t",
+        "REG_MULTI_SZ",
+        "/d",
+        r"?:\pagefile.sys\0C:\p.sys 16 64",
+    )
+    script = "from hawkeye_mem.probes.windows.paging import *; print([f[0] for f in Paging().page_files()])"
+    assert wine(python, "-c", script).stdout.strip() == f"[None, {64 * 2**20}]"

@@ -17,6 +17,7 @@ from hawkeye_mem.sample import MAX_SLOTS, Kind, Published, Slot
 _QUIET_S = 300
 _QUIET_WITH_FREE_STATIC_S = 30
 _SLOTS_ASKED_PER_S = 4
+_FIRST_RETRY_S = 2  # doubled after each refusal, which the startd writes to its log
 
 Ask = Callable[[bool], Sequence[Ad]]  # the argument: whether to include our own attributes
 
@@ -38,9 +39,14 @@ class SlotList:
         self.slots: tuple[Slot, ...] | None = None
         self.published: Published | None = None  # as of the first answer
         self.problem: str | None = "the startd has not answered yet"
+        self.refusal: str | None = None  # why it has never answered this sampler
+        self._refusals = 0
+        self._retry_s = 0.0
 
     def refresh(self, starters: frozenset[Starter] | None, steady_s: float, force: bool) -> None:
         """An answer that comes late serves the next sample."""
+        if self.refusal and starters is not None and steady_s < self._retry_s:
+            return
         if force or self._outdated(starters, steady_s):
             self._question.run(lambda: self._fetch(starters, steady_s))
 
@@ -72,7 +78,10 @@ class SlotList:
                 raise Failure("none were listed")
         except Failure as failure:
             self.slots, self.problem = None, f"the slots are unknown: {failure}"
+            if first:
+                self.refusal, self._refusals = str(failure), min(self._refusals + 1, 10)
+                self._retry_s = steady_s + min(_QUIET_S, _FIRST_RETRY_S * (2 ** (self._refusals - 1) - 1))
             return
         if first:
-            self.published = published_in(ads)
+            self.published, self.refusal = published_in(ads), None
         self.slots, self.problem, self._starters, self._asked_s = slots, None, starters, steady_s

@@ -37,7 +37,7 @@ LATER_COLUMNS = {
     **{name: name for name in ("Draining", "Cpus")},
     "Closed": 'unparse(Requirements)=="false"',
 }
-LATER_PUBLISHED_COLUMNS = {name: name for name in ("MemoryLentMB", "MemoryEvictions")}
+LATER_PUBLISHED_COLUMNS = {name: name for name in ("MemoryLentMB", "MemoryEvictions", "HawkeyeMemModes")}
 _KINDS = {kind.value: kind for kind in Kind}
 
 
@@ -72,6 +72,7 @@ def published_in(ads: Sequence[Ad]) -> Published | None:
         version=string(fresh[0], "HawkeyeMemVersion"),
         lent_mib=integer(fresh[0], "MemoryLentMB"),
         evictions=integer(fresh[0], "MemoryEvictions"),
+        unasked="unasked" in (string(fresh[0], "HawkeyeMemModes") or "").split(),
     )
 
 

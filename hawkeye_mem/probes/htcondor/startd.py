@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 
 import attr
@@ -18,7 +19,7 @@ from hawkeye_mem.probes.htcondor.slots import (
     parse_table,
 )
 from hawkeye_mem.probes.htcondor.tools import run_tool
-from hawkeye_mem.probes.linux.processes import read_stat
+from hawkeye_mem.probes.linux.processes import Family, numbers_in, read_stat
 
 
 @attr.frozen
@@ -67,3 +68,13 @@ def local_address(config: Mapping[str, str]) -> str | None:
     """The address of the startd that this configuration describes. A startd withdraws it when it exits."""
     address = Files().read(config.get("STARTD_ADDRESS_FILE", "")).partition("\n")[0].strip()
     return address if address.startswith("<") else None
+
+
+def unasked_pid(files: Files, address: str) -> int | None:
+    """The startd's pid without asking it. A shared port's address has its master's: `sock=startd_18_eccb`."""
+    master = re.search(r"sock=\w+?_([0-9]{1,10})_", address)
+    pids = (
+        Family(files, int(master[1])).children(int(master[1])) if master else numbers_in(files.names("/proc"))
+    )
+    startds = [pid for pid in pids if (stat := read_stat(files, pid)) and stat.name == "condor_startd"]
+    return startds[0] if len(startds) == 1 else None

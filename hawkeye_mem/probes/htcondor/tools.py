@@ -5,15 +5,19 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+from typing import TYPE_CHECKING
 
 from hawkeye_mem import knobs, policy
 from hawkeye_mem.errors import Failure
+
+if TYPE_CHECKING:
+    from hawkeye_mem.probes.htcondor.config_files import ConfigFiles
 
 LOCAL_NAME_VARIABLE = "CONDOR_LOCAL_NAME"  # the shipped configuration sets it, and so does -local-name
 TIME_LIMIT_S = 10  # a healthy answer takes 8 to 110 ms
 _SAMPLER_NAMES = (
     *(f"{knobs.PREFIX}.*", knobs.KEYBOARD_SLOTS, "CONDOR_VERSION", "LOG", "STARTD_ADDRESS_FILE"),
-    *("POLLING_INTERVAL", *policy.CONFIG_NAMES),
+    *("POLLING_INTERVAL", "BASE_CGROUP", *policy.CONFIG_NAMES),
 )
 # `NAME @=end`, some lines and `@end`; or `NAME = value`, which expanding can also spread over lines.
 _ASSIGNMENT = re.compile(
@@ -69,6 +73,19 @@ def local_name() -> str | None:
     return name if re.fullmatch(r"\w+", name) and name != "STARTD" else None
 
 
+def file_suffix() -> str:
+    """For our files in LOG, which the startds of one host may share."""
+    return f".{name}" if (name := local_name()) else ""
+
+
+def has_tool(name: str) -> bool:
+    try:
+        run_tool(name, "-version")
+    except Failure as failure:
+        return not isinstance(failure, NotInstalled)
+    return True
+
+
 def config_tool(*arguments: str) -> str:
     """condor_config_val, reading the files as our startd would."""
     name = local_name()
@@ -80,12 +97,32 @@ def read_config(*more_names: str) -> dict[str, str]:
     """The sampler's part of the configuration files."""
     prefixes = "|".join(filter(None, ("STARTD", local_name())))
     pattern = rf"^(({prefixes})\.)?({'|'.join(_SAMPLER_NAMES + more_names)})$"
-    return parse_config(config_tool("-dump", "-expand", pattern), whole=True)
+    return _as_the_startd_reads(matching(pattern))
+
+
+def matching(pattern: str) -> dict[str, str]:
+    """The expanded value of each name that matches."""
+    try:
+        return assignments(config_tool("-dump", "-expand", pattern))
+    except NotInstalled as failure:
+        return config_files(failure).matching(pattern)
+
+
+def config_files(failure: NotInstalled) -> ConfigFiles:
+    """In place of the tool, where CONDOR_CONFIG names the files of a glidein."""
+    from hawkeye_mem.probes.htcondor.config_files import ConfigFiles, main_file
+
+    main = main_file()
+    if main is None:
+        raise failure
+    return ConfigFiles(main)
 
 
 def file_that_sets(name: str) -> str | None:
     try:
         place = re.search(r"^ # at: (.+?), line [0-9]", config_tool("-verbose", name), re.MULTILINE)
+    except NotInstalled as failure:
+        return config_files(failure).origins.get(name.upper())
     except Failure:
         return None
     return place[1] if place else None
@@ -100,7 +137,10 @@ def assignments(dump: str, whole: bool = True) -> dict[str, str]:
 
 
 def parse_config(dump: str, whole: bool = False) -> dict[str, str]:
+    return _as_the_startd_reads(assignments(dump, whole))
+
+
+def _as_the_startd_reads(found: dict[str, str]) -> dict[str, str]:
     """`LOCALNAME.X` wins over `STARTD.X`, and that over `X`."""
-    found = assignments(dump, whole)
     ranked = sorted(found, key=lambda name: ("." in name, not name.startswith("STARTD.")))
     return {name.rpartition(".")[2]: found[name] for name in ranked}

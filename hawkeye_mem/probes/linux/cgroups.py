@@ -6,9 +6,14 @@ import re
 from collections.abc import Iterator
 
 from hawkeye_mem.probes.files import MIB, Files, field, number, total, whole_lines
+from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, numbers_in
 from hawkeye_mem.sample import Use
 
 _V1_NO_LIMIT_BYTES = 2**62  # v1 spells "max" as the largest multiple of a page
+_USUAL_MOUNT = "/sys/fs/cgroup"
+_KERNEL_FILE = re.compile(
+    r"(cgroup|memory|cpu|cpuset|io|irq|pids|hugetlb|rdma|misc|dmem)\.|(tasks|notify_on_release)$"
+)
 
 
 class Cgroups:
@@ -17,7 +22,11 @@ class Cgroups:
     def __init__(self, files: Files) -> None:
         self._files = files
         self.v1 = _v1_path(files.read("/proc/self/cgroup")) is not None
-        self._top, self._mount = _find_mount(files.read("/proc/self/mountinfo"), self.v1)
+        mountinfo = files.read("/proc/self/mountinfo")
+        self._mounts = _find_mounts(mountinfo, self.v1)
+        self._top = min((top for top, _ in self._mounts), key=len)
+        # LXC shows a container's limit only there.
+        self.has_virtual_meminfo = bool(re.search(r" /proc/meminfo .* - fuse\.lxcfs ", mountinfo))
 
     def of_process(self, pid: int | str) -> str | None:
         text = self._files.read(f"/proc/{pid}/cgroup")
@@ -46,7 +55,33 @@ class Cgroups:
             real = [limit for limit in found if limit is not None and limit < _V1_NO_LIMIT_BYTES]
             if real:
                 limits[ancestor] = min(real) // MIB
-        return limits
+        return limits | self._hidden_limit_mib(cgroup, limits) if self.v1 else limits
+
+    def _hidden_limit_mib(self, cgroup: str, seen_mib: dict[str, int]) -> dict[str, int]:
+        """A v1 limit above the mounted part. All that can be charged to it is our topmost cgroup."""
+        visible = [ancestor for ancestor in lineage(cgroup) if self._folder(ancestor)]
+        stats = (self.read(ancestor, "memory.stat") for ancestor in reversed(visible))
+        limit = field(next(filter(None, stats), ""), "hierarchical_memory_limit")
+        if (
+            limit is None
+            or limit >= _V1_NO_LIMIT_BYTES
+            or any(mib <= limit // MIB for mib in seen_mib.values())
+        ):
+            return {}
+        return {visible[0]: limit // MIB}
+
+    def members(self, cgroup: str) -> list[int]:
+        """The processes in a cgroup and below it."""
+        pids, waiting = [], [cgroup]
+        while waiting:
+            parent = waiting.pop()
+            pids += numbers_in(self.read(parent, "cgroup.procs").split())
+            names = (name for name in self.children(parent) or () if not _KERNEL_FILE.match(name))
+            waiting += (f"{parent.rstrip('/')}/{name}" for name in names)
+        if pids:
+            return pids
+        everyone = numbers_in(self._files.names("/proc"))[:MAX_PROCESSES]
+        return [pid for pid in everyone if contains(cgroup, self.of_process(pid) or "")]
 
     def unreclaimable_mib(self, cgroup: str) -> int | None:
         """What counts against the cgroup's limit and cannot simply be dropped."""
@@ -81,7 +116,15 @@ class Cgroups:
             certain_mib=sum(held) // MIB,
             certain_with_swap_mib=(sum(held) + (swap or 0)) // MIB,
             exact=True,
+            lazy_mib=min(held[0], self._lazy_bytes(stat, held[1])) // MIB,
         )
+
+    def _lazy_bytes(self, stat: str, shared: int) -> int:
+        """MADV_FREE moves pages to the lists of file pages, where they show as a surplus."""
+        names = ("total_cache", "total_active_file", "total_inactive_file")
+        files, *lists = names if self.v1 else ("file", "active_file", "inactive_file")
+        file_bytes = field(stat, files)
+        return 0 if file_bytes is None else max(0, total(stat, *lists) - max(0, file_bytes - shared))
 
     def limit_ooms(self) -> int | None:
         """How often a cgroup has run out at its own limit. Each counts for all below it, but the root."""
@@ -96,9 +139,11 @@ class Cgroups:
 
     def _folder(self, cgroup: str) -> str | None:
         """None for a cgroup outside the mounted part, as seen from a container."""
-        if not contains(self._top, cgroup) or ".." in cgroup.split("/"):
-            return None
-        return (self._mount + cgroup[len(self._top.rstrip("/")) :]).rstrip("/")
+        if ".." not in cgroup.split("/"):
+            for top, place in self._mounts:
+                if contains(top, cgroup):
+                    return (place + cgroup[len(top.rstrip("/")) :]).rstrip("/")
+        return None
 
 
 def lineage(cgroup: str) -> Iterator[str]:
@@ -116,8 +161,10 @@ def _v1_path(text: str) -> str | None:
     return match[1] if match else None
 
 
-def _find_mount(mountinfo: str, v1: bool) -> tuple[str, str]:
-    """The topmost visible cgroup, and the folder at which it is mounted."""
+def _find_mounts(mountinfo: str, v1: bool) -> list[tuple[str, str]]:
+    """Each mount's topmost cgroup and its folder, the usual folder first."""
+    tops = {}
+    # /proc/self/mountinfo: `30 25 0:25 / /sys/fs/cgroup rw,relatime shared:4 - cgroup2 cgroup2 rw`
     for line in mountinfo.splitlines():
         before, _, after = line.partition(" - ")
         place, kind = before.split(), after.split()
@@ -125,5 +172,16 @@ def _find_mount(mountinfo: str, v1: bool) -> tuple[str, str]:
             is_v1_memory = kind[0] == "cgroup" and "memory" in kind[2].split(",")
             is_wanted = is_v1_memory if v1 else kind[0] == "cgroup2"
             if is_wanted:
-                return place[3], place[4]
-    return "/", "/sys/fs/cgroup/memory" if v1 else "/sys/fs/cgroup"
+                tops[_unescaped(place[4])] = _unescaped(place[3])  # a later mount hides an earlier one
+    folders = sorted(tops, key=lambda folder: not folder.startswith(_USUAL_MOUNT))
+    # A top outside our cgroup namespace, such as /../.., gives no way to our own cgroups.
+    mounts = [(tops[folder], folder) for folder in folders]
+    return (
+        [mount for mount in mounts if "/.." not in mount[0]]
+        or mounts
+        or [("/", _USUAL_MOUNT + "/memory" * v1)]
+    )
+
+
+def _unescaped(path: str) -> str:
+    return re.sub(r"\\([0-3][0-7]{2})", lambda match: chr(int(match[1], 8)), path)

@@ -1,14 +1,14 @@
-"""People's own programs on Linux: from user.slice where that gives the answer, else from every process."""
+"""People's own programs on Linux: from their slices where logind has them, and else from each process."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
 from hawkeye_mem.probes.files import Files, field, total
 from hawkeye_mem.probes.linux.cgroups import Cgroups, contains
-from hawkeye_mem.probes.linux.logins import is_person
+from hawkeye_mem.probes.linux.logins import People
 from hawkeye_mem.probes.linux.processes import (
     MAX_PROCESSES,
     TICKS_PER_S,
@@ -19,19 +19,21 @@ from hawkeye_mem.probes.linux.processes import (
 from hawkeye_mem.probes.programs import Program, Programs
 
 _USERS = "/user.slice"
-_JOB_CGROUP = re.compile(r"/(htcondor|docker)[/-]")
+_USER_SLICE = re.compile(r"user-([0-9]{1,10})\.slice")
+_JOB_CGROUP = re.compile(r"/(htcondor|docker)[/-]|/machine\.slice/libpod-")
+_USUAL = People()
 _SWAP_ERROR_MIB = 16  # the most by which the sum of sleeping processes may be out of date
 
 
-def read_user_slices(cgroups: Cgroups, startd_cgroup: str | None) -> Programs | None:
+def read_user_slices(cgroups: Cgroups, startd_cgroup: str | None, people: People = _USUAL) -> Programs | None:
     """None where logind's cgroups are absent, or have the jobs inside them."""
     names = None if cgroups.v1 or contains(_USERS, startd_cgroup or "/") else cgroups.children(_USERS)
     if names is None:
         return None
     programs: dict[Hashable, Program] = {}
     for name in names:
-        match = re.fullmatch(r"user-([0-9]{1,10})\.slice", name)
-        if match and is_person(int(match[1])):
+        match = _USER_SLICE.fullmatch(name)
+        if match and people.include(int(match[1])):
             stat = cgroups.read(f"{_USERS}/{name}", "memory.stat")
             anonymous = field(stat, "anon")
             cpu_us = field(cgroups.read(f"{_USERS}/{name}", "cpu.stat"), "usage_usec")
@@ -43,12 +45,30 @@ def read_user_slices(cgroups: Cgroups, startd_cgroup: str | None) -> Programs | 
     return programs
 
 
+def batch_cgroups(startd_cgroup: str | None, limited: Collection[str]) -> tuple[str, ...]:
+    """The service, batch job or container that the startd runs in. A login is shared with its person."""
+    if startd_cgroup is None or contains(_USERS, startd_cgroup):
+        return ()
+    around = [each for each in limited if contains(each, startd_cgroup) and not each.endswith(".slice")]
+    innermost = sorted(around, key=len)[-1:]
+    return tuple(innermost if startd_cgroup == "/" else [startd_cgroup, *innermost])
+
+
 class _Process(NamedTuple):
     identity: tuple[int, int]  # its pid and its start
     cpu_ns: int | None
     parent: int
     master_uid: int | None  # None unless it is a condor_master
     program: Program | None  # None unless it runs as a person, outside the jobs' cgroups
+    in_user_slice: bool = False
+
+
+class Scope(NamedTuple):
+    """What a scan leaves out."""
+
+    people: People = _USUAL
+    user_slices: bool = False  # they are read whole
+    batch_cgroups: Collection[str] = ()  # the startd's own: all in them is HTCondor's, whoever its parent is
 
 
 class ProcessScan:
@@ -59,14 +79,24 @@ class ProcessScan:
         self._startd_pid = startd_pid
         self._table: dict[int, _Process] = {}
         self._swapped_out_mib = 0.0  # when every process was last read
+        self._scope = Scope()
+        self._cgroups = Cgroups(files)
         self.process_count = 0
+
+    @property
+    def looked_at(self) -> int:
+        """The last scan's cost, in processes. One in a user's slice is only listed."""
+        skipped = sum(process.in_user_slice for process in self._table.values())
+        return self.process_count - skipped + skipped // 10
 
     @property
     def limits_passed(self) -> list[str]:
         too_many = self.process_count > MAX_PROCESSES
         return [f"the desktop is not measured among over {MAX_PROCESSES} processes"] if too_many else []
 
-    def read(self, swapped_out_mib: float) -> Programs | None:
+    def read(self, swapped_out_mib: float, scope: Scope | None = None) -> Programs | None:
+        if scope and scope != self._scope:
+            self._scope, self._table = scope, {}
         pids = numbers_in(self._files.names("/proc"))
         self.process_count = len(pids)
         if len(pids) > MAX_PROCESSES or others_hidden(self._files):
@@ -83,7 +113,10 @@ class ProcessScan:
         }
 
     def _look_at(self, pid: int) -> _Process | None:
-        known, cpu_ns = self._table.get(pid), self._files.cpu_ns(pid)
+        known = self._table.get(pid)
+        if known and known.in_user_slice:
+            return known
+        cpu_ns = self._files.cpu_ns(pid)
         if known and cpu_ns is not None and known.cpu_ns == cpu_ns:
             return known
         stat = read_stat(self._files, pid)
@@ -92,7 +125,12 @@ class ProcessScan:
         status = self._files.read(f"/proc/{pid}/status")
         identity, uid, program = (pid, stat.start_ticks), field(status, "Uid"), None
         seen_as_program = known and known.program and known.identity == identity
-        if is_person(uid) and (seen_as_program or not self._in_job_cgroup(pid)):
+        is_person = self._scope.people.include(uid)
+        cgroup = (self._cgroups.of_process(pid) or "/") if is_person and not seen_as_program else None
+        # Under systemd, the root cgroup has only the kernel's threads.
+        if cgroup and self._scope.user_slices and (cgroup == "/" or contains(_USERS, cgroup)):
+            return _Process(identity, cpu_ns, stat.parent, None, None, in_user_slice=True)
+        if is_person and not (cgroup and self._is_for_jobs(cgroup)):
             program = Program(
                 total(status, "RssAnon"),
                 total(status, "RssShmem"),
@@ -101,9 +139,11 @@ class ProcessScan:
             )
         return _Process(identity, cpu_ns, stat.parent, uid if stat.name == "condor_master" else None, program)
 
-    def _in_job_cgroup(self, pid: int) -> bool:
+    def _is_for_jobs(self, cgroup: str) -> bool:
         """Docker jobs and processes that a job has orphaned do not descend from a starter."""
-        return bool(_JOB_CGROUP.search(self._files.read(f"/proc/{pid}/cgroup")))
+        own = self._scope.batch_cgroups
+        is_own = cgroup in own or any(contains(each, cgroup) for each in own if each != "/")
+        return is_own or bool(_JOB_CGROUP.search(cgroup))
 
     def _htcondor_pids(self) -> set[int]:
         """Our startd and its master, any master that root started, and all that descends from them."""

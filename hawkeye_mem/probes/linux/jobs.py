@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from hawkeye_mem.probes.files import Files, field, total
+from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
 from hawkeye_mem.probes.linux.cgroups import Cgroups, contains, lineage
+from hawkeye_mem.probes.linux.containers import CLIENTS, Containers
 from hawkeye_mem.probes.linux.processes import Family, numbers_in, read_stat
+from hawkeye_mem.probes.linux.trees import Trees
 from hawkeye_mem.sample import Use
 
 # For one job without a cgroup. A read takes about 20 us, so past this its use is undefined.
@@ -22,6 +24,10 @@ class JobProbe:
         self._starters: dict[int, tuple[Starter, int | None]] = {}  # by pid, with its CPU time
         self._own_cgroups: dict[Starter, str] = {}
         self._misses: dict[Starter, tuple[list[int], int]] = {}  # its children, and vain looks for a cgroup
+        self._containers = Containers(files, cgroups, startd_pid)
+        self._in_engine: set[Starter] = set()
+        self._trees = Trees(files, cgroups, startd_pid, MAX_JOB_PROCESSES)
+        self.parents: set[str] = set()  # the cgroups in which HTCondor has made its jobs' own
         self.limits_passed: list[str] = []
 
     def starters(self) -> frozenset[Starter] | None:
@@ -40,19 +46,26 @@ class JobProbe:
         self._starters = found
         return frozenset(starter for starter, _ in found.values())
 
-    def measure(self, starters: Collection[Starter]) -> dict[str, Use | None]:
+    def measure(
+        self, starters: Collection[Starter], sizes_mib: Mapping[str, int] | None = None
+    ) -> dict[str, Use | None]:
+        """`sizes_mib` has each slot's Memory."""
         self._own_cgroups = {key: path for key, path in self._own_cgroups.items() if key in starters}
         self._misses = {key: miss for key, miss in self._misses.items() if key in starters}
+        self._in_engine &= set(starters)
+        in_order = sorted(starters, key=lambda starter: starter.started)
+        uses = {starter: self._cgroup_use(starter) for starter in in_order}
+        rest = [starter for starter, use in uses.items() if use is None]
         self.limits_passed = []
-        family = None
-        uses = {}
-        for starter in sorted(starters, key=lambda starter: starter.started):
-            use = self._cgroup_use(starter)
-            if use is None:
-                family = family or Family(self._files, self._startd_pid)
-                use = self._first_look(starter, family)
-            uses[starter.slot_name] = use
-        return uses
+        if rest:
+            family = Family(self._files, self._startd_pid)
+            children = {starter: family.children(starter.pid) for starter in rest}
+            self._look_for_cgroups(children, family, sizes_mib or {})
+            uses |= {starter: self._cgroup_use(starter) for starter in rest}
+            bare = {each: children[each] for each in rest if not uses[each] and each not in self._in_engine}
+            uses |= self._trees.measure(bare, family)
+            self.limits_passed = self._trees.limits_passed
+        return {starter.slot_name: use for starter, use in uses.items()}
 
     def measure_unseen(self, slot_names: Collection[str]) -> dict[str, Use | None]:
         """Under `hidepid`, look where HTCondor puts job cgroups: beside the daemons', or at the top."""
@@ -79,29 +92,20 @@ class JobProbe:
         cgroup = self._own_cgroups.get(starter)
         return self._cgroups.use(cgroup) if cgroup else None
 
-    def _first_look(self, starter: Starter, family: Family) -> Use | None:
-        """Measure a job for which no cgroup is known, and note its cgroup if it turns out to have one."""
-        children = family.children(starter.pid)
-        looking = self._worth_looking(starter, children)
-        if cgroup := self._named_cgroup(starter, children if looking else []):
-            self._own_cgroups[starter] = cgroup
-            if use := self._cgroup_use(starter):
-                return use
-        statuses = self._descendants(children, family)
-        if statuses is None:
-            self.limits_passed.append(f"{starter.slot_name} has over {MAX_JOB_PROCESSES} processes to sum")
-            return None
-        if any(_is_docker_client(statuses.get(pid, "")) for pid in children):
-            return None
-        if looking and not cgroup:
-            cgroup = self._exclusive_cgroup(children[0], statuses)
-            if cgroup:
+    def _look_for_cgroups(
+        self, children: Mapping[Starter, list[int]], family: Family, sizes_mib: Mapping[str, int]
+    ) -> None:
+        for starter, pids in children.items():
+            if not self._worth_looking(starter, pids):
+                continue
+            if any(stat and stat.name in CLIENTS for stat in (read_stat(self._files, pid) for pid in pids)):
+                self._in_engine.add(starter)
+            elif cgroup := self._named_cgroup(starter, pids) or self._exclusive_cgroup(pids, family):
                 self._own_cgroups[starter] = cgroup
-        if use := self._cgroup_use(starter):
-            return use
-        unreadable = children and not statuses
-        begun = any(not _is_starter(statuses[pid]) for pid in children if pid in statuses)
-        return None if unreadable else _sum_of(statuses.values(), begun)
+                self.parents.add(cgroup.rpartition("/")[0] or "/")
+        waiting = {each: sizes_mib.get(each.slot_name) for each in children if each in self._in_engine}
+        if waiting:
+            self._own_cgroups |= self._containers.find(waiting, set(self._own_cgroups.values()))
 
     def _worth_looking(self, starter: Starter, children: list[int]) -> bool:
         """Twice for each child, since the first look may fall between its fork and its move to a cgroup."""
@@ -119,54 +123,18 @@ class JobProbe:
                     return cgroup
         return None
 
-    def _exclusive_cgroup(self, child: int, job_pids: Collection[int]) -> str | None:
+    def _exclusive_cgroup(self, children: list[int], family: Family) -> str | None:
         """A cgroup of any name that has this job's processes in it, and no others."""
-        cgroup = self._cgroups.of_process(child)
+        cgroup = self._cgroups.of_process(children[0])
         if not cgroup or self._holds(cgroup, self._startd_pid) or "htcondor" not in cgroup.split("/")[:-1]:
             return None
         members = numbers_in(self._cgroups.read(cgroup, "cgroup.procs").split())
+        job_pids = self._trees.descendants(children, family) or ()
         return cgroup if members and all(pid in job_pids for pid in members) else None
 
     def _holds(self, cgroup: str, pid: int) -> bool:
         return contains(cgroup, self._cgroups.of_process(pid) or "/")
 
-    def _descendants(self, children: list[int], family: Family) -> dict[int, str] | None:
-        """The status file of each process; None if there are too many."""
-        statuses: dict[int, str] = {}
-        waiting = list(children)
-        while waiting:
-            if len(statuses) + len(waiting) > MAX_JOB_PROCESSES:
-                return None
-            pid = waiting.pop()
-            if pid not in statuses and (status := self._files.read(f"/proc/{pid}/status")):
-                statuses[pid] = status
-                waiting += family.children(pid, threaded=field(status, "Threads") != 1)
-        return statuses
-
 
 def _names_slot(cgroup: str, slot_name: str) -> bool:
     return f"_{slot_name}@" in cgroup.rpartition("/")[2]
-
-
-def _is_starter(status: str) -> bool:
-    """A starter forks to move files."""
-    return status.startswith("Name:\tcondor_starter\n")
-
-
-def _is_docker_client(status: str) -> bool:
-    """A Docker job runs under the engine. All that the starter has below it is the client."""
-    return status.startswith("Name:\tdocker\n")
-
-
-def _sum_of(statuses: Collection[str], begun: bool) -> Use:
-    shared_kib = [total(status, "RssShmem") for status in statuses]
-    rss_kib = [total(status, "RssAnon") + shared for status, shared in zip(statuses, shared_kib)]
-    swap_kib = [total(status, "VmSwap") for status in statuses]
-    return Use(
-        rss_mib=sum(rss_kib) // 1024,
-        shared_mib=sum(shared_kib) // 1024,
-        swap_mib=sum(swap_kib) // 1024,
-        certain_mib=max(rss_kib, default=0) // 1024,
-        certain_with_swap_mib=max(map(sum, zip(rss_kib, swap_kib)), default=0) // 1024,
-        begun=begun,
-    )

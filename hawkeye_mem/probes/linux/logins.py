@@ -2,25 +2,51 @@
 
 from __future__ import annotations
 
-from hawkeye_mem.probes.files import Files, number
+from typing import NamedTuple
+
+from hawkeye_mem.probes.files import Files, field, number
 from hawkeye_mem.sample import Logins
 
 SESSIONS = "/run/systemd/sessions"
+LOGIN_DEFS = "/etc/login.defs"
 _UNITS = "/etc/systemd/system"
 _GRAPHICAL = ("x11", "wayland", "mir")
 _FIRST_PERSON_UID = 1000
 _SERVICE_UIDS = range(60578, 65536)  # systemd's greeters and dynamic users, and nobody
 
 
+class People(NamedTuple):
+    """Who is a person here: the ordinary accounts of login.defs, and whoever logind has at a desktop."""
+
+    first_uid: int = _FIRST_PERSON_UID
+    at_desktop: frozenset[int | None] = frozenset()
+
+    def include(self, uid: int | None) -> bool:
+        if not uid:  # root's programs are the system's, even while root is logged in
+            return False
+        return uid in self.at_desktop or (uid >= self.first_uid and uid not in _SERVICE_UIDS)
+
+
 def is_person(uid: int | None) -> bool:
-    return uid is not None and uid >= _FIRST_PERSON_UID and uid not in _SERVICE_UIDS
+    """On a system with the usual settings."""
+    return People().include(uid)
+
+
+def read_people(files: Files) -> People:
+    sessions = filter(_is_desktop_user, _sessions(files, files.names(SESSIONS)))
+    first_uid = field(files.read(LOGIN_DEFS), "UID_MIN") or _FIRST_PERSON_UID
+    return People(first_uid, frozenset(number(session["UID"]) for session in sessions))
+
+
+def _sessions(files: Files, names: list[str] | None) -> list[dict[str, str]]:
+    # Names with a dot are logind's pipes and half-written files.
+    texts = [files.read(f"{SESSIONS}/{name}") for name in names or () if "." not in name]
+    return [dict(line.partition("=")[::2] for line in text.splitlines()) for text in texts]
 
 
 def read_logins(files: Files) -> Logins:
     names = files.names(SESSIONS)
-    # Names with a dot are logind's pipes and half-written files.
-    texts = [files.read(f"{SESSIONS}/{name}") for name in names or () if "." not in name]
-    sessions = [dict(line.partition("=")[::2] for line in text.splitlines()) for text in texts]
+    sessions = _sessions(files, names)
     people = {session["UID"] for session in sessions if _is_desktop_user(session)}
     # The format is logind's own, so a file that we do not recognise could be anyone.
     understood = names is not None and all("UID" in session and "CLASS" in session for session in sessions)
@@ -34,7 +60,7 @@ def read_logins(files: Files) -> Logins:
 def _is_desktop_user(session: dict[str, str]) -> bool:
     at_seat = bool(session.get("SEAT")) and session.get("REMOTE") != "1"
     return (
-        is_person(number(session.get("UID", "")))
+        bool(number(session.get("UID", "")))  # root at a server's console is no desktop user
         and session.get("CLASS", "").startswith("user")
         and session.get("STATE") != "closing"  # logged out, with programs left behind
         and (at_seat or session.get("TYPE") in _GRAPHICAL)

@@ -14,7 +14,7 @@ TICKS_PER_S = 100  # USER_HZ, the same on every architecture that HTCondor runs 
 
 _NUMBER = r" ([0-9]{1,20})"
 # After `812 (bash)`: ` S 790 812 812 0 -1 4194304 1 0 0 0 3 1 0 0 20 0 1 0 5403 ...`, as in proc_pid_stat(5).
-_AFTER_NAME = re.compile(rf" \S{_NUMBER}(?: \S+){{9}}{_NUMBER * 4}(?: \S+){{4}}{_NUMBER}(?!\S)")
+_AFTER_NAME = re.compile(rf" \S{_NUMBER} \S+ (\S+)(?: \S+){{7}}{_NUMBER * 4}(?: \S+){{4}}{_NUMBER}(?!\S)")
 
 
 class Stat(NamedTuple):
@@ -23,6 +23,7 @@ class Stat(NamedTuple):
     own_ticks: int
     reaped_ticks: int  # of children that have ended
     start_ticks: int  # tells a process from a later one with the same pid
+    session: int | None = None
 
 
 def read_stat(files: Files, pid: int) -> Stat | None:
@@ -31,8 +32,10 @@ def read_stat(files: Files, pid: int) -> Stat | None:
     match = _AFTER_NAME.match(tail)
     if not match:
         return None
-    parent, user, system, reaped_user, reaped_system, start = map(int, match.groups())
-    return Stat(head.partition("(")[2], parent, user + system, reaped_user + reaped_system, start)
+    parent, session, *times = match.groups()
+    user, system, reaped_user, reaped_system, start = map(int, times)
+    name = head.partition("(")[2]
+    return Stat(name, int(parent), user + system, reaped_user + reaped_system, start, number(session))
 
 
 def numbers_in(words: list[str] | None) -> list[int]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 
 import attr
 
@@ -10,15 +10,22 @@ from hawkeye_mem.probes.files import MIB
 from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
 from hawkeye_mem.probes.programs import Program, Programs
 from hawkeye_mem.probes.windows.api import Process, Usage, WindowsApi
+from hawkeye_mem.probes.windows.paging import PageFile, Paging, growth_bytes
 from hawkeye_mem.sample import Counters, Logins, Memory, Use
 
 _ACTIVE = 0  # WTSActive: logged in and connected, at the console or by remote desktop
 _SERVICES = 0  # the session of services, and so of HTCondor and its jobs
+_PAGES_PER_MIB = 256
+_IN_PER_OUT = 4  # an unchanged page is dropped without being written, so more come back than go out
 
 
 class WindowsProbes:
-    def __init__(self, api: WindowsApi, startd_pid: int | None) -> None:
+    def __init__(self, api: WindowsApi, startd_pid: int | None, paging: Paging | None = None) -> None:
         self._api = api
+        self._paging = paging
+        self._page_files: list[PageFile] = []
+        self._pages: tuple[int, int] | None = None  # in and out, at the last reading
+        self._returned_pages = 0
         self._startd_pid = startd_pid
         self._children: dict[int, list[Process]] = {}
         self.scanned_processes = 0
@@ -37,19 +44,30 @@ class WindowsProbes:
         if ram is None or performance is None:
             return memory
         kernel_mib = performance.kernel_nonpaged * performance.page_bytes // MIB
-        # An allocation fails when commit runs out, however much RAM is free.
-        room_pages = max(0, performance.commit_limit - performance.commit_total)
+        if self._paging and not quick:
+            self._page_files = self._paging.page_files()
+        # An allocation fails when commit runs out and no page file can grow, however much RAM is free.
+        limit_bytes = performance.commit_limit * performance.page_bytes
+        limit_bytes += growth_bytes(self._page_files, ram[0], present_bytes=limit_bytes - ram[0])
         return attr.evolve(
             memory,
             total_mib=ram[0] // MIB,
             reported_available_mib=memory.free_mib,
             anonymous_mib=max(0, (ram[0] - ram[1]) // MIB - kernel_mib),
             kernel_mib=kernel_mib,
-            commit_room_mib=room_pages * performance.page_bytes // MIB,
+            commit_room_mib=max(0, limit_bytes - performance.commit_total * performance.page_bytes) // MIB,
         )
 
     def counters(self, steady_s: float) -> Counters:
-        return Counters(steady_s)
+        before, self._pages = self._pages, self._paging.pages_in_and_out() if self._paging else None
+        if self._pages is None:
+            return Counters(steady_s)
+        # Input includes any program's first reading of its files. It is paging only while pages also go out.
+        if before:
+            pages_in, pages_out = (max(0, now - then) for now, then in zip(self._pages, before))
+            self._returned_pages += min(pages_in, _IN_PER_OUT * pages_out)
+        out_mib = self._pages[1] / _PAGES_PER_MIB
+        return Counters(steady_s, self._returned_pages / _PAGES_PER_MIB, out_mib, scanned_mib=out_mib)
 
     def starters(self) -> frozenset[Starter] | None:
         if self._startd_pid is None:
@@ -67,8 +85,13 @@ class WindowsProbes:
             if (slot_name := slot_name_in(self._api.arguments(process.pid)))
         )
 
-    def jobs(self, starters: Collection[Starter]) -> dict[str, Use | None]:
+    def jobs(
+        self, starters: Collection[Starter], sizes_mib: Mapping[str, int] | None = None
+    ) -> dict[str, Use | None]:
         return {starter.slot_name: self._use(starter) for starter in starters}
+
+    def start_and_size(self, starter: Starter) -> tuple[int, int | None]:
+        return int(starter.started), None
 
     def unseen_jobs(self, slot_names: Collection[str]) -> dict[str, Use | None]:
         return dict.fromkeys(slot_names)

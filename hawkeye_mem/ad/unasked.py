@@ -1,0 +1,85 @@
+"""AvailMemPerSlot where the startd cannot be asked: it takes the slots' sizes from its own live ads."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from hawkeye_mem.decisions.budget import Budget
+from hawkeye_mem.decisions.report import Report
+
+# Each job is a term in every slot's ad. Past this many, one that is over its slot is credited in full.
+_MOST_TERMS = 32
+_SPARE_TERMS = 4  # for claims that have no job
+_USES = "MY.HawkeyeMemUsesMB"
+_OWN_SHARE = "MY.TotalSlotMemory / MY.TotalMemory"
+
+
+def uses(report: Report) -> str:
+    """For each partitionable slot and its children: the jobs' use, indexed by DSlotId."""
+    text = "undefined"
+    for slot_id, by_child in report.budget.dynamic_mib.items() if report.budget else ():
+        entries = ",".join(str(by_child.get(child, 0)) for child in range(max(by_child) + 1))
+        text = f"MY.SlotID == {slot_id} ? {{{entries}}} : {text}"
+    return text
+
+
+def offer(budget: Budget, slot_counts: tuple[str, ...]) -> str:
+    """`slot_counts` has the site's NUM_SLOTS_TYPE_n for each type that is in use."""
+    room = str(budget.room_mib)
+    share = room if slot_counts in ((), ("1",)) else f"{room} * {_OWN_SHARE}"
+    # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
+    partitionable = f"{share} - (MY.TotalSlotMemory - MY.Memory) + {_taken(budget)}"
+    dynamic = f"{room} + {_integer(f'{_USES}[MY.DSlotId]')}"
+    if len(slot_counts) <= 1:
+        static = _alike_static(budget)
+    else:
+        static = f"{share} + {_by_slot_id(budget.static_mib, '0')}"
+    wanted = (
+        f"MY.PartitionableSlot =?= true ? {partitionable} : MY.DynamicSlot =?= true ? {dynamic} : {static}"
+    )
+    return f"max({{0, min({{MY.Memory, {wanted}}})}})"
+
+
+def _taken(budget: Budget) -> str:
+    """What the slot's children use of their promises."""
+    count = max(map(len, budget.dynamic_mib.values()), default=0)
+    if count == 0:
+        return "0"
+    if count > _MOST_TERMS:
+        return f"min({{MY.TotalSlotMemory - MY.Memory, sum({_USES} ?: {{}})}})"
+    terms = []
+    for child in range(count + _SPARE_TERMS):
+        used = f"{_USES}[MY.ChildDSlotId[{child}]]"
+        terms.append(f"(isInteger({used}) ? min({{{used}, MY.ChildMemory[{child}]}}) : 0)")
+    return " + ".join(terms)
+
+
+def _alike_static(budget: Budget) -> str:
+    """The spare goes to one slot after another: the free ones by SlotID, and then the busy ones."""
+    busy, peaks_mib = sorted(budget.static_mib), budget.peaks_mib
+    settled_mib = sum(peaks_mib[key] - budget.static_mib[key] for key in peaks_mib)
+    # A job that has not settled is promised the slot's whole Memory.
+    young_mib = [budget.static_mib[key] for key in busy if key not in peaks_mib]
+    owed = [f"max({{0, MY.Memory - {mib}}})" for mib in young_mib]
+    if len(owed) > _MOST_TERMS:
+        owed = [f"max({{0, {len(owed)} * MY.Memory - {sum(young_mib)}}})"]
+    spare = " - ".join([str(budget.room_mib - settled_mib), *owed])
+
+    last, is_busy = max(busy, default=0), f"member(MY.SlotID, {{{','.join(map(str, busy))}}})"
+    before = _by_slot_id(
+        {key: sum(each < key for each in busy) for key in range(1, last + 1)}, str(len(busy))
+    )
+    ahead = f"({is_busy} ? MY.TotalSlots - {len(busy)} + {before} : MY.SlotID - 1 - {before})"
+    promise = f"({is_busy} ? {_by_slot_id(peaks_mib, 'MY.Memory')} : 0)"
+    return f"{promise} + min({{{spare}, max({{0, {spare} - {ahead} * MY.Memory}})}})"
+
+
+def _by_slot_id(values: Mapping[int, int], otherwise: str) -> str:
+    if not values:
+        return otherwise
+    entries = ",".join(str(values.get(key, "undefined")) for key in range(1, max(values) + 1))
+    return f"((MY.SlotID <= {max(values)} ? {{{entries}}}[MY.SlotID - 1] : undefined) ?: {otherwise})"
+
+
+def _integer(expression: str) -> str:
+    return f"(isInteger({expression}) ? {expression} : 0)"

@@ -1,0 +1,259 @@
+"""Limits that are not the machine's, figures that must be cross-checked, and whose memory is whose."""
+
+import pytest
+
+from hawkeye_mem.captures.recording import record
+from hawkeye_mem.captures.scrubbing import RecordingFiles
+from tests.support.machines import ALICE, GIB, MIB_BYTES, OWNER, STARTD, FakeMachine
+
+PILOT = "/system.slice/slurmstepd.scope/job_7"
+SERVICE = "/system.slice/condor.service"
+V2_MOUNT = "1 2 0:3 {} {} rw - cgroup2 cgroup2 rw\n"
+
+
+def available(machine):
+    return machine.figures()["AvailMemoryMB"]
+
+
+def offer(machine, slot="slot2"):
+    return machine.figures()["Slots"][slot]["AvailMemPerSlot"]
+
+
+def v1(machine, cgroup, mount_top="/", **files_mib):
+    machine.write("/proc/self/cgroup", f"4:memory:{cgroup}\n")
+    machine.write(
+        "/proc/self/mountinfo", f"1 2 0:3 {mount_top} /sys/fs/cgroup/memory rw - cgroup x rw,memory\n"
+    )
+    folder = "/sys/fs/cgroup/memory" + cgroup.removeprefix(mount_top.rstrip("/"))
+    stat = {name: files_mib.pop(name) for name in list(files_mib) if not name.endswith("_in_bytes")}
+    machine.write(f"{folder}/memory.stat", "".join(f"{k} {mib * MIB_BYTES}\n" for k, mib in stat.items()))
+    for name, mib in files_mib.items():
+        machine.write(f"{folder}/memory.{name.replace('kmem_', 'kmem.')}", str(mib * MIB_BYTES))
+    return folder
+
+
+# Finding the limit
+
+
+@pytest.mark.parametrize("base", [f"{SERVICE}/htcondor", "/system.slice/htcondor", "/htcondor"])
+def test_a_limit_on_the_jobs_parent_counts_before_any_job_runs(machine, base):
+    assert available(machine.startd(f"{SERVICE}/leaf").cgroup(base, limit=8 * GIB, anon=7 * GIB)) == GIB
+
+
+def test_a_parent_of_any_name_is_found_from_a_job_and_the_jobs_own_limit_is_not_the_nodes(machine):
+    job = "/batch/x_slot1@host"
+    machine.startd(SERVICE).job(1, cgroup=job).cgroup(job, limit=GIB, anon=GIB)
+    assert available(machine.cgroup("/batch", limit=4 * GIB, anon=GIB).later()) == 3 * GIB
+
+
+def test_the_hosts_own_pool_does_not_limit_a_glidein(machine):
+    machine.startd(f"{PILOT}/step").process(STARTD, "condor_startd", uid=ALICE, cgroup=f"{PILOT}/step")
+    assert available(machine.cgroup("/htcondor", limit=GIB, anon=GIB)) == 20 * GIB
+
+
+def test_a_v1_limit_above_the_mounted_part(machine):
+    v1(machine, "/pod/box", mount_top="/pod/box", hierarchical_memory_limit=8 * GIB, total_rss=5 * GIB)
+    assert available(machine) == 3 * GIB
+
+
+@pytest.mark.parametrize("other_top", ["/../..", "/elsewhere"])
+def test_the_mount_that_holds_our_cgroup_is_used(machine, other_top):
+    machine.write(
+        "/proc/self/mountinfo", V2_MOUNT.format(other_top, "/host") + V2_MOUNT.format("/", r"/a\040b")
+    )
+    machine.write("/a b/memory.max", str(4 * GIB * MIB_BYTES))
+    assert available(machine.write("/a b/memory.stat", f"anon {GIB * MIB_BYTES}\n")) == 3 * GIB
+
+
+@pytest.mark.parametrize(("allowed", "expected"), [("0", 3 * GIB), ("0,2", 6 * GIB), ("0-3", 20 * GIB)])
+def test_only_the_allowed_numa_nodes_count(machine, allowed, expected):
+    machine.write("/sys/devices/system/node/has_memory", "0-2\n")
+    for node in range(3):
+        kib = {"MemTotal": 10 * GIB, "MemFree": GIB, "Inactive(file)": 2 * GIB}
+        lines = "".join(f"Node {node} {name}: {mib * 1024} kB\n" for name, mib in kib.items())
+        machine.write(f"/sys/devices/system/node/node{node}/meminfo", lines)
+    assert available(machine.write("/proc/self/status", f"Mems_allowed_list:\t{allowed}\n")) == expected
+
+
+# Judging inside the limit
+
+
+def full_pilot(machine, stalled_s=0, hits=None, pages=0):
+    machine.startd(f"{PILOT}/step").cgroup(PILOT, limit=16 * GIB)
+    folder = f"/sys/fs/cgroup{PILOT}"
+    stat = f"anon {15 * GIB * MIB_BYTES}\npgscan {pages}\nworkingset_refault_file {pages}\n"
+    machine.write(f"{folder}/memory.stat", stat)
+    if hits is not None:
+        machine.write(f"{folder}/memory.events.local", f"high 0\nmax {hits}\noom 0\n")
+    return machine.write(f"{folder}/memory.pressure", f"some avg10=0 total={stalled_s * 10**6}\n")
+
+
+@pytest.mark.parametrize(("hits", "starved"), [(900, True), (0, False)], ids=["its own limit", "one job's"])
+def test_a_pilot_is_starved_by_thrashing_at(machine, hits, starved):
+    full_pilot(full_pilot(machine, hits=0).later(), stalled_s=1, hits=hits, pages=100_000)
+    assert machine.figures()["MemoryStarved"] is starved
+
+
+def test_another_tenants_thrashing_leaves_a_full_pilot_open(machine):
+    full_pilot(machine).stalled(0).later().stalled(2).vmstat(pgscan_kswapd=900, workingset_refault_file=900)
+    figures = machine.figures()
+    assert (figures["MemoryStarved"], figures["MemoryStallPct"]) == (False, 0)
+
+
+def test_a_v1_pilot_that_thrashes(machine):
+    folder = v1(machine, "/job", limit_in_bytes=8 * GIB, total_rss=7700, total_pgmajfault=0)
+    machine.write(f"{folder}/memory.failcnt", "0").later().write(f"{folder}/memory.failcnt", "5000")
+    machine.write(f"{folder}/memory.stat", f"total_rss {7700 * MIB_BYTES}\ntotal_pgmajfault 50000\n")
+    assert "thrashing: re-reading" in machine.figures()["MemoryReason"]
+
+
+def test_the_hosts_zfs_cache_is_no_credit_in_a_container(machine):
+    machine.write("/proc/spl/kstat/zfs/arcstats", f"size 4 {6 * GIB * MIB_BYTES}\nc_min 4 0\n")
+    assert available(machine.meminfo(MemTotal=8 * GIB, MemFree=50, MemAvailable=50, AnonPages=8100)) == 50
+
+
+# What is really available
+
+
+@pytest.mark.parametrize(
+    ("reclaimable", "unreclaimable", "low", "high"), [(7000, 100, 5900, 6144), (0, 7000, 0, 200)]
+)
+def test_v1_kernel_memory_is_room_as_far_as_it_is_cache(machine, reclaimable, unreclaimable, low, high):
+    v1(machine, "/job", limit_in_bytes=8192, usage_in_bytes=8100, kmem_usage_in_bytes=6052, total_rss=2048)
+    assert low <= available(machine.meminfo(SReclaimable=reclaimable, SUnreclaim=unreclaimable)) <= high
+
+
+@pytest.mark.parametrize("reported", [190 * GIB, 120 * GIB])
+def test_a_leaking_counter_gives_way_to_fields_that_add_up(machine, reported):
+    lists = {"Inactive(file)": reported, "Active(anon)": 27 * GIB}
+    sizes = {"MemTotal": 128 * GIB, "MemFree": GIB, "Cached": 100 * GIB, "AnonPages": 27 * GIB}
+    assert available(machine.meminfo(MemAvailable=reported, **sizes, **lists)) == 101 * GIB
+
+
+@pytest.mark.parametrize(
+    ("scanned", "stalled_s", "starved"), [(4000, 1.6, True), (4000, 1, False), (100, 1.6, False)]
+)
+def test_stalls_beside_room(machine, scanned, stalled_s, starved):
+    machine.write("/proc/pressure/memory", "some x total=0\nfull x total=0\n").later()
+    machine.write("/proc/pressure/memory", f"some x total=2000000\nfull x total={int(stalled_s * 1e6)}\n")
+    assert (
+        machine.vmstat(pgscan_kswapd=scanned, workingset_refault_file=900).figures()["MemoryStarved"]
+        is starved
+    )
+
+
+def test_lazily_freed_pages_are_not_both_used_and_available(machine):
+    job = "/htcondor/x_slot1@host"
+    machine.startd().job(1, 8000, job).slot(2, 32 * GIB).knobs(HAWKEYE_MEM_RESERVE=0)
+    written = offer(machine.cgroup(job, anon=8000, file=100, inactive_file=100))
+    assert written - offer(machine.cgroup(job, anon=8000, file=100, inactive_file=6100)) == 6000
+
+
+def test_memory_in_no_field_is_blamed_on_nobody(machine):
+    machine.meminfo(MemFree=100, MemAvailable=100, AnonPages=4000).startd().job(1, anon=4000)
+    reason = machine.figures()["MemoryReason"]
+    assert "28668 MB is unaccounted for" in reason
+    assert "held by" not in reason
+
+
+# A job's memory
+
+
+def container_job(machine, number, cgroup, mib, mounts=True, client="docker"):
+    machine.job(number, name=client).process(2000 + number, "payload", 1, ALICE, cgroup=cgroup)
+    if mounts:
+        scratch = f"/var/lib/condor/execute/dir_{1000 + 10 * number}"
+        machine.write(
+            f"/proc/{2000 + number}/mountinfo", f"9 1 8:1 {scratch} {scratch} rw - ext4 /dev/a rw\n"
+        )
+    return machine.cgroup(cgroup, limit=4 * GIB, anon=mib)
+
+
+@pytest.mark.parametrize(
+    ("client", "cgroup"),
+    [
+        ("docker", "/system.slice/docker-{}.scope"),
+        ("docker", "/docker/{}"),
+        ("podman", "/machine.slice/libpod-{}.scope"),
+    ],
+)
+def test_each_container_goes_to_its_own_job(machine, client, cgroup):
+    container_job(machine.startd(SERVICE), 1, cgroup.format("b"), 600, client=client)
+    container_job(machine, 2, cgroup.format("a"), 300, client=client)
+    machine.process(3000, "database", 1, cgroup=cgroup.format("c")).cgroup(cgroup.format("c"), anon=999)
+    figures = machine.figures()
+    assert [slot["SlotRssMB"] for slot in figures["Slots"].values()] == [600, 300]
+    assert figures["DesktopMemoryMB"] == 0
+
+
+def test_containers_that_cannot_be_told_apart_are_undefined(machine):
+    container_job(machine.startd(SERVICE), 1, "/docker/a", 600, mounts=False)
+    assert machine.figures()["JobsMemoryMB"] == 600
+    assert container_job(machine, 2, "/docker/b", 300, mounts=False).figures()["JobsMemoryMB"] is None
+
+
+def pilot_with_workers(machine, held_mib):
+    machine.startd(PILOT).job(1, 8000, PILOT).slot(2, 16 * GIB).knobs(HAWKEYE_MEM_RESERVE=0)
+    for pid in range(2000, 2008):
+        machine.process(pid, "worker", 1011, ALICE, anon=1000, cgroup=PILOT)
+    return machine.cgroup(PILOT, limit=16_000, anon=held_mib)
+
+
+@pytest.mark.parametrize("held_mib", [8000, 1000], ids=["private pages", "shared pages"])
+def test_a_jobs_workers_are_credited_with_what_they_really_hold(machine, held_mib):
+    assert offer(pilot_with_workers(machine, held_mib)) == 8000
+
+
+def test_another_programs_memory_does_not_prove_the_workers_pages_private(machine):
+    pilot_with_workers(machine, 8000).process(3000, "other", 1, ALICE, anon=7000, cgroup=PILOT)
+    assert offer(machine) == 1000
+
+
+def test_an_orphan_stays_its_jobs(machine):
+    machine.startd().job(1).process(2000, "worker", 1011, ALICE, anon=600).later()
+    assert machine.process(2000, "worker", 1, ALICE, anon=700).figures()["JobsMemoryMB"] == 700
+
+
+@pytest.mark.parametrize(("session", "jobs_mib"), [(1011, 600), (2000, 0)])
+def test_an_orphan_in_a_pilot_goes_by_its_session_and_is_never_the_desktop(machine, session, jobs_mib):
+    machine.startd(PILOT).job(1, cgroup=PILOT).cgroup(PILOT, limit=16 * GIB, anon=600)
+    figures = machine.process(2000, "worker", 1, ALICE, anon=600, cgroup=PILOT, session=session).figures()
+    assert (figures["JobsMemoryMB"], figures["DesktopMemoryMB"]) == (jobs_mib, 0)
+
+
+# People
+
+
+@pytest.mark.parametrize("told_by", ["login.defs", "logind", "nothing"])
+def test_a_person_below_uid_1000(machine, told_by):
+    if told_by == "login.defs":
+        machine.write("/etc/login.defs", "# UID_MIN 1000\nUID_MIN\t\t\t  500\n")
+    if told_by == "logind":
+        machine.session("2", UID=640, SEAT="seat0", TYPE="x11")
+    machine.process(50, "editor", 1, 640, anon=600)
+    assert machine.figures()["DesktopMemoryMB"] == (0 if told_by == "nothing" else 600)
+
+
+def test_a_desktop_in_a_system_unit_is_added_to_the_users_slices(machine):
+    login = f"/user.slice/user-{ALICE}.slice"
+    machine.cgroup(login, anon=100).process(
+        50, "shell", 1, ALICE, anon=100, cgroup=f"{login}/session-1.scope"
+    )
+    machine.process(51, "Xvnc", 1, OWNER, anon=600, cgroup="/system.slice/vncserver@1.service")
+    assert machine.figures()["DesktopMemoryMB"] == 700
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda machine: container_job(machine.startd(SERVICE), 1, "/system.slice/docker-a.scope", 600),
+        lambda machine: pilot_with_workers(machine, 8000),
+    ],
+)
+def test_a_capture_gives_the_same_figures(machine, tmp_path, build):
+    figures = build(machine).figures()
+    copy = FakeMachine(tmp_path / "copy")
+    record(copy.folder, RecordingFiles(str(machine.root)), STARTD, None, {}, 4096, lambda: None)
+    for name in ("slots.ads", "knobs"):
+        (copy.folder / name).write_text((machine.folder / name).read_text())
+    assert copy.figures()["Slots"] == figures["Slots"]

@@ -1,0 +1,134 @@
+"""Offers that the startd works out by itself, and configuration that is read without its tool."""
+
+import attr
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hawkeye_mem.ad.configuration import configuration
+from hawkeye_mem.probes.htcondor.config_files import ConfigFiles
+from hawkeye_mem.probes.htcondor.starters import Starter, slots_of
+from tests.support.samples import (
+    EPOCH_S,
+    NO_RESERVE,
+    busy,
+    partitionable,
+    report,
+    sample,
+    slot_ad,
+    static,
+    value,
+)
+
+
+def offers(room_mib, slots, used, settings=NO_RESERVE, age_s=5):
+    """The sampler sees only the jobs in `used`. The startd has all of `slots`."""
+    facts = {Starter(pid, pid, name): (EPOCH_S - age_s, None) for pid, name in enumerate(used)}
+    seen = attr.evolve(sample(room_mib, slots_of(facts), used=used), has_startd=True, unasked="refused")
+    last = report(seen, settings=settings)
+    parents = [slot for slot in slots if not slot.dynamic_id]
+    machine = {"TotalSlots": len(slots), "TotalMemory": sum(slot.total_mib for slot in parents)}
+    found = []
+    for slot in slots:
+        children = [each for each in slots if each.dynamic_id and each.slot_id == slot.slot_id]
+        rollup = {
+            "ChildMemory": [c.memory_mib for c in children],
+            "ChildDSlotId": [c.dynamic_id for c in children],
+        }
+        found.append(
+            value(slot_ad(last, slot, **machine, **(rollup if slot in parents else {})), "AvailMemPerSlot")
+        )
+    return found
+
+
+@given(
+    st.integers(0, 9000),
+    st.lists(st.tuples(st.integers(1, 2000), st.none() | st.integers(0, 4000)), max_size=6),
+)
+def test_a_partitionable_slot_offers_what_it_would_if_asked(room_mib, jobs):
+    slots = partitionable(1, 16000, *(memory for memory, _ in jobs))
+    used = {slot.name: mib for slot, (_, mib) in zip(slots[1:], jobs) if mib is not None}
+    asked = report(sample(room_mib, slots, used=used)).offer_mib(slots[0])
+    unasked = offers(room_mib, slots, used)[0]
+    assert unasked == asked or (unasked < asked and len(jobs) - len(used) > 4)
+
+
+def test_very_many_children_are_summed():
+    slots = partitionable(1, 16000, *[100] * 50)
+    assert offers(3000, slots, {slot.name: 60 for slot in slots[1:]})[:2] == [1000, 100]
+
+
+def test_alike_static_slots_get_the_room_one_after_another():
+    slots = [static(1), busy(2), static(3), static(4)]
+    assert offers(2100, slots, {"slot2": 400}) == [1000, 1000, 500, 0]
+    settled = attr.evolve(NO_RESERVE, settle_s=0)
+    assert offers(2100, slots, {"slot2": 400}, settled) == [1000, 400, 1000, 100]
+
+
+@given(st.integers(0, 9000), st.lists(st.none() | st.integers(0, 1500), min_size=1, max_size=8))
+def test_static_offers_and_promises_fit_in_the_room(room_mib, uses):
+    slots = [static(n) if mib is None else busy(n) for n, mib in enumerate(uses, start=1)]
+    used = {slot.name: mib for slot, mib in zip(slots, uses) if mib is not None}
+    free_mib = sum(mib for mib, slot in zip(offers(room_mib, slots, used), slots) if not slot.running)
+    spare_mib = room_mib - sum(max(0, 1000 - mib) for mib in used.values())
+    assert free_mib == max(0, min(spare_mib, 1000 * uses.count(None)))
+
+
+def test_unlike_slots_each_get_their_share():
+    settings = attr.evolve(NO_RESERVE, slot_counts=("1", "1"))
+    assert offers(2000, [static(1, 1000), *partitionable(2, 3000)], {}, settings) == [500, 1500]
+
+
+@pytest.fixture
+def files(tmp_path):
+    def read(main, **others):
+        for name, text in {"main": f"HERE = {tmp_path}\n{main}", **others}.items():
+            path = tmp_path / name.replace("__", "/")
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text)
+        return ConfigFiles(str(tmp_path / "main"))
+
+    return read
+
+
+def test_files_are_read_in_htcondors_order(files, monkeypatch):
+    monkeypatch.setenv("_condor_order", "$(ORDER) environment")
+    config = files(
+        "order = main\nLOCAL_CONFIG_FILE = $(HERE)/local\nLOCAL_CONFIG_DIR = $(HERE)/d\ninclude : more",
+        more="ORDER = $(ORDER) \\\n# a comment\n  included",
+        d__2="ORDER = $(ORDER) $(LATER)",
+        d__1="ORDER @=end\n$(ORDER) one\n@end\nLATER = two",
+        local="ORDER = $(ORDER) $(UNSET:local)",
+        **{"d__3.rpmsave": "ORDER = wrong"},
+    )
+    assert config.matching("^ORDER$") == {"ORDER": "main included one two local environment"}
+
+
+@pytest.mark.parametrize(
+    ("condition", "taken"),
+    [
+        ("defined HERE", "if"),
+        ("! defined HERE", "elif"),
+        ("version >= 25.1", "if"),
+        ("version < 9.0.0", "elif"),
+    ],
+)
+def test_conditions(files, monkeypatch, condition, taken):
+    monkeypatch.setenv("CONDOR_VERSION", "25.14.1")
+    config = files(f"if {condition}\nX = if\nelif true\nX = elif\nelse\nX = else\nendif")
+    assert config.matching("^X$") == {"X": taken}
+
+
+def test_loops_end(files):
+    assert "A" in files("A = $(B)$(B)\nB = $(A)$(A)\ninclude : main\nC @=never\n").matching("^A$")
+
+
+def test_setup_needs_no_tool_and_a_later_file_is_still_noticed(files, tmp_path, monkeypatch, cli):
+    ours = configuration(["/usr/bin/hawkeye-mem"])
+    files("LOCAL_CONFIG_DIR = $(HERE)/d\nHAWKEYE_MEM_EVICT = true", d__1=ours, d__2="PREEMPT = false")
+    monkeypatch.setenv("CONDOR_CONFIG", str(tmp_path / "main"))
+    monkeypatch.setattr("hawkeye_mem.commands.setup.obstacle_for_condor", lambda _: None)
+    assert "2 sets PREEMPT without it" in cli("--format", "json")[1]
+    assert cli("setup")[0] == 0
+    assert "does not work" not in cli("--format", "json")[1]
+    assert "POLLING_INTERVAL = 1" in (tmp_path / "d/zzz-hawkeye-mem.conf").read_text()
