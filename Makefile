@@ -19,7 +19,7 @@ test-floor:
 	build/floor/bin/python -m pip install --quiet --editable ".[test]" psutil==5.8.0 attrs==20.3.0
 	build/floor/bin/python -m pytest -q -n auto $(ARGS)
 
-test-pool: $(VENV)/has-test rpm pyz
+test-pool: $(VENV)/has-test rpm deb pyz
 	$(BIN)/python -m tests.beds pool $(ARGS)
 
 # The pool tests on an HTCondor that is already installed, as your own account.
@@ -46,6 +46,9 @@ lint: $(VENV)/has-lint
 
 rpm:
 	packaging/rpm/build
+
+deb:
+	packaging/deb/build
 
 pyz: $(VENV)/has-package
 	PYTHON=$(BIN)/python packaging/zipapp/build

@@ -24,6 +24,7 @@ PARTS = {
     "idle-startd": [("startd idle 1000", None)],
     "latency": [("latency", None)],
     "scale": [("scale partitionable", None), ("scale static", None)],
+    "history": [("history", None)],
     "outcome": [
         (f"outcome partitionable {policy} {seed}", 2048)
         for policy in workload.GUEST_POLICIES

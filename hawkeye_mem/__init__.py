@@ -5,6 +5,6 @@ Data flows one way: probes -> Sample -> decisions -> ad -> startd. docs/contribu
 
 from hawkeye_mem import _released
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _released._install()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 
 import attr
 
@@ -16,6 +17,13 @@ _SECONDS_PER_UNIT = {
     **dict.fromkeys(("", "s", "sec", "secs", "second", "seconds"), 1),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600),
+}
+_SECONDS_PER_PERIOD = {
+    **_SECONDS_PER_UNIT,
+    **dict.fromkeys(("d", "day", "days"), 86400),
+    **dict.fromkeys(("w", "wk", "week", "weeks"), 7 * 86400),
+    **dict.fromkeys(("mo", "month", "months"), 30 * 86400),
+    **dict.fromkeys(("y", "yr", "year", "years"), 365 * 86400),
 }
 YES = ("true", "t", "yes", "y", "on", "1")
 _NO = ("false", "f", "no", "n", "off", "0")
@@ -64,6 +72,21 @@ def seconds(text: str, least_s: int = 0, most_s: int = 86400) -> float:
     if unit not in _SECONDS_PER_UNIT or not least_s <= number * _SECONDS_PER_UNIT[unit] <= most_s:
         raise ValueError(expected)
     return number * _SECONDS_PER_UNIT[unit]
+
+
+def period_s(text: str, now_s: float) -> int:
+    """A length of time, or the time since the start of a local date."""
+    expected = "expected a period such as 12h, 7d or 2 weeks, or a past date such as 2026-01-31"
+    if re.fullmatch(r"[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}", bare(text)):
+        length_s = now_s - time.mktime(time.strptime(bare(text), "%Y-%m-%d"))
+    else:
+        number, unit = _quantity(text, expected)
+        if unit in ("", "m"):
+            raise ValueError(f"the unit is unclear: write {number:g}d for days, or {number:g}min for minutes")
+        length_s = number * _SECONDS_PER_PERIOD.get(unit, 0)
+    if not 1 <= length_s <= now_s:
+        raise ValueError(expected)
+    return round(length_s)
 
 
 def switch(text: str) -> bool:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import sys
 import time
 
+import attr
+
+from hawkeye_mem.diagnosis import access_point
 from hawkeye_mem.diagnosis.account import hidden_from_condor, obstacle_for_condor, other_samplers
 from hawkeye_mem.diagnosis.checks import POLICY_KNOBS, findings, is_execute_node
-from hawkeye_mem.diagnosis.facts import CRON_JOB, Facts, Level
+from hawkeye_mem.diagnosis.facts import CRON_JOB, Facts, Finding, Level
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_suffix, has_tool, read_config
@@ -24,19 +28,36 @@ _INDENT = " " * 9
 
 def run(_options: argparse.Namespace) -> int:
     facts = _gather()
-    if not is_execute_node(facts):
-        print("This machine runs no startd, so it needs no sampler. For the nodes, see hawkeye-mem pool.")
-        return 0
-    results = findings(facts)
+    results = (findings(facts) if is_execute_node(facts) else []) + _access_point_findings(facts)
+    working = all(finding.level is not Level.FAILED for finding in results)
+    if getattr(_options, "format", None) == "json":
+        checks = [{**attr.asdict(finding), "level": finding.level.value.lower()} for finding in results]
+        print(
+            json.dumps(
+                {"working": working, "runs_startd": is_execute_node(facts), "checks": checks}, indent=2
+            )
+        )
+        return 0 if working else 1
+
     for finding in results:
         word = finding.level.value
         line = wrapped(finding.text, word.ljust(len(_INDENT)), _INDENT)
         print(paint(word, _COLOURS[finding.level]) + line[len(word) :])
         if finding.cure:
             print(wrapped(finding.cure, _INDENT + "-> ", _INDENT + "   "))
-    working = all(finding.level is not Level.FAILED for finding in results)
-    print(f"\nhawkeye-mem is {'working' if working else 'NOT working'} on this node.")
+    if is_execute_node(facts) or not working:
+        print(f"\nhawkeye-mem is {'working' if working else 'NOT working'} on this node.")
+    else:
+        print("This machine runs no startd, so it needs no sampler. For the nodes, see hawkeye-mem pool.")
     return 0 if working else 1
+
+
+def _access_point_findings(facts: Facts) -> list[Finding]:
+    """A node that has a schedd as well is taken for an access point once it has been set up as one."""
+    if facts.reads_files_itself or "SCHEDD" not in facts.config.get("DAEMON_LIST", "").upper():
+        return []
+    found = access_point.read_access_point()
+    return access_point.findings(found) if found.is_set_up or not is_execute_node(facts) else []
 
 
 def _gather() -> Facts:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import collections
 import json
+import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import attr
 
@@ -28,27 +31,46 @@ _COLOURS = {State.STARVED: "red", State.STALE: "yellow", State.UNREADABLE: "yell
 
 
 def run(options: argparse.Namespace) -> int:
-    overview = _gather(options)
+    output = getattr(options, "output", None)
+    try:
+        overview = _gather(options)
+    except Failure:
+        if options.format == "prometheus":
+            _write(prometheus.health(False, time.time()), output)
+        raise
     if options.format == "json":
-        print(json.dumps(_as_json(overview)))
+        _write([json.dumps(_as_json(overview))], output)
+    elif options.format == "prometheus":
+        _write([*prometheus.health(True, time.time()), *prometheus.metrics(overview)], output)
     else:
-        lines = (
-            prometheus.metrics(overview) if options.format == "prometheus" else _text(overview, time.time())
-        )
-        print("\n".join(lines))
+        _write(_text(overview, time.time()), output)
     return 0
+
+
+def _write(lines: Iterable[str], path: str | None) -> None:
+    if path is None:
+        print("\n".join(lines))
+        return
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise Failure(f"cannot replace {path}: it is not a plain file")
+    unfinished = target.with_name(f".{target.name}.{os.getpid()}")  # no collector reads a name like that
+    try:
+        unfinished.write_text("\n".join(lines) + "\n", encoding="utf-8")
+        unfinished.replace(target)
+    except OSError as error:
+        unfinished.unlink(missing_ok=True)
+        raise Failure(f"cannot write {path}: {error.strerror}") from None
 
 
 def _gather(options: argparse.Namespace) -> Overview:
     constraint, collector = selection.checked(options.constraint), Collector(options.pool)
-    found = sorted(
-        map(machines.read_machine, collector.slots(constraint, machines.NAMES)), key=machines.worst_first
-    )
+    found = sorted(machines.read_machines(collector, constraint), key=machines.worst_first)
     over = collector.query(selection.all_of(machines.OVERUSE, constraint), machines.OVERUSE_NAMES)
     overuse = sorted(map(machines.read_overuse, over), key=lambda job: -job.use_mib / max(1, job.memory_mib))
     recent = f"EnteredCurrentStatus > {int(time.time()) - black_holes.RECENT_S}"
     try:
-        history = Schedd(options.pool, options.name).history(recent, jobs.NAMES, options.limit)
+        history = Schedd(options.pool, options.name).rows(recent, jobs.NAMES, options.limit)
         holes = black_holes.find_black_holes(map(jobs.read_job, history))
     except Failure as failure:
         if options.name:
@@ -62,9 +84,14 @@ def _gather(options: argparse.Namespace) -> Overview:
 def _as_json(overview: Overview) -> dict[str, object]:
     holes = overview.black_holes
     return {
-        "machines": [{**attr.asdict(m, recurse=False), "state": m.state.value} for m in overview.machines],
+        "machines": [
+            {**attr.asdict(m, recurse=False), "state": m.state.value, "faults": m.faults}
+            for m in overview.machines
+        ],
         "totals": {
             "machines": overview.machines_by_state,
+            "with_faults": len(overview.with_faults),
+            "modes": overview.machines_by_mode,
             "idle_cores": overview.idle_cores,
             "held_back_cores": overview.held_back_cores,
             "lent_mib": overview.lent_mib,
@@ -83,9 +110,12 @@ def _text(overview: Overview, now_s: float) -> Iterator[str]:
         yield "The collector lists no machine that matches."
         return
     yield from _rows(overview.machines, now_s)
-    yield "\nMemory: J jobs, D desktop, # other use, . available. Sizes are in MB.\n"
+    yield "\nMemory: J jobs, D desktop, # other use, . available. Sizes are in MB."
+    yield "Does: E enforces, V evicts, L lends. A ! marks a fault, which is listed below.\n"
     states = ", ".join(f"{n:,} {_words(state)}" for state, n in overview.machines_by_state.items() if n)
     yield wrapped(f"{counted(len(overview.machines), 'machine')}: {states}.")
+    modes = overview.machines_by_mode
+    yield f"Enforcing: {modes['enforce']:,}. Evicting: {modes['evict']:,}. Lending: {modes['lend']:,}."
     held = overview.held_back_cores
     reasons = ", ".join(f"{cores:,} {_words(reason)}" for reason, cores in held.items() if cores)
     idle = f"{counted(overview.idle_cores, 'idle core')}, {sum(held.values()):,} of them held back"
@@ -94,8 +124,14 @@ def _text(overview: Overview, now_s: float) -> Iterator[str]:
         evicted = f"{counted(overview.evictions, 'job')} evicted since the startds started"
         yield wrapped(f"{overview.lent_mib:,} MB is lent, and {evicted}.")
 
-    lost = [f"{machine.name} ({machine.lost_policy})" for machine in overview.machines if machine.lost_policy]
-    yield from _listed("With a policy that is not working", lost)
+    if overview.with_faults:
+        yield f"\n{counted(len(overview.with_faults), 'machine')} with a fault of hawkeye-mem's:"
+    yield from _by_cause(
+        "With a policy that is not working", ((m.name, m.lost_policy) for m in overview.machines)
+    )
+    yield from _by_cause(
+        "With a bad knob or a missing figure", ((m.name, m.fault) for m in overview.machines)
+    )
     for title, state in (
         ("Stale", State.STALE),
         ("With missing or wrongly typed attributes", State.UNREADABLE),
@@ -109,7 +145,7 @@ def _text(overview: Overview, now_s: float) -> Iterator[str]:
 
 
 def _rows(found: Sequence[Machine], now_s: float) -> Iterator[str]:
-    rows = [("MACHINE", "MEMORY", "AVAIL", "OFFER", "SWAP", "DESKTOP", "STATE", "FOR")]
+    rows = [("MACHINE", "MEMORY", "AVAIL", "OFFER", "SWAP", "DESKTOP", "DOES", "STATE", "FOR")]
     rows += [
         (
             printable(machine.name, 40),
@@ -118,12 +154,13 @@ def _rows(found: Sequence[Machine], now_s: float) -> Iterator[str]:
             figure(machine.best_offer_mib),
             figure(machine.swap_pressure),
             {True: "in use", False: "-", None: "?"}[machine.desktop_in_use],
-            _words(machine.state.value),
+            "".join(letter for letter, mode in zip("EVL", machines.MODES) if mode in machine.modes) or "-",
+            _words(machine.state.value) + ("!" if machine.lost_policy or machine.fault else ""),
             duration(now_s - machine.since_s) if machine.since_s else "?",
         )
         for machine in found
     ]
-    heading, *lines = table(rows, "<<>>><<>")
+    heading, *lines = table(rows, "<<>>><<<>")
     # On a terminal the reason is cut to fit, or goes below where it matters. A pipe gets it whole.
     room = shutil.get_terminal_size().columns - len(heading) - 2 if sys.stdout.isatty() else 2000
     yield paint(heading + ("  REASON" if room >= 30 else ""), "bold")
@@ -167,7 +204,17 @@ def _black_holes(holes: Sequence[BlackHole] | None, note: str) -> Iterator[str]:
             "    ",
         )
     if any(not hole.recorded for hole in holes):
-        yield f"To see whether memory was short, set on the access point:\n{RECORD_LINE}"
+        yield "To see whether memory was short, run on the access point:\nhawkeye-mem setup --access-point"
+
+
+def _by_cause(title: str, causes: Iterable[tuple[str, str | None]]) -> Iterator[str]:
+    """One bad line in a shared file is one line here, on however many machines."""
+    names = collections.defaultdict(list)
+    for name, cause in causes:
+        if cause:
+            names[cause].append(name)
+    for cause, machine_names in names.items():
+        yield from _listed(f"{title} ({cause}), {counted(len(machine_names), 'machine')}", machine_names)
 
 
 def _listed(title: str, names: Sequence[str]) -> Iterator[str]:

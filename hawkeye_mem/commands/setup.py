@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from hawkeye_mem import policy
+from hawkeye_mem.ad import access_point as access_point_file
 from hawkeye_mem.ad.configuration import configuration
 from hawkeye_mem.commands.config import own_command
-from hawkeye_mem.diagnosis import placement, site
+from hawkeye_mem.diagnosis import access_point, placement, site
 from hawkeye_mem.diagnosis.account import obstacle_for_condor
 from hawkeye_mem.diagnosis.placement import Changes
 from hawkeye_mem.errors import Failure
@@ -25,12 +27,13 @@ def run(options: argparse.Namespace) -> int:
         sources = site.sources()
     except NotInstalled as failure:
         raise Failure(f"{failure}: install HTCondor, or put its tools on PATH") from None
-    wanted = placement.removal(sources) if options.remove else _installation(sources)
+    wanted = _wanted(options, sources)
     undo = placement.current(wanted)
     changes = {path: content for path, content in wanted.items() if content != undo[path]}
     if not options.dry_run:
         _require_access([*changes, *map(Path, sources[:1] if changes else ())])
-        _apply(changes, {path: undo[path] for path in changes}, installed=not options.remove)
+        verify = access_point.verify if options.access_point else site.verify
+        _apply(changes, {path: undo[path] for path in changes}, lambda: verify(not options.remove))
 
     for path, content in changes.items():
         done = "Removed" if content is None else "Wrote" if undo[path] is None else "Changed"
@@ -39,12 +42,19 @@ def run(options: argparse.Namespace) -> int:
     if not changes:
         print("Nothing to change.")
     if not options.dry_run:
-        for note in (_reconfigure(bool(changes)), *(_after_removal() if options.remove else ())):
+        for note in _follow_up(options, changes):
             print(wrapped(note))
     return 0
 
 
-def _installation(sources: list[str]) -> Changes:
+def _wanted(options: argparse.Namespace, sources: list[str]) -> Changes:
+    if options.remove:
+        return placement.removal(
+            sources, placement.ACCESS_POINT if options.access_point else placement.ALL_NAMES
+        )
+    if options.access_point:
+        text = access_point_file.configuration(options.ask_for_all, access_point.read_access_point().config)
+        return placement.installation(sources, site.folders(), text, placement.ACCESS_POINT)
     command = own_command()
     if obstacle := obstacle_for_condor(command):
         raise Failure(
@@ -61,10 +71,10 @@ def _require_access(paths: list[Path]) -> None:
             raise Failure(f"this account cannot write {path}: run setup as its owner, such as root")
 
 
-def _apply(changes: Changes, undo: Changes, installed: bool) -> None:
+def _apply(changes: Changes, undo: Changes, verify: Callable[[], None]) -> None:
     try:
         placement.apply(changes)
-        site.verify(installed)
+        verify()
     except BaseException as error:
         placement.apply(undo)
         if isinstance(error, (Failure, OSError)):
@@ -72,17 +82,28 @@ def _apply(changes: Changes, undo: Changes, installed: bool) -> None:
         raise
 
 
-def _reconfigure(changed: bool) -> str:
-    address = local_address(read_config())
+def _follow_up(options: argparse.Namespace, changes: Changes) -> list[str]:
+    notes = []
+    if options.access_point or any(path.name in placement.ACCESS_POINT for path in changes):
+        notes.append(_reconfigure("schedd", access_point.read_access_point().address, bool(changes)))
+        if changes:
+            notes.append("Jobs that are in the queue already keep their requirements.")
+    if not options.access_point:
+        notes.append(_reconfigure("startd", local_address(read_config()), bool(changes)))
+        notes += _after_removal() if options.remove else []
+    return notes
+
+
+def _reconfigure(daemon: str, address: str | None, changed: bool) -> str:
     if address is None:
-        return "No startd is running. It reads the configuration when HTCondor starts."
+        return f"No {daemon} is running. It reads the configuration when HTCondor starts."
     if not changed:
         return "After a change of knobs, run condor_reconfig."
     try:
         run_tool("condor_reconfig", "-addr", address)
     except Failure as failure:
         return f"Now run condor_reconfig, which this account could not: {failure}"
-    return "The startd has been reconfigured. In 10 s, hawkeye-mem check tells how it went."
+    return f"The {daemon} has been reconfigured. In 10 s, hawkeye-mem check tells how it went."
 
 
 def _after_removal() -> list[str]:

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import json
 
+import attr
+
+from hawkeye_mem.ad.render import plain_values
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
 from hawkeye_mem.decisions import holders
@@ -31,8 +35,41 @@ _SHOWN_ONLY_IF_PRESENT = (holders.HUGE_PAGES, holders.ZFS)
 
 def run(options: argparse.Namespace) -> int:
     readings = read_twice(open_installation()) if options.replay is None else replay(options.replay)
-    print("\n".join(screen(report_of(readings), readings.published)))
+    report = report_of(readings)
+    if getattr(options, "format", None) == "json":
+        print(json.dumps(_as_json(report, readings.published), indent=2))
+    else:
+        print("\n".join(screen(report, readings.published)))
     return 0
+
+
+def _as_json(report: Report, published: Published | None) -> dict[str, object]:
+    """`measured` is this one look, and `published` what the running sampler has told the startd."""
+    demands = report.demands or tuple(map(Demand, report.sample.slots or ()))
+    slots = []
+    for demand in demands:
+        slot, use = demand.slot, report.sample.use_of(demand.slot)
+        slots.append(
+            {
+                "name": slot.name,
+                "state": slot.state,
+                "job": slot.job_id,
+                "memory_mib": slot.memory_mib,
+                "promise_mib": demand.promised_mib if report.demands else None,
+                "use_mib": use.rss_mib if use else None,
+                "swap_mib": use.swap_mib if use else None,
+                "offer_mib": published.offers_mib.get(slot.name) if published else report.offer_mib(slot),
+            }
+        )
+    return {
+        "starved": published.starved if published else report.starved,
+        "reason": published.reason if published else report.reason,
+        "total_mib": report.sample.memory.total_mib,
+        "holders_mib": holders.holders_mib(report.sample),
+        "slots": slots,
+        "measured": plain_values(report),
+        "published": attr.asdict(published) if published else None,
+    }
 
 
 def screen(report: Report, published: Published | None) -> list[str]:

@@ -32,6 +32,16 @@ class Cause(enum.Enum):
     BACKFILL = "backfill"  # a primary job was promised a backfill job's memory
 
 
+class Sake(enum.Enum):
+    """Whom an eviction makes room for."""
+
+    OWNER = "the person at the desktop"
+    PROGRAMS = "programs outside HTCondor"
+    LENDERS = "other jobs that took back what they had lent"
+    JOBS = "other jobs"
+    RUNAWAY = "jobs that kept to their requests, which it had not"
+
+
 class Victim(NamedTuple):
     slot_name: str
     identity: tuple[str | None, int | None]  # JobId and JobStart
@@ -39,6 +49,7 @@ class Victim(NamedTuple):
     cause: Cause
     available_mib: int
     used_mib: int
+    sake: Sake | None = None
 
 
 class Pause(NamedTuple):
@@ -76,13 +87,24 @@ def evict(before: Evictions, now: Situation) -> Evictions:
     cause, chosen = _new_victims(before, named, now)
     for each in chosen:
         track = now.tracks[each.slot.name]
-        named += (Victim(each.slot.name, track.identity, steady_s, cause, now.limit.mib, track.used_mib),)
+        figures = now.limit.mib, track.used_mib
+        named += (Victim(each.slot.name, track.identity, steady_s, cause, *figures, _sake(each, now)),)
 
     last_s = steady_s if named else before.last_steady_s
     guard_mib = max([before.guard_mib, *(request_mib(each.slot) or each.frees_mib for each in chosen)])
     if last_s is not None and steady_s - last_s >= GUARD_S and _unpromised_mib(now) >= guard_mib:
         guard_mib = 0
     return Evictions(named, before.count + len(chosen), last_s, guard_mib, _pause(before.pause, named, now))
+
+
+def _sake(victim: Candidate, now: Situation) -> Sake:
+    if victim.rank is Rank.OVER_REQUEST and victim.slot.memory_mib:
+        return Sake.RUNAWAY
+    if any(_outside_grew(now, track) for track in now.tracks.values()):
+        desktop = now.sample.desktop
+        is_owner = now.sample.logins.user_count and desktop and 2 * desktop.memory_mib > now.outside_mib
+        return Sake.OWNER if is_owner else Sake.PROGRAMS
+    return Sake.LENDERS if any(demand.lent_mib for demand in now.demands) else Sake.JOBS
 
 
 def _pause(before: Pause | None, named: Sequence[Victim], now: Situation) -> Pause | None:

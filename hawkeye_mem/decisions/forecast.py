@@ -31,7 +31,7 @@ class Trend(NamedTuple):
     readings: Sequence[tuple[float, int]]  # of available memory by time, the newest last
     earlier: Sequence[Level]  # the recent samples, the newest last
     now: Level
-    unmeasured_mib: int  # promised to jobs whose growth would look like other programs'
+    unmeasured_mib: int  # of jobs, that could look like other programs' growth
 
 
 def forecast(

@@ -27,6 +27,7 @@ class Past:
     recent_shares_mib: Mapping[int, int] = attr.Factory(dict)
     # The rest is kept only where we evict.
     tracks: Mapping[str, Track] = attr.Factory(dict)
+    given_up_mib: int = 0  # by jobs that have ended or shrunk since the sample before
     lessons: Lessons = Lessons()
     evictions: Evictions = Evictions()
     levels: tuple[Level, ...] = ()

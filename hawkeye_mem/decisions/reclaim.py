@@ -19,10 +19,13 @@ from hawkeye_mem.sample import Sample
 def with_tracks(past: Past, sample: Sample, room: Limit) -> Past:
     now, lessons = tracks.follow(past.tracks, sample, _outside_mib(sample, room)), past.lessons
     evicted = {victim.slot_name for victim in past.evictions.victims}
-    for name, track in tracks.ended(past.tracks, now).items():
+    ended = tracks.ended(past.tracks, now)
+    for name, track in ended.items():
         learn = lessons.after_eviction if name in evicted else lessons.after_finish
         lessons = learn(track, sample.counters.steady_s)
-    return attr.evolve(past, tracks=now, lessons=lessons)
+    shrunk_mib = sum(max(0, -track.grown_mib) for track in now.values())
+    given_up_mib = shrunk_mib + sum(track.used_mib for track in ended.values())
+    return attr.evolve(past, tracks=now, given_up_mib=given_up_mib, lessons=lessons)
 
 
 def with_evictions(
@@ -33,8 +36,10 @@ def with_evictions(
         tuple(each for each in past.levels if level.steady_s - each.steady_s <= WINDOW_S) or past.levels[-1:]
     )
     reserve_mib = settings.reserve_mib(room.capacity_mib)
-    unmeasured = (demand for demand in demands if demand.slot.running and not sample.use_of(demand.slot))
-    trend = Trend(past.lows_mib, recent, level, sum(each.promised_mib for each in unmeasured))
+    unmeasured = (demand for demand in demands if demand.slot.claimed and not sample.use_of(demand.slot))
+    # Jobs are read after the machine, so what one has just given up may still be in the machine's figure.
+    doubtful_mib = past.given_up_mib + sum(each.promised_mib for each in unmeasured)
+    trend = Trend(past.lows_mib, recent, level, doubtful_mib)
     now = Situation(
         sample=sample,
         limit=room,

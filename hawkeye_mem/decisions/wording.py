@@ -78,4 +78,5 @@ def eviction_words(victim: Victim) -> str:
         Cause.DISPLACED: f"other programs had left only {victim.available_mib} MB for it to start in",
         Cause.BACKFILL: "a job on a primary slot needed this backfill job's memory",
     }[victim.cause]
-    return f"{cause}; the job used {victim.used_mib} MB"
+    sake = f", and made room for {victim.sake.value}" if victim.sake else ""
+    return f"{cause}; the job used {victim.used_mib} MB{sake}"

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import attr
 
-from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem import versions
+from hawkeye_mem.pool.jobs import Job, Stopped
 from hawkeye_mem.pool.schedd import COMPLETED
 
 LEAST_SAMPLES = 5
-MARGIN = 1.1
+# docs/figures.md has the trial behind these. The peak of a few jobs is often passed by the next.
+MARGIN, FEW_JOBS_MARGIN, FEW_JOBS = 1.1, 1.25, 50
 BOUND_MARGIN = 1.5  # a stopped job needed more than it had, by an unknown amount
 LONG_TAIL = 1.5  # the largest need over the 95th percentile
 _BINS = 6
@@ -41,65 +46,152 @@ class Advice:
     unused_gib_hours: float | None = None
     request_mib: int | None = None
     retry_mib: int | None = None
+    user: str = ""
+    stage: str | None = None  # of a DAG
+    over_request: int = 0  # jobs that finished, and used more than they had requested
+    times_request: float | None = None  # the median of those
+    killed_unmeasured: int = 0  # among the unmeasured
+    may_include_cache: int = 0  # measured by an HTCondor that counts file cache
 
 
-@attr.define
-class _Batch:
+class _Key(NamedTuple):
+    user: str
+    batch: str
+    stage: str | None = None
+    program: str = ""
+
+
+class _Run(NamedTuple):
     """Only numbers are kept, so a long history takes little memory."""
 
-    uses_mib: list[float] = attr.Factory(list)
-    bounds_mib: list[float] = attr.Factory(list)
-    requests: collections.Counter[int] = attr.Factory(collections.Counter)
-    unmeasured: int = 0
-    unused_mib: float = 0
-    unused_mib_s: float = 0
-
-    def add(self, job: Job) -> None:
-        if job.request_mib:
-            self.requests[job.request_mib] += 1
-        if job.stopped and job.needs_at_least_mib:
-            self.bounds_mib.append(job.needs_at_least_mib)
-        elif job.status == COMPLETED and job.was_measured and job.use_mib:
-            self.uses_mib.append(job.use_mib)
-            unused_mib = max(0, (job.request_mib or 0) - job.use_mib)
-            self.unused_mib += unused_mib
-            self.unused_mib_s += unused_mib * (job.run_s or 0)
-        else:
-            self.unmeasured += 1
+    request_mib: int
+    run_s: float
+    use_mib: float | None  # of a job that finished
+    bound_mib: float | None  # of one that memory stopped
+    was_stopped: bool
+    may_include_cache: bool
 
 
-def advise(jobs: Iterable[Job], can_retry: bool) -> list[Advice]:
-    batches: dict[str, _Batch] = collections.defaultdict(_Batch)
+def advise(jobs: Iterable[Job], can_retry: bool, old_nodes: Collection[str] = ()) -> list[Advice]:
+    """`old_nodes` count file cache as use. They stand in where a job has not recorded its node's version."""
+    batches: dict[_Key, list[_Run]] = collections.defaultdict(list)
     for job in jobs:
-        batches[job.batch].add(job)
-    advice = (_advice(name, batch, can_retry) for name, batch in batches.items())
-    return sorted(advice, key=lambda item: (-item.jobs, item.batch))
+        if job.runs_on_a_node:
+            batches[_key(job)].append(_run(job, old_nodes))
+    # Nodes are also named like s1_align, and last like align_liver: those go by program and request.
+    batches = _merged(batches, lambda key, _: re.sub("[0-9]+", "", key.stage or ""))
+    batches = _merged(batches, lambda _, run: run.request_mib)
+    advice = (_advice(key, runs, can_retry) for key, runs in batches.items())
+    return sorted(advice, key=lambda item: (-item.jobs, item.batch, item.user, item.stage or ""))
 
 
-def _advice(name: str, batch: _Batch, can_retry: bool) -> Advice:
-    sizes_mib = sorted(batch.uses_mib + batch.bounds_mib)
+def _key(job: Job) -> _Key:
+    if job.dag_node is None:
+        return _Key(job.user, job.batch)
+    # DAGMan names the batch after the DAG and this run of it: fit.dag+12
+    dag = re.sub(r"\+[0-9]+$", "", job.batch)
+    return _Key(job.user, dag, re.sub(r"[_.-]?[0-9]{1,18}$", "", job.dag_node[:200]), job.program)
+
+
+def _merged(
+    batches: dict[_Key, list[_Run]], likeness: Callable[[_Key, _Run], object]
+) -> dict[_Key, list[_Run]]:
+    """A DAG's stages of one job each are put together, where they are alike."""
+    merged: dict[_Key, list[_Run]] = collections.defaultdict(list)
+    alike = collections.defaultdict(list)
+    for key, runs in batches.items():
+        if key.stage is not None and len(runs) == 1:
+            alike[key._replace(stage=None), likeness(key, runs[0])].append(key)
+        else:
+            merged[key] += runs
+    for keys in alike.values():
+        stage = _pattern([key.stage or "" for key in keys])
+        while keys[0]._replace(stage=stage) in merged:
+            stage += "*"
+        merged[keys[0]._replace(stage=stage)] = [batches[key][0] for key in keys]
+    return merged
+
+
+def _pattern(names: Sequence[str]) -> str:
+    if len(names) == 1:
+        return names[0]
+    start = _common_start(names)
+    end = _common_start([name[len(start) :][::-1] for name in names])[::-1]
+    return f"{start}*{end}"
+
+
+def _common_start(names: Sequence[str]) -> str:
+    columns = itertools.takewhile(lambda letters: len(set(letters)) == 1, zip(*names))
+    return "".join(letters[0] for letters in columns)
+
+
+def _run(job: Job, old_nodes: Collection[str]) -> _Run:
+    is_old = (
+        job.node_version < versions.MEASURES_WITHOUT_CACHE if job.node_version else job.machine in old_nodes
+    )
+    has_finished = job.status == COMPLETED and not job.stopped
+    has_bound = job.stopped and (job.was_measured or job.stopped is not Stopped.KILLED)
+    return _Run(
+        request_mib=job.request_mib or 0,
+        run_s=job.run_s or 0,
+        use_mib=job.use_mib if has_finished and job.was_measured else None,
+        bound_mib=job.needs_at_least_mib if has_bound else None,
+        was_stopped=job.stopped is not None,
+        may_include_cache=is_old,
+    )
+
+
+def _advice(key: _Key, runs: Sequence[_Run], can_retry: bool) -> Advice:
+    finished = [(run, run.use_mib) for run in runs if run.use_mib]
+    bounds_mib = [run.bound_mib for run in runs if run.bound_mib]
+    sizes_mib = sorted([mib for _, mib in finished] + bounds_mib)
+    overruns = sorted(mib / run.request_mib for run, mib in finished if 0 < run.request_mib < mib)
     counts = Advice(
-        name, len(sizes_mib) + batch.unmeasured, len(batch.uses_mib), len(batch.bounds_mib), batch.unmeasured
+        batch=key.batch,
+        jobs=len(runs),
+        measured=len(finished),
+        lower_bounds=len(bounds_mib),
+        unmeasured=len(runs) - len(sizes_mib),
+        user=key.user,
+        stage=key.stage,
+        over_request=len(overruns),
+        times_request=round(_percentile(overruns, 50), 1) if overruns else None,
+        killed_unmeasured=sum(run.was_stopped and not run.bound_mib for run in runs),
+        may_include_cache=sum(run.may_include_cache for run, _ in finished),
     )
     if len(sizes_mib) < LEAST_SAMPLES:
         return counts
-    needs_mib = sorted(
-        [MARGIN * mib for mib in batch.uses_mib] + [BOUND_MARGIN * mib for mib in batch.bounds_mib]
-    )
-    usual_mib, most_mib = _percentile(needs_mib, 95), needs_mib[-1]
+    usual_mib, most_mib = _needs_mib(runs)
     retry = can_retry and most_mib > LONG_TAIL * usual_mib and _rounded_up(most_mib) > _rounded_up(usual_mib)
+    unused = [(max(0, run.request_mib - mib), run.run_s) for run, mib in finished]
+    requests = collections.Counter(run.request_mib for run in runs if run.request_mib)
     return attr.evolve(
         counts,
         median_mib=round(_percentile(sizes_mib, 50), 1),
         p95_mib=round(_percentile(sizes_mib, 95), 1),
         peak_mib=round(sizes_mib[-1], 1),
         histogram=_histogram(sizes_mib),
-        requested_mib=batch.requests.most_common(1)[0][0] if batch.requests else None,
-        unused_mib=round(batch.unused_mib / len(batch.uses_mib)) if batch.uses_mib else None,
-        unused_gib_hours=round(batch.unused_mib_s / 1024 / 3600, 1) if batch.uses_mib else None,
+        requested_mib=requests.most_common(1)[0][0] if requests else None,
+        unused_mib=round(sum(mib for mib, _ in unused) / len(unused)) if unused else None,
+        unused_gib_hours=round(sum(mib * run_s for mib, run_s in unused) / 1024 / 3600, 1)
+        if unused
+        else None,
         request_mib=_rounded_up(usual_mib if retry else most_mib),
         retry_mib=_rounded_up(most_mib) if retry else None,
     )
+
+
+def _needs_mib(runs: Sequence[_Run]) -> tuple[float, float]:
+    """What covers 95% of the jobs, and what covers all."""
+    uses_mib = sorted(run.use_mib for run in runs if run.use_mib)
+    margin = MARGIN if len(uses_mib) >= FEW_JOBS else FEW_JOBS_MARGIN
+    finished_mib = [margin * mib for mib in uses_mib]
+    # Whatever was last measured, a job that was stopped gives no reason to ask for less than it did.
+    stopped_mib = [
+        max(run.request_mib, BOUND_MARGIN * (run.bound_mib or 0)) for run in runs if run.was_stopped
+    ]
+    all_mib = sorted(finished_mib + stopped_mib)
+    return max(_percentile(all_mib, 95), _percentile(finished_mib or all_mib, 95)), all_mib[-1]
 
 
 def _percentile(ordered: Sequence[float], percent: int) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import warnings
 from typing import Any
@@ -15,12 +16,27 @@ try:
         import htcondor2
 except ImportError:
     raise Failure(
-        "this command needs HTCondor's Python bindings: install python3-condor or htcondor"
+        "this command needs HTCondor's Python bindings htcondor2, which HTCondor 23.0 lacks: install "
+        "python3-condor 23.9 or later, or install hawkeye-mem with pip in a virtual environment"
     ) from None
 
-__all__ = ["Ad", "classad2", "flag", "htcondor2", "integer", "real", "text"]
+__all__ = ["Ad", "Row", "classad2", "flag", "htcondor2", "integer", "real", "text"]
 
 Ad = Any  # a classad2.ClassAd; the bindings carry no types
+
+
+class Row:
+    """A line of `condor_history -jsonl` that reads like an ad, and costs less to parse."""
+
+    def __init__(self, line: str) -> None:
+        self._line = line
+        self._values = {name.lower(): value for name, value in json.loads(line, strict=False).items()}
+
+    def eval(self, name: str) -> object:
+        value = self._values.get(name.lower())
+        if isinstance(value, str) and value.startswith("/Expr("):
+            return classad2.parseOne(self._line, classad2.Parser.JSON).eval(name)
+        return value
 
 
 def _value(ad: Ad, name: str) -> object:

@@ -44,7 +44,8 @@ def find_black_holes(jobs: Iterable[Job]) -> list[BlackHole]:
         # A short job that succeeds is no evidence, and neither is one that its owner removed.
         if job.machine and (job.status == COMPLETED or job.stopped):
             failed = (job.failed or job.stopped is not None) and (job.run_s or 0) < FAST_S
-            for tally in (by_machine[job.machine][job.batch], by_batch[job.batch]):
+            batch = f"{job.user} {job.batch}"
+            for tally in (by_machine[job.machine][batch], by_batch[batch]):
                 tally.runs += 1
                 tally.failures += failed
                 tally.recorded += failed and job.was_short_at_start is not None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, integer, text
@@ -13,6 +13,8 @@ from hawkeye_mem.terminal import show_progress
 # A parsed slot takes 15 KiB, with the expressions behind its START. Each batch costs the collector a scan.
 BATCH_SLOTS = 16_000
 NOT_DYNAMIC = "DynamicSlot =!= true"
+# A machine's static slots are many and much alike, so most of them are read only in brief.
+STATIC = '(SlotType =?= "Static" && isString(Name) && TotalSlots > 2) =?= true'
 _MACHINE = '(isString(Machine) ? Machine : "")'
 
 
@@ -32,17 +34,25 @@ class Collector:
 
     def slots(self, constraint: str, names: Sequence[str]) -> Iterator[list[Ad]]:
         """Static and partitionable slots, a machine's worth at a time."""
+        for part in self.parts(constraint):
+            yield from self.by_machine(part, names).values()
+
+    def parts(self, constraint: str) -> Iterator[str]:
+        """Constraints that together cover the static and partitionable slots, each for whole machines."""
         try:
             show_progress("asking the collector")
             batches = self._batches()
             for number, batch in enumerate(batches, start=1):
                 show_progress(f"reading slots: part {number} of {len(batches)}")
-                machines: dict[str, list[Ad]] = collections.defaultdict(list)
-                for ad in self.query(all_of(NOT_DYNAMIC, batch, constraint), ["Name", *names]):
-                    machines[startd_name(ad)].append(ad)
-                yield from machines.values()
+                yield all_of(NOT_DYNAMIC, batch, constraint)
         finally:
             show_progress("")
+
+    def by_machine(self, constraint: str, names: Sequence[str]) -> dict[str, list[Ad]]:
+        machines: dict[str, list[Ad]] = collections.defaultdict(list)
+        for ad in self.query(constraint, ["Name", *names]):
+            machines[startd_name(ad)].append(ad)
+        return machines
 
     def _batches(self) -> list[str]:
         """Ranges of machine names. The bindings hold a whole answer in memory, and cannot page."""
@@ -66,3 +76,9 @@ def startd_name(ad: Ad) -> str:
     """What follows the slot's own name. Several glideins on one host are several machines."""
     name = text(ad, "Name") or "(unnamed)"
     return name.partition("@")[2] or name
+
+
+def named(slots: Iterable[Ad]) -> str:
+    """A constraint for just these slots. The collector finds a name in a record without a search."""
+    names = classad2.ClassAd(dict.fromkeys(filter(None, (text(slot, "Name") for slot in slots)), True))
+    return f"{names!r}[Name] =?= true"

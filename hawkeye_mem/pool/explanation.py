@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import collections
+import math
 from collections.abc import Iterable, Sequence
 
 import attr
 
+from hawkeye_mem.ad.access_point import OPT_OUT
+from hawkeye_mem.pool import blame
 from hawkeye_mem.pool.jobs import MEASURED_AFTER_S, Job, Stopped
-from hawkeye_mem.pool.machines import Machine, State
-from hawkeye_mem.pool.obstacles import PASSING, Obstacle, Outcome
+from hawkeye_mem.pool.machines import Machine
+from hawkeye_mem.pool.obstacles import PASSING, Lack, Obstacle, Outcome
 from hawkeye_mem.pool.schedd import COMPLETED, HELD
 from hawkeye_mem.terminal import figure
 from hawkeye_mem.text import counted
 
 ASK_FOR_ROOM = "requirements = TARGET.AvailMemPerSlot >= RequestMemory"
 ROOM_OR_NO_PLUGIN = "requirements = TARGET.HasHawkeyeMem =!= true || TARGET.AvailMemPerSlot >= RequestMemory"
-_NOTICE_S = 15  # a verdict this soon after a kill is about that kill
 _PHRASES = {  # for one machine, and for several
     Obstacle.NONE: ("matches now", "match now"),
     Obstacle.DESKTOP: ("is a desktop in use", "are desktops in use"),
@@ -26,10 +28,13 @@ _PHRASES = {  # for one machine, and for several
     Obstacle.STALE: ("is stale", "are stale"),
     Obstacle.NO_PLUGIN: ("has no plugin", "have no plugin"),
     Obstacle.TOO_SMALL: ("is too small even when empty", "are too small even when empty"),
+    Obstacle.DRAINED: ("is drained or draining", "are drained or draining"),
+    Obstacle.LACKS: ("lacks another resource", "lack another resource"),
     Obstacle.REFUSED: ("refuses it by its own START", "refuse it by their own START"),
     Obstacle.REQUIREMENTS: ("fails its other Requirements", "fail its other Requirements"),
 }
-_NOT_MEMORY = (Obstacle.REFUSED, Obstacle.REQUIREMENTS)
+_RESOURCE_WORDS = {"Cpus": ("cores", "request_cpus"), "Disk": ("KB of disk", "request_disk")}
+_NOT_MEMORY = (Obstacle.DRAINED, Obstacle.LACKS, Obstacle.REFUSED, Obstacle.REQUIREMENTS)
 
 
 @attr.frozen
@@ -45,6 +50,11 @@ class Survey:
     counts: collections.Counter[Obstacle]
     best_offer: Outcome | None  # among the machines that lack room
     largest: Outcome | None  # among those that are too small
+    nearest_lack: Outcome | None = None  # among those that lack another resource
+    nearest_full: Outcome | None = None  # among those whose jobs have taken another resource
+    lending: int = 0  # machines that lack room and have memory out on loan
+    unguarded: int = 0  # machines that would start it without room, unless it asks
+    misspelt: tuple[tuple[str, str], ...] = ()  # as typed, and as likely meant
 
 
 def survey(outcomes: Iterable[Outcome]) -> Survey:
@@ -55,24 +65,54 @@ def survey(outcomes: Iterable[Outcome]) -> Survey:
         collections.Counter(outcome.obstacle for outcome in outcomes),
         max(short, key=lambda outcome: outcome.offer_mib or 0, default=None),
         max(small, key=lambda outcome: outcome.most_mib or 0, default=None),
+        _nearest_lack(outcomes, Obstacle.LACKS),
+        _nearest_lack(outcomes, Obstacle.FULL),
+        sum(outcome.obstacle is Obstacle.NO_ROOM and outcome.lent_mib > 0 for outcome in outcomes),
+        sum(outcome.is_unguarded and outcome.obstacle in (Obstacle.NONE, *PASSING) for outcome in outcomes),
     )
+
+
+def _nearest_lack(outcomes: Sequence[Outcome], obstacle: Obstacle) -> Outcome | None:
+    shares = [
+        (each.lack.present / each.lack.wanted, each)
+        for each in outcomes
+        if each.lack and each.obstacle is obstacle
+    ]
+    return max(shares, key=lambda pair: pair[0])[1] if shares else None
 
 
 def explain_idle(job: Job, found: Survey, our_names: Sequence[str], hidden_behind: int) -> Explanation:
     notes = []
     if "FreeMemoryMB" in our_names:
         notes.append("It compares FreeMemoryMB, which a warm cache keeps small. Use AvailMemPerSlot.")
-    if not our_names:
+    if not our_names and found.unguarded and not found.misspelt:
         notes.append(
             f"It names no attribute of ours, so it can start where there is no room. Add: {ASK_FOR_ROOM}"
         )
+    if job.asked_by_access_point:
+        notes.append(f"The access point made it ask for room. `{OPT_OUT} = false` in a submit file opts out.")
+    if found.lending:
+        notes.append(
+            f"It waits behind a loan on {counted(found.lending, 'machine')}: memory that looks unclaimed "
+            "there is in use, and a job starts only when its whole request is free."
+        )
     answer, action = _what_next(job, found, hidden_behind)
+    if found.misspelt:
+        names = " ".join(f"No machine has {typed}: did you mean {meant}?" for typed, meant in found.misspelt)
+        if answer in ("not_memory", "never"):
+            answer, action = "misspelt", f"{names} Mend the requirements, and submit it again."
+        else:
+            notes.append(names)
     return Explanation(
         answer, (f"It needs {figure(job.request_mib)} MB.", *_tally(found)), action, tuple(notes)
     )
 
 
 def explain_running(job: Job, slot_use_mib: int | None) -> Explanation:
+    if not job.runs_on_a_node or not job.slot:
+        return Explanation(
+            "running", ("It runs outside the pool's slots, where we measure nothing.",), "Nothing."
+        )
     use_mib = slot_use_mib if slot_use_mib is not None else round(job.use_mib) if job.use_mib else None
     if use_mib is None:
         return Explanation("running", (f"It runs on {job.slot}, and has not been measured yet.",), "Nothing.")
@@ -92,22 +132,8 @@ def explain_ended(job: Job, machine: Machine | None) -> Explanation:
     elif job.run_s:
         facts.append(f"Its use was not measured: HTCondor needs a run of about {MEASURED_AFTER_S} s.")
 
-    if job.stopped in (Stopped.OOM_HOLD, Stopped.KILLED) and (evidence := _node_ran_out(job, machine)):
-        facts.append(f"The node ran out of memory, not the job: {evidence}.")
-        if job.stopped is Stopped.OOM_HOLD:
-            facts.append(
-                'HTCondor says "over its memory limit" for any OOM kill, and gives the limit as the use.'
-            )
-        again = f"condor_release {job.id}" if job.status == HELD else "submit it again"
-        return Explanation(
-            "node_ran_out", tuple(facts), f"Keep the request, and {again}. Have: {ASK_FOR_ROOM}"
-        )
     if job.stopped:
-        facts.append(f"It was {job.stopped.value}.")
-        notes: tuple[str, ...] = ()
-        if job.stopped is not Stopped.OUR_HOLD and job.was_short_at_start is None:
-            notes = ("A node that runs out of memory looks the same, and this one's state was not recorded.",)
-        return Explanation("over_request", tuple(facts), _ask_for_more(job), notes)
+        return _explain_stopped(job, blame.weigh(job, machine), facts)
     if job.status == HELD:
         facts.append("Memory is not the cause.")
         return Explanation(
@@ -128,6 +154,10 @@ def _tally(found: Survey) -> list[str]:
             detail = f" (best offer {figure(found.best_offer.offer_mib)} MB, on {found.best_offer.machine})"
         if obstacle is Obstacle.TOO_SMALL and found.largest:
             detail = f" (at most {figure(found.largest.most_mib)} MB, on {found.largest.machine})"
+        nearest = {Obstacle.LACKS: found.nearest_lack, Obstacle.FULL: found.nearest_full}.get(obstacle)
+        if nearest and nearest.lack:
+            has = f"{nearest.machine} has{'' if obstacle is Obstacle.LACKS else ' left'}"
+            detail = f" (it needs {_amount(nearest.lack)}, and {has} {nearest.lack.present:,})"
         return f"{count:,} {_PHRASES[obstacle][count != 1]}{detail}"
 
     def sentence(obstacles: Sequence[Obstacle], subject: str) -> list[str]:
@@ -149,7 +179,9 @@ def _what_next(job: Job, found: Survey, hidden_behind: int) -> tuple[str, str]:
     if counts[Obstacle.NONE] and hidden_behind:
         return "hidden", (
             f"{hidden_behind:,} of the same user's idle jobs are ahead of it, and the schedd offers only the "
-            f"first few in each cycle. If those cannot start, move it up: condor_prio -p 1000 {job.id}"
+            f"first few in each cycle. If those cannot start, the admin can set "
+            f"SCHEDD_ENABLE_PER_USER_MATCH_LIMITS = false, or you can move it up: "
+            f"condor_prio -p 1000 {job.id}"
         )
     if counts[Obstacle.NONE]:
         return (
@@ -170,19 +202,58 @@ def _what_next(job: Job, found: Survey, hidden_behind: int) -> tuple[str, str]:
             f"{never} To accept those without the plugin, use: {ROOM_OR_NO_PLUGIN}",
         )
     if found.largest:
+        if slip := _unit_slip(job.request_mib or 0, found.largest.most_mib or 0):
+            return "never", f"{never} {slip}"
         return "never", f"{never} Ask for at most {figure(found.largest.most_mib)} MB, or use another pool."
     if not counts:
         return "no_machines", "Check -pool and -constraint, or ask the admin."
+    if counts[Obstacle.DRAINED]:
+        return "not_memory", "Wait for the drain to end: the machines that could run it take no new job."
+    if found.nearest_lack and (lack := found.nearest_lack.lack):
+        command = _RESOURCE_WORDS.get(lack.resource, ("", f"request_{lack.resource.lower()}"))[1]
+        cure = f"Set {command} to at most {lack.present:,}" if lack.present else f"Take out {command}"
+        return "not_memory", f"No machine that suits it has {_amount(lack)}. {cure}, or use another pool."
     return "not_memory", f"Memory is not the cause. To see which clause is: {analyze}"
 
 
-def _node_ran_out(job: Job, machine: Machine | None) -> str | None:
-    if job.was_short_at_start:
-        return f"{job.machine} had no room for it when it started"
-    stopped_s = job.status_since_s or 0
-    if machine and machine.state is State.STARVED and 0 < (machine.since_s or 0) <= stopped_s + _NOTICE_S:
-        return f"{job.machine} was starved at the time ({machine.reason})"
+def _amount(lack: Lack) -> str:
+    return f"{lack.wanted:,} {_RESOURCE_WORDS.get(lack.resource, (lack.resource,))[0]}"
+
+
+def _unit_slip(request_mib: int, most_mib: int) -> str | None:
+    """Nobody asks by design for 16 times the largest machine, and for a figure that would fit in KB."""
+    for unit, per_mib in (("KB", 1024), ("bytes", 1024**2)):
+        if request_mib >= 16 * most_mib and 16 <= request_mib / per_mib <= most_mib:
+            return (
+                f"A bare request_memory is in MB, so this is {request_mib / 1024:,.0f} GB. "
+                f"If you meant {unit}, write request_memory = {math.ceil(request_mib / per_mib)}"
+            )
     return None
+
+
+def _explain_stopped(job: Job, found: blame.Blame, facts: list[str]) -> Explanation:
+    if found.party is blame.Party.NODE:
+        facts.append(f"The node ran out of memory, not the job: {found.evidence}.")
+        if job.stopped is Stopped.OOM_HOLD:
+            facts.append(
+                'HTCondor says "over its memory limit" for any OOM kill, and gives the limit as the use.'
+            )
+        again = f"condor_release {job.id}" if job.status == HELD else "submit it again"
+        return Explanation(
+            "node_ran_out", tuple(facts), f"Keep the request, and {again}. Have: {ASK_FOR_ROOM}"
+        )
+    facts.append(f"It was {job.stopped.value if job.stopped else 'stopped'}.")
+    if found.party is None:
+        facts.append(f"The evidence does not settle whether the job or the node ran out: {found.evidence}.")
+        return Explanation(
+            "unclear",
+            tuple(facts),
+            _ask_for_more(job),
+            (f"To guard against both, also have: {ASK_FOR_ROOM}",),
+        )
+    return Explanation(
+        "over_request", tuple(facts), _ask_for_more(job), (found.evidence,) if found.evidence else ()
+    )
 
 
 def _ask_for_more(job: Job) -> str:

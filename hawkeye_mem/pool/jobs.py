@@ -7,6 +7,8 @@ import re
 
 import attr
 
+from hawkeye_mem import versions
+from hawkeye_mem.ad.access_point import ASKED_FOR
 from hawkeye_mem.ad.expressions import EVICTED_BY_US
 from hawkeye_mem.pool.bindings import Ad, flag, integer, real, text
 from hawkeye_mem.pool.schedd import COMPLETED, HELD
@@ -19,9 +21,12 @@ NAMES = (
     *("HoldReason", "HoldReasonCode", "HoldReasonSubCode"),
     *("LastHoldReason", "LastHoldReasonCode", "LastHoldReasonSubCode"),
     *("MachineAttrAvailMemPerSlot0", "MachineAttrMemoryStarved0", "VacateReason"),
+    *("User", "RequestCpus", "JobUniverse", "JobCurrentStartDate", "NumJobStarts", "DAGNodeName"),
+    *("MachineAttrCondorVersion0", ASKED_FOR),
 )
 _OUT_OF_RESOURCES, _MEMORY_SUBCODE = 34, 102
 _SIGKILL = 9
+SCHEDULER, GRID, LOCAL = 7, 9, 12  # universes
 # The starter first looks at a job after 8 s. Before that, its figure is that of a process just starting.
 MEASURED_AFTER_S = 10
 
@@ -52,6 +57,24 @@ class Job:
     status_since_s: int | None
     was_short_at_start: bool | None  # known only where the site records our attributes
     eviction: str | None = None  # why we last evicted it, where its node could say
+    user: str = ""
+    program: str = ""
+    cpus: int = 1
+    universe: int | None = None
+    start_s: int | None = None  # of its last run
+    starts: int = 0
+    dag_node: str | None = None
+    node_version: versions.Version = ()  # of HTCondor there, where the site records it
+    asked_by_access_point: bool = False
+    earlier_hold: Stopped | None = None  # of a job that was released and has finished since
+
+    @property
+    def runs_on_a_node(self) -> bool:
+        return self.universe not in (SCHEDULER, GRID, LOCAL)
+
+    @property
+    def core_hours(self) -> float:
+        return self.cpus * (self.run_s or 0) / 3600
 
     @property
     def was_measured(self) -> bool:
@@ -64,8 +87,7 @@ class Job:
             used := re.search(r"used ([0-9]{1,12}) MB", self.hold_reason)
         ):
             return int(used[1])
-        # Where the node had no room, the kill says nothing about the job's own limit.
-        reached_limit = self.stopped is Stopped.OOM_HOLD and not self.was_short_at_start
+        reached_limit = self.stopped is Stopped.OOM_HOLD
         return max(self.use_mib or 0, (self.limit_mib or 0) if reached_limit else 0) or None
 
 
@@ -94,7 +116,23 @@ def read_job(ad: Ad) -> Job:
         status_since_s=integer(ad, "EnteredCurrentStatus"),
         was_short_at_start=True if starved else short,
         eviction=_eviction(text(ad, "VacateReason") or ""),
+        user=text(ad, "User") or text(ad, "Owner") or "",
+        program=text(ad, "Cmd") or "",
+        cpus=integer(ad, "RequestCpus") or 1,
+        universe=integer(ad, "JobUniverse"),
+        start_s=integer(ad, "JobCurrentStartDate"),
+        starts=integer(ad, "NumJobStarts") or 0,
+        dag_node=text(ad, "DAGNodeName"),
+        node_version=versions.parse(text(ad, "MachineAttrCondorVersion0") or ""),
+        asked_by_access_point=bool(flag(ad, ASKED_FOR)),
+        earlier_hold=_held(ad, hold) if status == COMPLETED else None,
     )
+
+
+def read_run(ad: Ad) -> Job:
+    """From the epoch history, whose record of a run is written before the job's status changes."""
+    job = read_job(ad)
+    return attr.evolve(job, stopped=_held(ad, "VacateReason") or _held(ad, "HoldReason"))
 
 
 def _eviction(vacate_reason: str) -> str | None:

@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import attr
 
 from hawkeye_mem.pool.bindings import Ad, flag, integer, real, text
-from hawkeye_mem.pool.collector import startd_name
+from hawkeye_mem.pool.collector import STATIC, Collector, named, startd_name
+from hawkeye_mem.pool.selection import all_of
 
 NAMES = (
     *("State", "Cpus", "Memory", "DetectedMemory", "MyCurrentTime", "HasHawkeyeMem", "HawkeyeMemFresh"),
     *("HawkeyeMemVersion", "HawkeyeMemSampleTime", "AvailMemoryMB", "AvailMemPerSlot", "JobsMemoryMB"),
     *("DesktopMemoryMB", "DesktopInUse", "DesktopUserCount", "SwapPressure"),
-    *(
-        "MemoryStarved",
-        "MemoryReason",
-        "MemoryStateSince",
-        "MemoryLentMB",
-        "MemoryEvictions",
-        "HawkeyeMemLost",
-    ),
+    *("MemoryStarved", "MemoryReason", "MemoryStateSince", "MemoryLentMB", "MemoryEvictions"),
+    *("HawkeyeMemLost", "HawkeyeMemFault", "HawkeyeMemModes"),
 )
+MODES = ("enforce", "evict", "lend")
+_BRIEF_NAMES = ("State", "Cpus", "Memory", "MyCurrentTime", "AvailMemPerSlot")
 # RAM plus swap over this multiple of the slot's Memory is "far over".
 FAR_OVER = 1.5
 OVERUSE_NAMES = ("Name", "JobId", "RemoteUser", "Memory", "SlotRssMB", "SlotSwapMB")
@@ -59,6 +56,17 @@ class Machine:
     lent_mib: int | None = None
     evictions: int | None = None
     lost_policy: str | None = None  # why a policy that is switched on does not work
+    fault: str | None = None  # a knob that is ignored, or a figure that cannot be measured
+    modes: tuple[str, ...] = ()
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        """All that is wrong with the plugin there. A starved machine is no fault of ours."""
+        states = {
+            State.STALE: "the sample is stale",
+            State.UNREADABLE: "the figures are missing or wrongly typed",
+        }
+        return tuple(filter(None, (states.get(self.state), self.lost_policy, self.fault)))
 
 
 @attr.frozen
@@ -70,9 +78,27 @@ class Overuse:
     use_mib: int
 
 
+def read_machines(collector: Collector, constraint: str) -> Iterator[Machine]:
+    for part in collector.parts(constraint):
+        brief = collector.by_machine(all_of(part, STATIC), _BRIEF_NAMES)
+        newest = {name: _newest(slots) for name, slots in brief.items()}
+        whole = collector.by_machine(all_of(part, f"!({STATIC}) || {named(newest.values())}"), NAMES)
+        for name, slots in whole.items():
+            yield _machine(
+                _newest(slots), [*slots, *(each for each in brief.get(name, ()) if each is not newest[name])]
+            )
+
+
+def _newest(slots: Sequence[Ad]) -> Ad:
+    """Each slot is sent by itself, so one may be newer than the rest."""
+    return max(slots, key=lambda slot: integer(slot, "MyCurrentTime") or 0)
+
+
 def read_machine(slots: Sequence[Ad]) -> Machine:
-    # Each slot is sent by itself, so one may be newer than the rest.
-    ad = max(slots, key=lambda slot: integer(slot, "MyCurrentTime") or 0)
+    return _machine(_newest(slots), slots)
+
+
+def _machine(ad: Ad, slots: Sequence[Ad]) -> Machine:
     state = _state(ad)
     free = [
         (integer(slot, "Cpus") or 0, integer(slot, "Memory") or 0, integer(slot, "AvailMemPerSlot"))
@@ -103,6 +129,8 @@ def read_machine(slots: Sequence[Ad]) -> Machine:
         lent_mib=integer(ad, "MemoryLentMB"),
         evictions=integer(ad, "MemoryEvictions"),
         lost_policy=text(ad, "HawkeyeMemLost"),
+        fault=text(ad, "HawkeyeMemFault"),
+        modes=tuple(mode for mode in MODES if mode in (text(ad, "HawkeyeMemModes") or "").split()),
     )
 
 
@@ -118,7 +146,8 @@ def read_overuse(ad: Ad) -> Overuse:
 
 def worst_first(machine: Machine) -> tuple[int, float, float, str]:
     available_share = (machine.available_mib or 0) / (machine.total_mib or 1)
-    return _ORDER[machine.state], -(machine.swap_pressure or 0), available_share, machine.name
+    rank = 2 * _ORDER[machine.state] + (not machine.faults)
+    return rank, -(machine.swap_pressure or 0), available_share, machine.name
 
 
 _ORDER = {state: position for position, state in enumerate(State)}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import attr
 
 from hawkeye_mem.pool.black_holes import BlackHole
-from hawkeye_mem.pool.machines import Machine, Overuse, State
+from hawkeye_mem.pool.machines import MODES, Machine, Overuse, State
 
 
 @attr.frozen
@@ -22,6 +22,14 @@ class Overview:
     def machines_by_state(self) -> dict[str, int]:
         counts = collections.Counter(machine.state for machine in self.machines)
         return {state.value: counts[state] for state in State}
+
+    @property
+    def machines_by_mode(self) -> dict[str, int]:
+        return {mode: sum(mode in machine.modes for machine in self.machines) for mode in MODES}
+
+    @property
+    def with_faults(self) -> list[Machine]:
+        return [machine for machine in self.machines if machine.faults]
 
     @property
     def idle_cores(self) -> int:

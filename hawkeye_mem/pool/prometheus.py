@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from hawkeye_mem.pool.machines import State
+from hawkeye_mem.pool.machines import MODES, State
 from hawkeye_mem.pool.overview import Overview
 from hawkeye_mem.text import printable
 
@@ -27,6 +27,12 @@ def metrics(overview: Overview) -> Iterator[str]:
     reporting = [m for m in overview.machines if m.state in (State.OPEN, State.STARVED)]
     starved = (({"machine": m.name}, m.state is State.STARVED) for m in reporting)
     lost = (({"machine": m.name}, bool(m.lost_policy)) for m in overview.machines if m.version)
+    faulty = (
+        ({"machine": m.name}, bool(m.faults)) for m in overview.machines if m.state is not State.NO_PLUGIN
+    )
+    modes = (
+        ({"machine": m.name, "mode": mode}, 1) for m in overview.machines for mode in MODES if mode in m.modes
+    )
     holes = (({"machine": hole.machine}, hole.fast_failures) for hole in overview.black_holes or ())
     for name, meaning, series in (
         ("machine_info", "The machine's state and plugin version.", states),
@@ -40,6 +46,9 @@ def metrics(overview: Overview) -> Iterator[str]:
         ("lent_bytes", "Requested by running jobs, and offered again.", per_machine("lent_mib", _MIB)),
         ("evictions", "Jobs evicted since the startd started.", per_machine("evictions")),
         ("policy_lost", "1 while a policy that is switched on does not work.", lost),
+        ("fault", "1 while anything is wrong with the plugin on the machine.", faulty),
+        ("machines_with_faults", "Machines on which it is.", [({}, len(overview.with_faults))]),
+        ("mode", "1 for each of enforce, evict and lend that the machine does.", modes),
         ("machines", "Machines in each state.", by("state", overview.machines_by_state)),
         ("idle_cores", "Cores of unclaimed slots.", [({}, overview.idle_cores)]),
         (
@@ -59,6 +68,17 @@ def metrics(overview: Overview) -> Iterator[str]:
         # Cleaning can make two names alike, and a repeated series spoils the whole file.
         for labels, value in {_labels(labels): value for labels, value in series}.items():
             yield f"hawkeye_mem_{name}{labels} {(value or 0) + 0}"
+
+
+def health(is_up: bool, now_s: float) -> Iterator[str]:
+    """All that there is while the collector is down, so that no old value outlives it."""
+    for name, meaning, value in (
+        ("up", "1 if the collector answered.", int(is_up)),
+        ("last_run_timestamp_seconds", "When these metrics were made.", int(now_s)),
+    ):
+        yield f"# HELP hawkeye_mem_{name} {meaning}"
+        yield f"# TYPE hawkeye_mem_{name} gauge"
+        yield f"hawkeye_mem_{name} {value}"
 
 
 def _labels(labels: Mapping[str, str]) -> str:

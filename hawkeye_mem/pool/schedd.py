@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 from hawkeye_mem import versions
 from hawkeye_mem.errors import Failure
-from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, text
+from hawkeye_mem.pool.bindings import Ad, Row, classad2, htcondor2, text
 from hawkeye_mem.pool.collector import Collector
 from hawkeye_mem.terminal import with_progress
 
@@ -50,9 +51,26 @@ class Schedd:
 
     def history(self, constraint: str, names: Sequence[str], limit: int) -> Iterator[Ad]:
         """Newest first, one ad at a time. The bindings' own history() holds them all, and stops at 10,000."""
+        for line in self._history_lines(constraint, names, limit):
+            yield classad2.parseOne(line, classad2.Parser.JSON)
+
+    def rows(
+        self, constraint: str, names: Sequence[str], limit: int, *options: str
+    ) -> Generator[Ad, None, None]:
+        """The same, as rows that can only be read. With the option -epochs, each is one run of a job."""
+        with contextlib.closing(self._history_lines(constraint, names, limit, *options)) as lines:
+            for line in lines:
+                try:
+                    yield Row(line)
+                except ValueError:  # HTCondor writes some values, such as infinity, that are not JSON
+                    yield classad2.parseOne(line, classad2.Parser.JSON)
+
+    def _history_lines(
+        self, constraint: str, names: Sequence[str], limit: int, *options: str
+    ) -> Generator[str, None, None]:
         if limit == 0:
             return
-        command = [os.path.join(htcondor2.param.get("BIN", ""), "condor_history"), *self._options]
+        command = [os.path.join(htcondor2.param.get("BIN", ""), "condor_history"), *self._options, *options]
         command += ["-constraint", constraint, "-limit", str(limit), "-jsonl", "-attributes", ",".join(names)]
         with tempfile.TemporaryFile("w+", errors="replace") as complaints:
             try:
@@ -60,9 +78,12 @@ class Schedd:
             except OSError as error:
                 raise Failure(f"cannot run condor_history: {error.strerror}") from None
             with tool:
-                for line in with_progress(tool.stdout or (), "reading history"):
-                    if line.startswith("{"):
-                        yield classad2.parseOne(line.strip(), classad2.Parser.JSON)
+                try:
+                    lines = with_progress(tool.stdout or (), "reading history")
+                    yield from (line.strip() for line in lines if line.startswith("{"))
+                except BaseException:  # the reader has had enough
+                    tool.kill()
+                    raise
             if tool.returncode != 0:
                 complaints.seek(0)
                 raise Failure(

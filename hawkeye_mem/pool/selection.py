@@ -28,6 +28,17 @@ def job_or_user_constraint(typed: str) -> str:
     return f"{'User' if '@' in typed else 'Owner'} == {classad2.quote(typed)}"
 
 
+def workload_constraint(typed: str) -> str:
+    """The same, and a cluster that is a DAG brings its nodes."""
+    own, match = job_or_user_constraint(typed), _JOB_ID.fullmatch(typed.strip())
+    return f"({own}) || DAGManJobId =?= {int(match[1])}" if match and match[2] is None else own
+
+
+def is_one_job(typed: str) -> bool:
+    match = _JOB_ID.fullmatch(typed.strip())
+    return bool(match and match[2] is not None)
+
+
 def all_of(*constraints: str) -> str:
     return " && ".join(f"({constraint})" for constraint in constraints) or "true"
 

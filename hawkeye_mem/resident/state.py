@@ -104,7 +104,14 @@ def _run_as_json(past: Past) -> dict[str, object]:
             for name, track in past.tracks.items()
         },
         "victims": [
-            [each.slot_name, each.identity, int(each.named_steady_s), each.cause.value, *each[-2:]]
+            [
+                each.slot_name,
+                each.identity,
+                int(each.named_steady_s),
+                each.cause.value,
+                each.available_mib,
+                each.used_mib,
+            ]
             for each in evictions.victims
         ],
         "evictions": [evictions.count, _seconds(evictions.last_steady_s), evictions.guard_mib],

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hawkeye_mem.pool import jobs as job_ads
-from hawkeye_mem.pool.bindings import Ad, integer, text
+from hawkeye_mem.pool.bindings import Ad
 from hawkeye_mem.simulation.jobs import Job, job_from
 from hawkeye_mem.simulation.traces import MAX_MIB, MAX_RUN_S
 from hawkeye_mem.text import counted
 
-NAMES = (*job_ads.NAMES, "RequestCpus", "JobCurrentStartDate")
+NAMES = job_ads.NAMES
 FINISHED_ON_A_NODE = "JobStatus == 4 && JobUniverse != 7 && JobUniverse != 9 && JobUniverse != 12"
 _READINGS = 20
 
@@ -22,9 +22,12 @@ class Workload(NamedTuple):
 
 
 def from_history(ads: Iterable[Ad]) -> Workload:
+    return from_jobs(map(job_ads.read_job, ads))
+
+
+def from_jobs(finished: Iterable[job_ads.Job]) -> Workload:
     started, unmeasured, skipped = [], 0, 0
-    for ad in ads:
-        job = job_ads.read_job(ad)
+    for job in finished:
         request_mib = job.limit_mib if job.request_mib is None else job.request_mib
         if not request_mib or request_mib > MAX_MIB or not job.run_s or job.run_s > MAX_RUN_S:
             skipped += 1
@@ -33,9 +36,10 @@ def from_history(ads: Iterable[Ad]) -> Workload:
         # It finished, so it was within whatever limit its node had.
         peak_mib = min(job.use_mib or 0, request_mib) if job.was_measured else request_mib
         readings_mib = [peak_mib * min(1, 2 * (index + 1) / _READINGS) for index in range(_READINGS)]
-        batch, cpus = f"{text(ad, 'Owner')} {job.batch}", integer(ad, "RequestCpus") or 1
-        modelled = job_from(batch, cpus, request_mib, job.run_s / _READINGS, readings_mib)
-        started.append((integer(ad, "JobCurrentStartDate") or 0, modelled))
+        modelled = job_from(
+            f"{job.user} {job.batch}", job.cpus, request_mib, job.run_s / _READINGS, readings_mib
+        )
+        started.append((job.start_s or 0, modelled))
 
     assumptions = [
         "History has peaks and no curves, so each job grows evenly to its peak in the first half of its run. "

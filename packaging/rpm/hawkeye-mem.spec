@@ -1,5 +1,6 @@
 # The code has a folder of its own, outside site-packages, so one package serves EL9 and EL10.
 %global code_dir %{_datadir}/%{name}
+%global unit_dir /usr/lib/systemd/system
 %global _docdir_fmt %{name}
 %global system_python /usr/bin/python3
 # Bytecode is valid only while each source file keeps its time.
@@ -30,7 +31,7 @@ Recommends:     python3-condor
 %description
 HTCondor advertises installed RAM, not what is left. This startd cron plugin
 advertises what is really there, so that a job's requirements can keep it off
-machines that have no room for it. Run condor_reconfig after installing it.
+machines that have no room for it. Run hawkeye-mem setup after installing it.
 
 %prep
 %setup -q
@@ -41,8 +42,11 @@ sed -i 's|^PACKAGE_PARENT = .*|PACKAGE_PARENT = "%{code_dir}"|; /^import os$/d' 
 %install
 install -D -m 755 startd_cron/hawkeye-mem %{buildroot}%{_bindir}/hawkeye-mem
 install -D -m 644 -t %{buildroot}%{_sysconfdir}/condor/config.d startd_cron/99-hawkeye-mem.conf
-gzip -9n packaging/rpm/hawkeye-mem.1
-install -D -m 644 -t %{buildroot}%{_mandir}/man1 packaging/rpm/hawkeye-mem.1.gz
+gzip -9n packaging/hawkeye-mem.1
+install -D -m 644 -t %{buildroot}%{_mandir}/man1 packaging/hawkeye-mem.1.gz
+install -D -m 644 packaging/hawkeye-mem.bash %{buildroot}%{_datadir}/bash-completion/completions/hawkeye-mem
+install -D -m 644 -t %{buildroot}%{unit_dir} monitoring/hawkeye-mem-metrics.*
+install -D -m 644 -t %{buildroot}%{code_dir}/monitoring monitoring/alerts.yml monitoring/dashboard.json
 install -d examples %{buildroot}%{code_dir}
 cp startd_cron/*.sub examples
 cp -a hawkeye_mem %{buildroot}%{code_dir}
@@ -52,9 +56,14 @@ cp -a hawkeye_mem %{buildroot}%{code_dir}
 # The condor account cannot write bytecode. This adds it where the node's Python is not the builder's.
 %{system_python} -I -m compileall -q --invalidation-mode timestamp %{code_dir} || :
 
+%preun
+if [ "$1" -eq 0 ] && [ -d /run/systemd/system ]; then
+    systemctl --quiet disable --now hawkeye-mem-metrics.timer || :
+fi
+
 %postun
 if [ "$1" -eq 0 ]; then
-    rm -rf %{code_dir}
+    rm -rf %{code_dir} /var/lib/hawkeye-mem
 fi
 
 %files
@@ -63,6 +72,8 @@ fi
 %{_bindir}/hawkeye-mem
 %{code_dir}
 %doc %{_mandir}/man1/hawkeye-mem.1*
+%{_datadir}/bash-completion/completions/hawkeye-mem
+%{unit_dir}/hawkeye-mem-metrics.*
 %config(noreplace) %{_sysconfdir}/condor/config.d/99-hawkeye-mem.conf
 # Listed so that removal takes the sampler's files with it.
 %ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemLog

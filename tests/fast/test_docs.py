@@ -1,6 +1,7 @@
 """The manual says what the code does."""
 
 import re
+import subprocess
 
 import pytest
 
@@ -25,8 +26,19 @@ def test_the_man_page_has_every_command_and_option():
         for action in each._actions
         if action.option_strings
     }
-    words = re.findall(r"[\w-]+", (PROJECT / "packaging/rpm/hawkeye-mem.1").read_text().replace("\\", ""))
+    page = re.sub(r"\\f.|\\", "", (PROJECT / "packaging/hawkeye-mem.1").read_text())
+    words = re.findall(r"[\w-]+", page)
     assert {*commands, *options} - {"-h"} <= set(words)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("re", "report"), ("setup --a", "--access-point --ask-for-all"), ("pool --format p", "prometheus")],
+)
+def test_bash_completes(typed, offered):
+    words = f"COMP_WORDS=(hawkeye-mem {typed}); COMP_CWORD={len(typed.split())}"
+    script = f'. packaging/hawkeye-mem.bash; {words}; _hawkeye_mem; echo "${{COMPREPLY[@]}}"'
+    assert subprocess.check_output(["bash", "-c", script], cwd=PROJECT, text=True).strip() == offered
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

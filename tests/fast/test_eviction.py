@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hawkeye_mem.decisions.eviction import GUARD_S, Cause
+from hawkeye_mem.decisions.eviction import GUARD_S, Cause, Sake
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.policy import EVICT, Loss
-from hawkeye_mem.sample import JobFacts
+from hawkeye_mem.sample import Desktop, JobFacts, Logins
 from hawkeye_mem.units import Size
 from tests.support.samples import (
     EPOCH_S,
@@ -94,6 +94,26 @@ def test_a_new_job_that_takes_its_request_quickly_is_not_taken_for_the_owner(see
 def test_the_order(change, expected):
     slots = [attr.evolve(slot, **change.get(slot.name, {})) for slot in (OLD, MIDDLE, YOUNG)]
     assert named(*falling(150, slots=slots)) == expected
+
+
+@pytest.mark.parametrize("left", [{}, {"slot1": 0}], ids=["gone", "exiting"])
+def test_a_job_that_ends_between_two_readings_is_not_taken_for_the_owner(left):
+    """The youngest grows within its promise all the while."""
+    uses = [{"slot1": 900, "slot2": 500, "slot3": mib} for mib in (500, 700)] + [
+        {"slot2": 500, "slot3": 900, **left}
+    ]
+    slots = [(OLD, MIDDLE, YOUNG)] * 2 + [(OLD if left else static(1), MIDDLE, YOUNG)]
+    assert named(*(sample(1000 - 200 * at_s, slots[at_s], at_s, uses[at_s]) for at_s in range(3))) == []
+
+
+def test_an_eviction_says_for_whose_sake_it_is():
+    def sake(*samples):
+        return report(*samples, settings=EVICTING).evictions.victims[0].sake
+
+    assert sake(*falling(900, 800, 700)) is Sake.PROGRAMS
+    at_desktop = {"logins": Logins(True, 1), "desktop": Desktop(12000, 0, 1.0)}
+    assert sake(*(attr.evolve(each, **at_desktop) for each in falling(900, 800, 700))) is Sake.OWNER
+    assert sake(*falling(150, used={**EQUAL, "slot1": 1500})) is Sake.RUNAWAY
 
 
 def test_a_small_young_job_is_spared_where_a_larger_one_must_go_anyway():
@@ -182,7 +202,8 @@ def test_the_name_in_the_ad_fits_only_that_very_job_under_a_fresh_sample():
 
     assert (
         reason(YOUNG)
-        == "hawkeye-mem evicted the job: the machine had only 150 MB available; the job used 500 MB"
+        == "hawkeye-mem evicted the job: the machine had only 150 MB available; the job used 500 MB, "
+        "and made room for other jobs"
     )
     same_id_from_another_schedd = attr.evolve(MIDDLE, job_id=YOUNG.job_id, job_start_s=YOUNG.job_start_s)
     successor = attr.evolve(YOUNG, job_start_s=EPOCH_S + 1)

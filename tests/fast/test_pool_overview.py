@@ -4,6 +4,7 @@ import attr
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from hawkeye_mem.commands.pool import _text
 from hawkeye_mem.pool import prometheus
 from hawkeye_mem.pool.black_holes import find_black_holes
 from hawkeye_mem.pool.jobs import read_job
@@ -79,3 +80,24 @@ def test_a_black_hole_and_whether_its_memory_was_short():
 )
 def test_what_is_no_evidence(suspect):
     assert find_black_holes(runs(30, "good") + suspect) == []
+
+
+@pytest.mark.parametrize("columns", [40, 80, 200])
+def test_every_fault_has_a_line_and_a_total_at_any_width(monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    typo = attr.evolve(machine(9000), fault="HAWKEYE_MEM_EVCIT is not a knob", modes=("enforce", "lend"))
+    machines = [
+        typo,
+        typo,
+        attr.evolve(machine(9000), lost_policy="lost"),
+        machine(9000, age_s=60),
+        machine(10),
+    ]
+    overview = Overview(machines, [], [], "")
+    text = " ".join(" ".join(_text(overview, 0)).split())
+    assert "4 machines with a fault" in text
+    assert "(HAWKEYE_MEM_EVCIT is not a knob), 2 machines" in text
+    assert "EL open!" in text
+    assert "Enforcing: 2. Evicting: 0. Lending: 2." in text
+    assert "hawkeye_mem_machines_with_faults 4" in prometheus.metrics(overview)

@@ -1,9 +1,12 @@
 """What `why` concludes from slot ads and job ads."""
 
+from types import SimpleNamespace
+
+import attr
 import classad2
 import pytest
 
-from hawkeye_mem.pool import explanation, obstacles, selection
+from hawkeye_mem.pool import dags, explanation, match_limit, obstacles, selection, spelling
 from hawkeye_mem.pool.jobs import read_job
 from hawkeye_mem.pool.machines import read_machine
 from hawkeye_mem.pool.obstacles import Obstacle
@@ -88,13 +91,25 @@ def test_notes_on_the_requirements(requirements, note):
 @pytest.mark.parametrize(
     ("more", "available_mib", "answer"),
     [
-        ({"MachineAttrAvailMemPerSlot0": 300}, 9000, "node_ran_out"),
+        ({"MachineAttrAvailMemPerSlot0": 300}, 9000, "over_request"),
+        ({"MachineAttrAvailMemPerSlot0": 300, "EnteredCurrentStatus": EPOCH_S - 3600}, 9000, "unclear"),
+        ({"EnteredCurrentStatus": EPOCH_S - 20}, 9000, "node_ran_out"),
+        ({"JobStatus": 4, "ExitBySignal": True, "ExitSignal": 9, "ResidentSetSize": 2048}, 9000, "unclear"),
         ({}, 10, "node_ran_out"),
         ({"EnteredCurrentStatus": EPOCH_S - 3600}, 10, "over_request"),
         ({"MachineAttrAvailMemPerSlot0": 700}, 9000, "over_request"),
         ({"HoldReasonCode": 13, "HoldReasonSubCode": 2, "HoldReason": "no such file"}, 10, "not_memory"),
     ],
-    ids=["no room at its start", "starved now", "starved only later", "had its room", "another hold"],
+    ids=[
+        "short at its start, but open at its end",
+        "short at its start, end unknown",
+        "reopened just after",
+        "a SIGKILL far below its limit",
+        "starved now",
+        "starved only later",
+        "had its room",
+        "another hold",
+    ],
 )
 def test_whose_fault_a_hold_is(more, available_mib, answer):
     job = read_job(job_ad(**{**OOM_HOLD, **more}))
@@ -117,3 +132,114 @@ def test_a_job_knows_why_we_evicted_it_and_takes_no_other_vacate_for_ours():
     ours = "Error from slot1_2@node1: hawkeye-mem evicted the job: the machine had only 20 MB available"
     found = [read_job(job_ad(VacateReason=reason)).eviction for reason in (ours, "Claim preempted")]
     assert found == ["the machine had only 20 MB available", None]
+
+
+def with_attributes(slots, **attributes):
+    for slot in slots:
+        slot.update(attributes)
+    return slots
+
+
+@pytest.mark.parametrize(
+    ("resource", "present", "words"),
+    [
+        ("Cpus", {"TotalSlotCpus": 8}, "it needs 99 cores, and host has 8"),
+        ("Disk", {"Disk": 10, "TotalSlotDisk": 50}, "it needs 99 KB of disk, and host has 50"),
+        ("GPUs", {}, "it needs 99 GPUs, and host has 0"),
+        ("Licences", {"Licences": 2}, "it needs 99 Licences, and host has 2"),
+    ],
+)
+def test_a_lacking_resource_is_named_with_both_figures(resource, present, words):
+    job = idle(f"{ROOM} && TARGET.{resource} >= Request{resource}")
+    job[f"Request{resource}"] = 99
+    answer = explain(job, with_attributes(machine_ads(9000, EMPTY), **present))
+    assert (answer.answer, words in answer.facts[1]) == ("not_memory", True)
+    assert f"request_{resource.lower()}" in answer.action
+
+
+def test_cores_that_other_jobs_hold_are_worth_waiting_for():
+    job = idle(f"{ROOM} && TARGET.Cpus >= RequestCpus")
+    job["RequestCpus"] = 12
+    answer = explain(job, with_attributes(machine_ads(9000, EMPTY), TotalSlotCpus=16))
+    assert (answer.answer, "it needs 12 cores, and host has left 8" in answer.facts[1]) == ("wait", True)
+
+
+@pytest.mark.parametrize("state", [{"State": "Drained"}, {"Draining": True}])
+def test_a_drained_node_is_named_as_that(state):
+    answer = explain(idle(), with_attributes(machine_ads(9000, EMPTY, start="false"), **state))
+    assert "1 is drained or draining" in answer.facts[1]
+
+
+def test_examining_leaves_the_slot_as_it_was():
+    (slot,) = machine_ads(10, EMPTY, start="false")
+    before = sorted(str(slot).splitlines())
+    obstacles.examine(idle(), [slot])
+    assert [line.rstrip(";") for line in sorted(str(slot).splitlines())] == [
+        line.rstrip(";") for line in before
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("TARGET.AvailMemPerSolt", "AvailMemPerSlot"),
+        ("RequestMemroy", "RequestMemory"),
+        ("DesktopInUsed", "DesktopInUse"),
+    ],
+)
+def test_a_misspelt_attribute_is_named(typed, meant):
+    job = idle(f"{typed} >= 1 && TARGET.availmemperslot > 0 && TARGET.HasFileTransfer")
+    found = explanation.survey([obstacles.examine(job, machine_ads(9000, EMPTY))])
+    found = attr.evolve(found, misspelt=tuple(spelling.suspects(job).items()))
+    answer = explanation.explain_idle(read_job(job), found, [], 0)
+    assert answer.answer == "misspelt"
+    assert answer.action.startswith(f"No machine has {typed.rpartition('.')[2]}: did you mean {meant}? Mend")
+
+
+@pytest.mark.parametrize(
+    ("request_mib", "words"),
+    [
+        (4_000_000, "meant KB, write request_memory = 3907"),
+        (4 * 2**30, "meant bytes"),
+        (64_000, "another pool"),
+    ],
+)
+def test_a_slip_of_the_unit_is_named(request_mib, words):
+    job = job_ad(RequestMemory=request_mib, Requirements=classad2.ExprTree(ROOM))
+    assert words in explain(job, machine_ads(9000, EMPTY)).action
+
+
+@pytest.mark.parametrize(
+    "slots", [with_attributes(machine_ads(9000, EMPTY), HawkeyeMemEnforce=True), without_plugin()]
+)
+def test_a_plain_job_is_not_told_to_ask_where_that_gains_nothing(slots):
+    assert explain(idle("true"), slots).notes == ()
+
+
+def test_a_loan_and_the_access_point_are_named():
+    job = idle()
+    job["HawkeyeMemAskedByAccessPoint"] = True
+    notes = " ".join(explain(job, with_attributes(machine_ads(6000, EMPTY), MemoryLentMB=900)).notes)
+    assert "behind a loan on 1 machine" in notes
+    assert "ask_for_room = false" in notes
+
+
+@pytest.mark.parametrize(
+    ("version", "settings", "ahead"),
+    [
+        ((25, 10, 1), {"SCHEDD_ENABLE_PER_USER_MATCH_LIMITS": "true"}, 0),
+        ((25, 11, 0), {"MAX_CONCURRENT_UPLOADS_PER_USER": "-1"}, 25),
+        ((25, 11, 0), {"SCHEDD_ENABLE_PER_USER_MATCH_LIMITS": "False"}, 0),
+        ((25, 11, 0), {"MAX_CONCURRENT_UPLOADS": "500"}, 0),
+    ],
+)
+def test_the_limit_of_20_jobs_is_blamed_only_where_it_exists(version, settings, ahead):
+    schedd = SimpleNamespace(version=version, setting=settings.get, queue=lambda *_, limit: [{}] * 25)
+    assert match_limit.hidden_behind(schedd, idle()) == ahead
+
+
+def test_a_job_outside_the_slots_runs_on_nothing():
+    ad = job_ad(JobStatus=2, JobUniverse=7, Cmd="/usr/bin/condor_dagman", DAG_NodesTotal=9, DAG_NodesDone=4)
+    assert "None" not in explanation.explain_running(read_job(ad), None).facts[0]
+    assert dags.is_dag(ad)
+    assert dags.state(ad) == "It is a DAG of 9 nodes. DAGMan last reported 4 done."

@@ -1,4 +1,4 @@
-"""The RPM's whole life on a running node, and a copy that the condor account cannot reach."""
+"""Each package's whole life on a running node, and a copy that the condor account cannot reach."""
 
 import re
 import shutil
@@ -13,26 +13,69 @@ from tests.support.waiting import stays, wait_for
 
 pytestmark = pytest.mark.system
 CONFIG_FOLDER = Path("/etc/condor/config.d")
-NEXT_VERSION = "99.0.0"
+SHELL_FILES = ("/usr/share/man/man1/hawkeye-mem.1.gz", "/usr/share/bash-completion/completions/hawkeye-mem")
 
 
 def run(*command, **options):
     return subprocess.run(command, check=True, capture_output=True, text=True, **options)
 
 
-@pytest.fixture
-def next_release(tmp_path):
-    """Built from the source RPM, with another version and another shipped configuration."""
-    run("rpm", "-i", "--define", f"_topdir {tmp_path}", *PROJECT.glob("dist/*.src.rpm"))
-    shutil.unpack_archive(next(tmp_path.glob("SOURCES/*.tar.gz")), tmp_path)
-    source = tmp_path / f"hawkeye-mem-{__version__}"
-    run("sed", "-i", f"s/{__version__}/{NEXT_VERSION}/", source / "hawkeye_mem/__init__.py")
-    run("sed", "-i", "$a# New in this release.", source / "startd_cron" / OUR_FILE)
-    run(source / "packaging/rpm/build")
-    return next(source.glob("dist/*.noarch.rpm"))
+class Rpm:
+    """From the package of release 0.1.0 to today's."""
+
+    old_version, new_version = "0.1.0", __version__
+
+    def __init__(self, folder):
+        shutil.unpack_archive(Path(__file__).with_name("release-0.1.0.tar.gz"), folder)
+        run(folder / "packaging/rpm/build")
+        self._old = next(folder.glob("dist/*.noarch.rpm"))
+
+    def install(self):
+        run("rpm", "-i", "--nodeps", self._old)
+
+    def upgrade(self):
+        run("rpm", "-U", "--nodeps", *PROJECT.glob("dist/*.noarch.rpm"))
+
+    def remove(self):
+        run("rpm", "-e", "hawkeye-mem")
+
+    def purge(self):
+        for ending in ("rpmsave", "rpmnew"):
+            (CONFIG_FOLDER / f"{OUR_FILE}.{ending}").unlink()
 
 
-def test_install_upgrade_and_remove_disturb_no_job(next_release):
+class Deb:
+    """From today's package to a copy with a later version."""
+
+    old_version, new_version = __version__, "99.0.0"
+
+    def __init__(self, folder):
+        self._old, self._new = next(PROJECT.glob("dist/*.deb")), folder / "next.deb"
+        run("dpkg-deb", "--raw-extract", self._old, folder / "next")
+        files = (
+            folder / "next/DEBIAN/control",
+            folder / "next/usr/share/hawkeye-mem/hawkeye_mem/__init__.py",
+        )
+        run("sed", "-i", f"s/{self.old_version}/{self.new_version}/", *files)
+        run("dpkg-deb", "--build", folder / "next", self._new)
+
+    def install(self):
+        run("dpkg", "--install", self._old)
+
+    def upgrade(self):
+        run("dpkg", "--install", self._new, stdin=subprocess.DEVNULL)
+
+    def remove(self):
+        run("dpkg", "--remove", "hawkeye-mem")
+        assert "ENFORCE = true" in (CONFIG_FOLDER / OUR_FILE).read_text()
+
+    def purge(self):
+        run("dpkg", "--purge", "hawkeye-mem")
+
+
+@pytest.mark.parametrize("kind", [Rpm, Deb])
+def test_install_upgrade_and_remove_disturb_no_job(kind, tmp_path):
+    package = kind(tmp_path)
     shutil.rmtree(CONFIG_FOLDER)
     CONFIG_FOLDER.mkdir()
     pool = Pool({**partitionable(), "UPDATE_INTERVAL": 3, "HAWKEYE_MEM_INTERVAL": 1}, plugin=False)
@@ -42,33 +85,38 @@ def test_install_upgrade_and_remove_disturb_no_job(next_release):
         running = pool.submit("sleep:600")
         wait_for(running.started, "a job")
 
-        run("rpm", "-i", "--nodeps", *PROJECT.glob("dist/*.noarch.rpm"))
+        package.install()
         pool.reconfigure()
         wait_for(lambda: pool.value("AvailMemPerSlot", collector=True), "the attributes")
         assert "/usr/bin/hawkeye-mem" in pool.sampler().cmdline()
+        assert pool.value("HawkeyeMemVersion") == package.old_version
+
+        with open(CONFIG_FOLDER / OUR_FILE, "a") as file:
+            print("HAWKEYE_MEM_ENFORCE = true\nHAWKEYE_MEM_RESERVE = 99.9%", file=file)
+        pool.reconfigure_and_wait()
+        package.upgrade()
+        wait_for(
+            lambda: pool.value("HawkeyeMemVersion", collector=True) == package.new_version, "the new version"
+        )
+        waiting = pool.submit("sleep:1")
+        stays(lambda: waiting.started() == 0, "the admin's edits keep the node closed", for_s=5)
         assert "is working" in pool.run("/usr/bin/hawkeye-mem", "check").stdout
+        assert all(map(Path.exists, map(Path, SHELL_FILES)))
         # The condor account cannot write bytecode, so every start would compile what is missing.
         imports = pool.run("python3", "-vI", "/usr/bin/hawkeye-mem", user="condor").stderr
         loaded = re.findall(r"code object from '?(/usr/share/hawkeye-mem/[^'\n]*)", imports)
         assert {Path(path).suffix for path in loaded} == {".pyc"}
 
-        with open(CONFIG_FOLDER / OUR_FILE, "a") as file:
-            print("HAWKEYE_MEM_ENFORCE = true\nHAWKEYE_MEM_RESERVE = 99.9%", file=file)
-        pool.reconfigure_and_wait()
-        run("rpm", "-U", "--nodeps", next_release)
-        wait_for(lambda: pool.value("HawkeyeMemVersion", collector=True) == NEXT_VERSION, "the new version")
-        waiting = pool.submit("sleep:1")
-        stays(lambda: waiting.started() == 0, "the admin's edits keep the node closed", for_s=5)
-
-        run("rpm", "-e", "hawkeye-mem")
+        package.remove()
         wait_for(waiting.finished, "the node to open, even with no reconfig")
         pool.reconfigure()
         wait_for(pool.submit("sleep:1").finished, "it to stay open after one")
         assert pool.sampler() is None
+        package.purge()
         assert (running.started(), running.queue()) == (1, [{"JobStatus": RUNNING}])
 
-    left = run("find", "/etc", "/usr/bin", "/usr/share", "/var/log", "-iname", "*hawkeye*").stdout.split()
-    assert set(left) - {f"{CONFIG_FOLDER / OUR_FILE}.rpmnew"} == {f"{CONFIG_FOLDER / OUR_FILE}.rpmsave"}
+    places = ("/etc", "/usr/bin", "/usr/share", "/usr/lib/systemd", "/var/log")
+    assert run("find", *places, "-iname", "*hawkeye*").stdout == ""
 
 
 @pytest.mark.parametrize("user", ["alice", "root"])

@@ -5,6 +5,7 @@ from pathlib import Path
 from hawkeye_mem.ad.attributes import HELPERS, PUBLIC
 from hawkeye_mem.ad.configuration import configuration
 from hawkeye_mem.knobs import KNOBS
+from tests.support.shell_files import completion, manual_page
 
 PROJECT = Path(__file__).resolve().parents[2]
 
@@ -37,7 +38,7 @@ Set them in any of HTCondor's configuration files, then run `condor_reconfig`.
 | Switch | `true`, `yes`, `on`, `1`; `false`, `no`, `off`, `0` |
 | Multiple | `2`, `1.5x`, `150%`, `off` |
 
-A percentage is of RAM, or of the cgroup limit above the jobs where that is less. A bad value leaves the
+A percentage is of RAM, or of the jobs' cgroup limit or NUMA nodes where that is less. A bad value leaves the
 default in force, and `MemoryReason` gives the knob and its text. It also names any `HAWKEYE_MEM_*` setting
 that is not a knob.
 """
@@ -47,6 +48,8 @@ def files():
     knobs = [(f"`{knob.name}`", knob.default, knob.effect) for knob in KNOBS]
     return {
         "startd_cron/99-hawkeye-mem.conf": configuration(["/usr/bin/hawkeye-mem"]),
+        "packaging/hawkeye-mem.1": manual_page(),
+        "packaging/hawkeye-mem.bash": completion(),
         "docs/reference.md": _REFERENCE.format(
             public=_attributes(PUBLIC),
             helpers=_attributes(HELPERS),

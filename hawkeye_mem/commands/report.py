@@ -1,0 +1,43 @@
+"""`hawkeye-mem report`: what memory cost in a period, and what each policy would have changed."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import time
+from collections.abc import Iterator, Sequence
+
+from hawkeye_mem.pool import selection
+from hawkeye_mem.pool.schedd import Schedd
+from hawkeye_mem.report.gathering import gather, modelled_gain
+from hawkeye_mem.report.page import page
+from hawkeye_mem.report.sections import Section, sections
+from hawkeye_mem.report.summary import summary
+from hawkeye_mem.terminal import paint, table, wrapped
+from hawkeye_mem.text import printable
+
+
+def run(options: argparse.Namespace) -> int:
+    constraint, now_s = selection.checked(options.constraint), int(time.time())
+    schedd = Schedd(options.pool, options.name)
+    ledger, coverage = gather(schedd, constraint, now_s - options.since, now_s, options.limit)
+    figures = summary(ledger, coverage, modelled_gain(ledger, options.pool))
+    if options.format == "json":
+        print(json.dumps(figures, indent=2))
+    else:
+        print("\n".join((page if options.format == "html" else _text)(sections(figures))))
+    return 0
+
+
+def _text(found: Sequence[Section]) -> Iterator[str]:
+    for number, section in enumerate(found):
+        yield ("\n" if number else "") + paint(section.title, "bold")
+        yield from (wrapped(sentence, "  ", "  ") for sentence in section.sentences)
+        if section.rows:
+            heading, *body = section.rows
+            rows = [
+                [cell.upper() for cell in heading],
+                *([printable(name, 40), *rest] for name, *rest in body),
+            ]
+            yield ""
+            yield from ("  " + line for line in table(rows, "<" + ">" * len(heading)))

@@ -1,0 +1,1 @@
+"""`hawkeye-mem report`: what memory cost in a period. `ledger` counts, and `sections` makes the words."""

@@ -1,0 +1,136 @@
+"""What `report` makes of a history, and the habits of the command line."""
+
+import html.parser
+import json
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from hawkeye_mem.options import parse
+from hawkeye_mem.pool.bindings import Row
+from hawkeye_mem.report.gathering import gather
+from hawkeye_mem.report.page import page
+from hawkeye_mem.report.sections import sections
+from hawkeye_mem.report.summary import summary
+
+NOW_S, DAY_S = 1_800_000_000, 86400
+OUR_HOLD = "hawkeye-mem: the job used 300 MB"
+
+
+def row(number, **more):
+    usual = {"ClusterId": number, "ProcId": 0, "JobStatus": 4, "User": "a@x", "LastRemoteHost": "slot1@n1"}
+    usual |= {"EnteredCurrentStatus": NOW_S, "JobCurrentStartDate": NOW_S - 3600, "RemoteWallClockTime": 3600}
+    usual |= {
+        "RequestMemory": 4096,
+        "RequestCpus": 2,
+        "ResidentSetSize": 2**20,
+        "MachineAttrAvailMemPerSlot0": 5000,
+    }
+    return Row(json.dumps({name: value for name, value in {**usual, **more}.items() if value is not None}))
+
+
+def figures(history, runs=(), queue=(), limit=100):
+    def rows(_constraint, _names, most, *options):
+        yield from (runs if options else history)[:most]
+
+    schedd = SimpleNamespace(rows=rows, queue=lambda *_: queue, setting=lambda _: "epochs" if runs else None)
+    return summary(*gather(schedd, "true", NOW_S - DAY_S, NOW_S, limit), None)
+
+
+def test_starts_without_room_and_what_enforcing_would_have_changed():
+    short = {"MachineAttrAvailMemPerSlot0": 100}
+    history = [
+        row(1),
+        row(2, **short),
+        row(3, **short, ExitCode=1),
+        row(4, **short, ExitCode=137, RequestCpus=8),
+    ]
+    found = figures([*history, row(5, MachineAttrAvailMemPerSlot0=None), row(6, EnteredCurrentStatus=1)])
+    assert (found["jobs_read"], found["cut_short"], found["starts"]) == (
+        5,
+        False,
+        {"total": 5, "recorded": 4},
+    )
+    without_room = found["starts_without_room"]
+    assert [without_room[key] for key in ("total", "core_hours_saved", "core_hours_delayed")] == [3, 8, 2]
+    assert found["requests"] == [
+        {"user": "a@x", "jobs": 4, "requested_gib_hours": 16, "unused_gib_hours": 12}
+    ]
+
+
+def test_nothing_recorded_is_unknown_and_not_zero():
+    found = figures([row(1, MachineAttrAvailMemPerSlot0=None)])
+    assert found["starts_without_room"] is None
+    assert "setup --access-point" in " ".join(found["unknown"])
+
+
+@pytest.mark.parametrize(("limit", "cause"), [(2, "-limit"), (100, "nothing older")])
+def test_a_history_that_is_cut_short_says_so(limit, cause):
+    found = figures([row(1), row(2), row(3)], limit=limit)
+    assert found["cut_short"]
+    assert cause in found["unknown"][0]
+
+
+def test_a_hold_that_is_in_several_records_counts_once():
+    earlier = {"JobCurrentStartDate": NOW_S - 7200, "LastRemoteHost": "slot1@n2"}
+    runs = [row(1, JobStatus=2, VacateReason=OUR_HOLD, **earlier), row(2, JobStatus=2, VacateReason=OUR_HOLD)]
+    runs += [
+        row(1, JobStatus=2, VacateReason="hawkeye-mem evicted the job: why", JobCurrentStartDate=NOW_S - 9000)
+    ]
+    history = [row(1, LastHoldReason=OUR_HOLD), row(3, LastHoldReason=OUR_HOLD)]
+    nodes = figures(history, runs, [row(2, JobStatus=5, HoldReason=OUR_HOLD)])["incidents"]["by_node"]
+    found = {node["node"]: (node["held_by_hawkeye_mem"], node["evicted"]) for node in nodes}
+    assert found == {"n1": (1, 1), "n2": (1, 0), "(not recorded)": (1, 0)}
+
+
+def test_a_request_that_is_an_expression_is_evaluated():
+    line = r'{"Base": 512, "RequestMemory": "\/Expr(2 * Base)\/"}'
+    assert Row(line).eval("requestmemory") == 1024
+
+
+def test_users_text_stays_text_on_the_page():
+    name = '<script>alert("é")</script>\x1b'
+    tags, texts, parser = set(), [], html.parser.HTMLParser()
+    parser.handle_starttag, parser.handle_data = (lambda tag, _: tags.add(tag)), texts.append
+    text = "\n".join(page(sections(figures([row(1, User=name), row(2, LastRemoteHost=name, ExitCode=137)]))))
+    parser.feed(text)
+    assert text.isascii()
+    assert {"svg", "rect", "table"} <= tags
+    assert not {"script", "link", "img", "a"} & tags
+    assert name.replace("\x1b", "?") in texts
+
+
+@pytest.mark.parametrize("typed", ["7d", " 7 D ", "1w", "168 hours", "7days"])
+def test_a_period_as_people_type_it(typed):
+    assert parse(["report", "--since", typed]).since == 7 * DAY_S
+
+
+def test_a_date_is_a_period_too():
+    yesterday = time.strftime("%Y-%m-%d", time.localtime(time.time() - DAY_S))
+    assert DAY_S - 3600 <= parse(["report", "--since", yesterday]).since <= 2 * DAY_S + 3600
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"), [("7", "unit"), ("3m", "unit"), ("0d", "expected"), ("2999-01-01", "past")]
+)
+def test_a_period_that_is_unclear_is_refused(cli, typed, cause):
+    status, _, complaint = cli("report", "--since", typed)
+    assert (status, cause in complaint) == (2, True)
+
+
+@pytest.mark.parametrize("arguments", [["-help"], ["why", "-help"], ["-version"]])
+def test_htcondors_own_habits(cli, arguments):
+    status, output, _ = cli(*arguments)
+    assert (status, "hawkeye-mem" in output) == (0, True)
+
+
+@pytest.mark.parametrize("command", [[], ["status"], ["check"], ["why"], ["pool"], ["advise"], ["report"]])
+def test_json_is_a_flag_before_or_after_the_command(command):
+    assert parse([*command, "-json"]).format == parse(["-json", *command]).format == "json"
+
+
+def test_status_as_json(cli, machine):
+    machine.meminfo(AnonPages=300).startd().job(1, anon=300)
+    found = json.loads(cli("status", "--replay", machine.folder, "-json")[1])
+    assert (found["starved"], found["holders_mib"]["jobs"], found["slots"][0]["use_mib"]) == (False, 300, 300)
