@@ -27,7 +27,14 @@ _TRANSFORM = f"""
 # materialization this runs for the cluster and again for each job, so it looks for its own clause.
 JOB_TRANSFORM_{TRANSFORM} @=end
 REQUIREMENTS JobUniverse == 5 && {OPT_OUT} =!= false && !regexp("AvailMemPerSlot", unparse(Requirements), "i")
-SET Requirements ($(MY.Requirements)) && {CLAUSE}
+# Text that is pasted here is expanded again, so requirements with a dollar sign are referred to instead.
+EVALMACRO has_dollar regexp("[$]", unparse(Requirements))
+if $(has_dollar)
+    COPY Requirements HawkeyeMemOwnRequirements
+    SET Requirements HawkeyeMemOwnRequirements && {CLAUSE}
+else
+    SET Requirements ($(MY.Requirements)) && {CLAUSE}
+endif
 SET {ASKED_FOR} true
 @end
 """

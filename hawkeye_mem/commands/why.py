@@ -72,7 +72,7 @@ def _text(group: Group) -> Iterator[str]:
         yield wrapped(f"Job {job.id}{node} is {group.status}.")
     else:
         yield wrapped(
-            f"{counted(len(group.members), 'job')} are {group.status}: {_named(group)}. Take {job.id}:"
+            f"{counted(len(group.members), 'job')} are {group.status}: {_named(group)}. For {job.id}:"
         )
     for line in (*answer.facts, *(f"Note: {note}" for note in answer.notes)):
         yield wrapped(line)

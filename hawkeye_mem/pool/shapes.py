@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import re
 from typing import NamedTuple
 
 from hawkeye_mem.pool.bindings import Ad, integer, text
@@ -10,11 +11,12 @@ from hawkeye_mem.pool.schedd import IDLE, Schedd
 from hawkeye_mem.pool.selection import all_of
 
 MOST_SHAPES = 40
+_NAMES_THE_JOB = re.compile(r"\b(ProcId|ClusterId|DAGNodeName)\b", re.IGNORECASE)
 _OWN_NAMES = ("ClusterId", "ProcId", "DAGNodeName")
-# The schedd adds whatever these refer to. AutoClusterId stands for what the machines' policies read.
+# The schedd adds whatever these refer to.
 _SHAPE_NAMES = (
     *("Requirements", "RequestMemory", "RequestCpus", "RequestDisk", "RequestGPUs"),
-    *("AutoClusterId", "User", "JobUniverse", "JobPrio", "NumJobStarts"),
+    *("User", "JobUniverse", "JobPrio", "NumJobStarts"),
 )
 
 
@@ -31,15 +33,17 @@ class Shape(NamedTuple):
 def idle_shapes(schedd: Schedd, wanted: str) -> list[Shape]:
     members = collections.defaultdict(list)
     requests_mib = {}
-    for ad in schedd.queue(all_of(wanted, f"JobStatus == {IDLE}"), (*_OWN_NAMES, *_SHAPE_NAMES)):
+    idle = all_of(wanted, f"JobStatus == {IDLE}")
+    # Once a job has been through a negotiation, it lists what the machines' policies read.
+    listed = schedd.queue(all_of(idle, "isString(AutoClusterAttrs)"), ["AutoClusterAttrs"], limit=1)
+    significant = re.findall(r"\w+", text(listed[0], "AutoClusterAttrs") or "") if listed else []
+    for ad in schedd.queue(idle, sorted({*_OWN_NAMES, *_SHAPE_NAMES, *significant})):
         member = Member(_id(ad), text(ad, "DAGNodeName"))
-        for name in _OWN_NAMES[: 3 if member.dag_node else 2]:
-            del ad[name]
-        key = repr(ad)
-        if "procid" in key.lower() or "clusterid" in key.lower().replace("autoclusterid", ""):
+        request_mib = integer(ad, "RequestMemory") or 0
+        key = _key(ad, request_mib)
+        if _NAMES_THE_JOB.search(key):
             key += member.id
-        if key not in members:
-            requests_mib[key] = integer(ad, "RequestMemory") or 0
+        requests_mib[key] = request_mib
         members[key].append(member)
 
     # The commonest shapes, and the largest, since those are the ones that may never run.
@@ -50,6 +54,14 @@ def idle_shapes(schedd: Schedd, wanted: str) -> list[Shape]:
     firsts = " || ".join(f"(ClusterId == {cluster} && ProcId == {proc})" for cluster, proc in ids)
     whole = {_id(ad): ad for ad in (schedd.queue(all_of(firsts, f"JobStatus == {IDLE}")) if chosen else ())}
     return [Shape(whole.get(each[0].id), each) for each in members.values()]
+
+
+def _key(ad: Ad, request_mib: int) -> str:
+    ad["RequestMemory"] = request_mib
+    for name in (*_OWN_NAMES, "ServerTime"):
+        if name in ad:
+            del ad[name]
+    return repr(ad)
 
 
 def _id(ad: Ad) -> str:

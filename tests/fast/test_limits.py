@@ -3,7 +3,9 @@
 import pytest
 
 from hawkeye_mem.captures.recording import record
+from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.captures.scrubbing import RecordingFiles
+from hawkeye_mem.commands.once import report_of
 from tests.support.machines import ALICE, GIB, MIB_BYTES, OWNER, STARTD, FakeMachine
 
 PILOT = "/system.slice/slurmstepd.scope/job_7"
@@ -257,3 +259,17 @@ def test_a_capture_gives_the_same_figures(machine, tmp_path, build):
     for name in ("slots.ads", "knobs"):
         (copy.folder / name).write_text((machine.folder / name).read_text())
     assert copy.figures()["Slots"] == figures["Slots"]
+
+
+@pytest.mark.parametrize(
+    ("name", "starved", "words"),
+    [
+        ("docker-job", False, "most is held by jobs (600 MB, 600 in slot1_1)"),
+        ("one-numa-node", False, "772 MB available under the cpuset's NUMA nodes"),
+        ("pilot-v1-thrashing", True, "re-reading 51 MB/s of dropped cache"),
+        ("pilot-v2-thrashing", True, "stalled 25% of the time"),
+    ],
+)
+def test_what_was_recorded_on_real_kernels(captures, name, starved, words):
+    report = report_of(replay(str(captures / name)))
+    assert (report.starved, words in report.reason) == (starved, True)

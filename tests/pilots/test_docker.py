@@ -34,9 +34,9 @@ def pool():
     run("systemctl", "stop", "docker", "docker.socket", "containerd")
 
 
-def submit(pool, mib, request_mib):
+def submit(pool, mib, request_mib, source="zero"):
     """dd holds its block for as long as nothing reads the pipe."""
-    script = f"/busybox dd if=/dev/zero bs={mib}M count=1 | /busybox sleep 600"
+    script = f"/busybox dd if=/dev/{source} iflag=fullblock bs={mib}M count=1 | /busybox sleep 600"
     return pool.submit(
         "",
         universe="docker",
@@ -69,5 +69,6 @@ def test_a_job_is_measured_the_rest_is_offered_and_eviction_reaches_it(pool):
 
 def test_the_hold_reaches_a_job_that_grows_into_swap(pool):
     with swap(512):
-        jobs = submit(pool, 200, 128)
+        jobs = submit(pool, 200, 128, "urandom")  # under pressure, the kernel drops pages of zeros
         assert "hawkeye-mem: the job used" in wait_for(jobs.held, "the hold", 240)[0]["HoldReason"]
+        wait_for(lambda: not run("docker", "ps", "--quiet"), "its container to go")

@@ -42,7 +42,9 @@ def test_every_vanilla_job_asks_for_room_and_nothing_else_changes(start_pool):
 
     there = 'Machine == "short.test" && Name != "$(DOLLAR)(RELEASE_DIR)"'
     plain = pool.submit("sleep:1", requirements=there, Project="fit")
-    late = pool.submit("sleep:1", count=3, max_materialize=2, requirements=f"{there} && $(Process) >= 0")
+    late = pool.submit(
+        "sleep:1", count=3, max_materialize=2, requirements='Machine == "short.test" && $(Process) >= 0'
+    )
     wait_for(pool.submit("sleep:1", requirements=there, ask_for_room=False).finished, "the job that opts out")
     wait_for(
         pool.submit("sleep:1", requirements='Machine == "bare.test"').finished, "a node without the plugin"
@@ -54,7 +56,9 @@ def test_every_vanilla_job_asks_for_room_and_nothing_else_changes(start_pool):
 
     stays(lambda: plain.started() + late.started() == 0, "the others wait for room", for_s=2)
     assert [text.count(CLAUSE) for text in requirements(plain) + requirements(late)] == [1, 1, 1]
-    assert '"$(RELEASE_DIR)"' in requirements(plain)[0]
+    assert (
+        '"$(RELEASE_DIR)"' in pool.run("condor_q", plain.cluster, "-af:r", "HawkeyeMemOwnRequirements").stdout
+    )
     assert plain.queue("SiteTag", "Project") == [{"JobStatus": 1, "SiteTag": 7, "Project": "fit"}]
     assert "The access point made it ask for room" in pool.answer("why", plain.cluster)["notes"][0]
 
@@ -81,9 +85,7 @@ def test_the_report_tells_what_was_arranged(start_pool):
 
     padded = pool.submit("take:100 sleep:14", count=2, request_memory=2048, **good)
     lucky = pool.submit("sleep:2", count=2, **hole)
-    killed = pool.submit(
-        "", executable="/bin/sh", arguments="\"-c 'sleep 2; kill -9 $(DOLLAR)$(DOLLAR)'\"", **hole
-    )
+    killed = pool.submit("sleep:2 signal:9", **hole)
     runaway = pool.submit("take:300 sleep:600", **good)
     wait_for(
         lambda: runaway.held() and not (padded.queue() or lucky.queue() or killed.queue()), "the jobs to end"

@@ -15,7 +15,8 @@ def said(pool, *arguments):
 def test_each_cause_in_a_queue_is_found_and_the_worst_comes_first(start_pool):
     pool = start_pool({**static(4), "HAWKEYE_MEM_ENFORCE": True, "START": "SlotID != 3 || TARGET.Third"})
     assert said(pool, "why") == f"{USER} has no job in the queue."
-    wait_for(pool.submit("sleep:600", count=3).started, "the running jobs")
+    running = pool.submit("sleep:600", count=3)
+    wait_for(lambda: running.started() == 3, "the running jobs")
     mixed = pool.submit("sleep:1", count=50, request_memory="ProcId == 49 ? 1000000 : 100")
     wait_for(lambda: len(pool.answer("why", mixed.cluster)["groups"]) == 2, "both causes")
     wait_for(

@@ -9,7 +9,7 @@ until:FILE  wait for it to exist        free:0      give back all that was taken
 follow:MB,MB,...        hold each size for a second
 sleep:S     take:MB     share:MB (shared memory)     cache:MB (page cache)     fork:WORKERS
 grow:MB,MB_PER_S        churn:S (write all over what was taken)     reread:FILE,S     spin:S
-map:MB,S (touch each page of a mapped file, again and again)
+map:MB,S (touch each page of a mapped file, again and again)      signal:N (send it to itself)
 """
 
 import mmap
@@ -104,6 +104,9 @@ class Hog:
             block = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
             for _ in during(seconds):
                 sum(block[::PAGE])
+
+    def signal(self, number):
+        os.kill(os.getpid(), int(number))
 
     def spin(self, seconds):
         for _ in during(seconds):
