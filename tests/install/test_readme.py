@@ -1,9 +1,11 @@
-"""The README's install lines, as they stand, on a Debian root that has only HTCondor."""
+"""The manual's install lines, as they stand, on a Debian root that has only HTCondor."""
 
 import re
 import shutil
 import ssl
 import subprocess
+
+import pytest
 
 from tests.beds.roots import PROJECT, in_root
 
@@ -34,15 +36,18 @@ cd /home/alice
 runuser -u alice -- condor_submit /src/startd_cron/needs-room.sub -a 'arguments = 1' -a 'log = job.log'
 condor_wait job.log
 cp job.log /out
+hawkeye-mem setup --access-point --ask-for-all
+for command in status pool why advise report; do runuser -u alice -- hawkeye-mem $command; done
 """
 
 
-def test_a_job_that_asks_for_room_runs(tmp_path):
-    lines = re.search(r"```\n(.*?hawkeye-mem setup\n)```", (PROJECT / "README.md").read_text(), re.DOTALL)[1]
+@pytest.mark.parametrize("page", ["README.md", "docs/admins.md"])
+def test_a_job_that_asks_for_room_runs(tmp_path, page):
+    lines = re.search(r"```\n(.*?hawkeye-mem setup\n)```", (PROJECT / page).read_text(), re.DOTALL)[1]
     staged, out = tmp_path / "staged", tmp_path / "out"
-    for name in ("hawkeye_mem", "startd_cron"):
+    for name in ("hawkeye_mem", "startd_cron", "packaging", "monitoring", "docs"):
         shutil.copytree(PROJECT / name, staged / "src" / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
+    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", "Makefile"):
         shutil.copy(PROJECT / name, staged / "src")
     (staged / "etc/condor/config.d").mkdir(parents=True)
     (staged / "etc/condor/config.d/50-pool.conf").write_text(ONE_MACHINE_POOL)
