@@ -32,7 +32,7 @@ class Row:
         self._line = line
         self._values = {name.lower(): value for name, value in json.loads(line, strict=False).items()}
 
-    def eval(self, name: str) -> object:
+    def __getitem__(self, name: str) -> object:
         value = self._values.get(name.lower())
         if isinstance(value, str) and value.startswith("/Expr("):
             return classad2.parseOne(self._line, classad2.Parser.JSON).eval(name)
@@ -41,7 +41,8 @@ class Row:
 
 def _value(ad: Ad, name: str) -> object:
     try:
-        return ad.eval(name)
+        value = ad[name]  # for a literal, a fifth of the cost of eval
+        return ad.eval(name) if isinstance(value, classad2.ExprTree) else value
     except (KeyError, UnicodeDecodeError):
         return None
 

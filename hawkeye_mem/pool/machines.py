@@ -79,8 +79,10 @@ class Overuse:
 
 
 def read_machines(collector: Collector, constraint: str) -> Iterator[Machine]:
+    # Only free slots have figures of their own. The first stands for the rest, unless a constraint drops it.
+    telling = 'State =?= "Unclaimed" || SlotID =?= 1' if constraint == "true" else "true"
     for part in collector.parts(constraint):
-        brief = collector.by_machine(all_of(part, STATIC), _BRIEF_NAMES)
+        brief = collector.by_machine(all_of(part, STATIC, telling), _BRIEF_NAMES)
         newest = {name: _newest(slots) for name, slots in brief.items()}
         whole = collector.by_machine(all_of(part, f"!({STATIC}) || {named(newest.values())}"), NAMES)
         for name, slots in whole.items():

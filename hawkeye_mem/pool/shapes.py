@@ -41,7 +41,7 @@ def idle_shapes(schedd: Schedd, wanted: str) -> list[Shape]:
         member = Member(_id(ad), text(ad, "DAGNodeName"))
         request_mib = integer(ad, "RequestMemory") or 0
         key = _key(ad, request_mib)
-        if _NAMES_THE_JOB.search(key):
+        if key not in members and _NAMES_THE_JOB.search(key):
             key += member.id
         requests_mib[key] = request_mib
         members[key].append(member)

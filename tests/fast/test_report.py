@@ -86,7 +86,7 @@ def test_a_hold_that_is_in_several_records_counts_once():
 
 def test_a_request_that_is_an_expression_is_evaluated():
     line = r'{"Base": 512, "RequestMemory": "\/Expr(2 * Base)\/"}'
-    assert Row(line).eval("requestmemory") == 1024
+    assert Row(line)["requestmemory"] == 1024
 
 
 def test_users_text_stays_text_on_the_page():
