@@ -25,7 +25,7 @@ _MOST_NAMED = 8
 
 def run(options: argparse.Namespace) -> int:
     typed = (getpass.getuser() if options.job is None else options.job).strip()
-    is_user = bool(re.fullmatch(r"[\w.@\\-]+", typed) and re.search(r"[^0-9.,-]", typed))
+    is_user = bool(re.fullmatch(r"[\w.@/\\-]+", typed) and re.search(r"[^0-9.,-]", typed))
     if not is_user:
         selection.job_constraint(typed)
     schedd = Schedd(options.pool, options.name)

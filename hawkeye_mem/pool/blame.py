@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import time
 from typing import NamedTuple
 
 from hawkeye_mem.pool.jobs import Job, Stopped
@@ -10,6 +11,7 @@ from hawkeye_mem.pool.machines import Machine, State
 
 _NOTICE_S = 15  # a verdict this soon after a kill is about that kill
 _REOPENS_WITHIN_S = 90  # the cool-down, and time for a sample
+_COLLECTOR_LAG_S = 30  # a closure reaches it sooner than this
 _NEAR_LIMIT = 0.9
 
 
@@ -30,12 +32,7 @@ def weigh(job: Job, machine: Machine | None) -> Blame:
     if machine and (evidence := _ran_out(job, machine)):
         return Blame(Party.NODE, evidence)
 
-    stopped_s = job.status_since_s or 0
-    had_memory = machine is not None and (
-        0 < (machine.since_s or 0) <= stopped_s
-        and machine.state
-        in (State.OPEN, State.STARVED)  # starved by its reserve alone, or _ran_out had said so
-    )
+    had_memory = machine is not None and _had_memory(job, machine)
     if job.stopped is Stopped.KILLED and (job.use_mib or 0) < _NEAR_LIMIT * (job.limit_mib or 0):
         if had_memory:
             return Blame(
@@ -55,8 +52,21 @@ def weigh(job: Job, machine: Machine | None) -> Blame:
     )
 
 
+def _had_memory(job: Job, machine: Machine) -> bool:
+    """Its verdict is from before the kill, and would have changed by now. It may be starved by a reserve."""
+    stopped_s = job.status_since_s or 0
+    is_current = (machine.sampled_s or 0) >= stopped_s or time.time() - stopped_s >= _COLLECTOR_LAG_S
+    is_unchanged = machine.state in (State.OPEN, State.STARVED) and 0 < (machine.since_s or 0) <= stopped_s
+    return is_current and is_unchanged
+
+
 def _ran_out(job: Job, machine: Machine) -> str | None:
     stopped_s, since_s = job.status_since_s or 0, machine.since_s or 0
+    is_near = abs((machine.sampled_s or 0) - stopped_s) <= _REOPENS_WITHIN_S
+    if is_near and machine.available_mib is not None and machine.jobs_mib is not None:
+        most_mib = machine.available_mib + machine.jobs_mib
+        if most_mib < _NEAR_LIMIT * (job.limit_mib or 0):
+            return f"{job.machine} had only {most_mib:,} MB for all its jobs, so this one never reached its limit"
     if machine.state is State.OPEN and 0 < since_s - stopped_s <= _REOPENS_WITHIN_S:
         return f"{job.machine} was starved until {since_s - stopped_s} s after the kill"
     if machine.state is not State.STARVED or not 0 < since_s <= stopped_s + _NOTICE_S:

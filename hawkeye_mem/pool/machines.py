@@ -58,6 +58,7 @@ class Machine:
     lost_policy: str | None = None  # why a policy that is switched on does not work
     fault: str | None = None  # a knob that is ignored, or a figure that cannot be measured
     modes: tuple[str, ...] = ()
+    sampled_s: int | None = None
 
     @property
     def faults(self) -> tuple[str, ...]:
@@ -131,6 +132,7 @@ def _machine(ad: Ad, slots: Sequence[Ad]) -> Machine:
         lent_mib=integer(ad, "MemoryLentMB"),
         evictions=integer(ad, "MemoryEvictions"),
         lost_policy=text(ad, "HawkeyeMemLost"),
+        sampled_s=integer(ad, "HawkeyeMemSampleTime"),
         fault=text(ad, "HawkeyeMemFault"),
         modes=tuple(mode for mode in MODES if mode in (text(ad, "HawkeyeMemModes") or "").split()),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
 
@@ -29,7 +30,10 @@ def job_or_user_constraint(typed: str) -> str:
 
 
 def workload_constraint(typed: str) -> str:
-    """The same, and a cluster that is a DAG brings its nodes."""
+    """The same, and a cluster that is a DAG brings its nodes. A DAG can also be named by its file."""
+    if typed.strip().lower().endswith(".dag") and typed.isprintable():
+        batch = os.path.basename(typed.strip()) + "+"  # as in fit.dag+12
+        return f"substr(JobBatchName, 0, size({classad2.quote(batch)})) == {classad2.quote(batch)}"
     own, match = job_or_user_constraint(typed), _JOB_ID.fullmatch(typed.strip())
     return f"({own}) || DAGManJobId =?= {int(match[1])}" if match and match[2] is None else own
 

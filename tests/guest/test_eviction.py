@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.guest import Program, record, swap, vmstat
 from tests.support.hog import available_mib
-from tests.support.pool import EVICT, OVERCOMMIT, Pool, partitionable
+from tests.support.pool import EVICT, OVERCOMMIT, Pool, htcondor_version, partitionable
 from tests.support.waiting import stays, wait_for
 
 SITE = {
@@ -56,6 +56,11 @@ def test_a_growing_owner_costs_one_young_job_its_run_and_nothing_is_killed(pool)
         assert (vmstat("oom_kill") - kills, young.held(), old.is_running()) == (0, [], True)
         assert pool.value("MemoryEvictions") == before + 1
         assert " evicted: job " in pool.log("HawkeyeMemLog")
+        if htcondor_version() >= (25, 2, 1):
+            assert "made room for programs outside HTCondor" in " ".join(
+                pool.answer("why", young.cluster)["notes"]
+            )
+            assert pool.answer("report")["incidents"]["by_cause"]["evicted"] == 1
 
 
 def test_a_thrashing_node_recovers(pool):

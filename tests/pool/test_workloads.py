@@ -68,6 +68,7 @@ def test_a_dag_is_explained_by_its_nodes_and_advised_by_its_stages(start_pool):
     text = wait_for(lambda: "It is a DAG of 11 nodes" in (text := said(pool, "why", 1)) and text, "its state")
     assert ", node merge, is idle" in text.partition("It is a DAG")[0]
     assert "no machine here can ever run this" in text
+    assert pool.answer("why", "./fit.dag")["dag_nodes"] == ["merge"]
     stages = {batch["stage"]: batch for batch in pool.answer("advise", 1)["batches"]}
     assert {stage: batch["request_mib"] for stage, batch in stages.items()} == {"align": 256, "sort": 128}
     assert bool(stages["sort"]["may_include_cache"]) == (htcondor_version() < (23, 10))
@@ -89,3 +90,6 @@ def test_jobs_that_we_hold_run_again_with_more(start_pool, recipe):
         pool.run("sh", "-c", pool.answer("why", jobs.cluster)["action"].partition(": ")[2], user=USER)
     wait_for(lambda: jobs.finished() == 2, "their second runs")
     assert jobs.started() == 4
+    if htcondor_version() >= (25,):  # it keeps a record of each run
+        nodes = pool.answer("report")["incidents"]["by_node"]
+        assert [(node["node"], node["held_by_hawkeye_mem"]) for node in nodes] == [("node1", 2)]
