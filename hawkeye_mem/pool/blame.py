@@ -66,7 +66,7 @@ def _ran_out(job: Job, machine: Machine) -> str | None:
     if is_near and machine.available_mib is not None and machine.jobs_mib is not None:
         most_mib = machine.available_mib + machine.jobs_mib
         if most_mib < _NEAR_LIMIT * (job.limit_mib or 0):
-            return f"{job.machine} had only {most_mib:,} MB for all its jobs, so this one never reached its limit"
+            return f"{job.machine} had only {most_mib:,} MB for all its jobs, less than this one's limit"
     if machine.state is State.OPEN and 0 < since_s - stopped_s <= _REOPENS_WITHIN_S:
         return f"{job.machine} was starved until {since_s - stopped_s} s after the kill"
     if machine.state is not State.STARVED or not 0 < since_s <= stopped_s + _NOTICE_S:

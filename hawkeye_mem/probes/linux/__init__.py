@@ -18,6 +18,8 @@ from hawkeye_mem.probes.linux.processes import TICKS_PER_S, others_hidden
 from hawkeye_mem.probes.programs import Programs
 from hawkeye_mem.sample import Counters, Logins, Memory, Use
 
+_READINGS_PER_SEARCH = 6  # while the users' slices have had all that there is
+
 
 class LinuxProbes:
     def __init__(
@@ -37,6 +39,8 @@ class LinuxProbes:
         self._bases = self._places_for_jobs(base_cgroup.strip("/"))
         self._tightest_cgroup: str | None = None
         self._boot_s: int | None = None
+        self._readings = 0
+        self._has_others = False  # people's programs outside their slices, at the last search
         self._oom_kills: int | None = None
         self._limit_ooms: int | None = None
         self.scanned_processes = 0
@@ -97,13 +101,19 @@ class LinuxProbes:
     def programs(self) -> Programs | None:
         people = read_people(self._files)
         slices = read_user_slices(self._cgroups, self._startd_cgroup, people)
+        self._readings += 1
+        is_due = self._readings <= 2 or self._readings % _READINGS_PER_SEARCH == 0
+        if slices is not None and not self._has_others and not is_due:
+            self.scanned_processes = 0
+            return slices
         # A desktop that a system unit starts, as VNC servers do, is in no user's slice.
         scope = Scope(
             people, slices is not None, batch_cgroups(self._startd_cgroup, self._bounds.cgroup_limits_mib)
         )
         swapped_out_mib = read_counters(self._files, self._page_bytes, 0).swapped_out_mib or 0
         others = self._scan.read(swapped_out_mib, scope)
-        self.scanned_processes = self._scan.looked_at
+        self._has_others = bool(others)
+        self.scanned_processes = self._scan.process_count if slices is None or others else 0
         return others if slices is None else {**slices, **(others or {})}
 
     def logins(self) -> Logins:

@@ -60,7 +60,9 @@ class _Process(NamedTuple):
     parent: int
     master_uid: int | None  # None unless it is a condor_master
     program: Program | None  # None unless it runs as a person, outside the jobs' cgroups
-    in_user_slice: bool = False
+
+
+_IN_USER_SLICE = _Process((0, 0), None, 0, None, None)  # it is never looked at again
 
 
 class Scope(NamedTuple):
@@ -84,12 +86,6 @@ class ProcessScan:
         self.process_count = 0
 
     @property
-    def looked_at(self) -> int:
-        """The last scan's cost, in processes. One in a user's slice is only listed."""
-        skipped = sum(process.in_user_slice for process in self._table.values())
-        return self.process_count - skipped + skipped // 10
-
-    @property
     def limits_passed(self) -> list[str]:
         too_many = self.process_count > MAX_PROCESSES
         return [f"the desktop is not measured among over {MAX_PROCESSES} processes"] if too_many else []
@@ -103,7 +99,8 @@ class ProcessScan:
             self._table = {}
             return None
         if swapped_out_mib - self._swapped_out_mib > _SWAP_ERROR_MIB:
-            self._table, self._swapped_out_mib = {}, swapped_out_mib
+            self._table = {pid: each for pid, each in self._table.items() if each is _IN_USER_SLICE}
+            self._swapped_out_mib = swapped_out_mib
         self._table = {pid: process for pid in pids if (process := self._look_at(pid))}
         htcondor = self._htcondor_pids()
         return {
@@ -114,7 +111,13 @@ class ProcessScan:
 
     def _look_at(self, pid: int) -> _Process | None:
         known = self._table.get(pid)
-        if known and known.in_user_slice:
+        if (
+            known is None
+            and self._scope.user_slices
+            and contains(_USERS, self._cgroups.of_process(pid) or "/")
+        ):
+            known = _IN_USER_SLICE
+        if known is _IN_USER_SLICE:
             return known
         cpu_ns = self._files.cpu_ns(pid)
         if known and cpu_ns is not None and known.cpu_ns == cpu_ns:
@@ -124,12 +127,14 @@ class ProcessScan:
             return None
         status = self._files.read(f"/proc/{pid}/status")
         identity, uid, program = (pid, stat.start_ticks), field(status, "Uid"), None
-        seen_as_program = known and known.program and known.identity == identity
+        seen_as_program = (
+            known and known.program and known.identity == identity and not self._scope.user_slices
+        )
         is_person = self._scope.people.include(uid)
         cgroup = (self._cgroups.of_process(pid) or "/") if is_person and not seen_as_program else None
         # Under systemd, the root cgroup has only the kernel's threads.
         if cgroup and self._scope.user_slices and (cgroup == "/" or contains(_USERS, cgroup)):
-            return _Process(identity, cpu_ns, stat.parent, None, None, in_user_slice=True)
+            return _IN_USER_SLICE
         if is_person and not (cgroup and self._is_for_jobs(cgroup)):
             program = Program(
                 total(status, "RssAnon"),
