@@ -12,7 +12,7 @@ import attr
 
 from hawkeye_mem.errors import Failure
 from hawkeye_mem.pool import causes, dags, jobs, obstacles, selection, shapes
-from hawkeye_mem.pool.bindings import integer
+from hawkeye_mem.pool.bindings import Ad, integer
 from hawkeye_mem.pool.causes import Examiner, Group
 from hawkeye_mem.pool.schedd import IDLE, Schedd
 from hawkeye_mem.terminal import wrapped
@@ -43,26 +43,35 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _groups(schedd: Schedd, examiner: Examiner, typed: str, is_user: bool) -> list[Group]:
+    # A job that starts between our two queries is in neither, so an empty queue is looked at twice.
+    groups = _queued(schedd, examiner, typed, is_user) or _queued(schedd, examiner, typed, is_user)
+    if groups or is_user:
+        return groups
+    limit = 1 if selection.is_one_job(typed) else _MOST_ENDED
+    ended = list(schedd.rows(selection.workload_constraint(typed), _NAMES, limit))
+    if not ended:
+        raise Failure(f"job {typed} is in neither the queue nor the history")
+    return examiner.others(ended)
+
+
+def _queued(schedd: Schedd, examiner: Examiner, typed: str, is_user: bool) -> list[Group]:
     wanted = selection.workload_constraint(typed)
-    others = schedd.queue(selection.all_of(wanted, f"JobStatus != {IDLE}"), _NAMES)
-    # A DAG's nodes can be DAGs themselves.
-    waiting = [] if is_user else [ad for ad in others if dags.is_dag(ad)]
+    others = _not_idle(schedd, wanted)
+    # A DAG's nodes can be DAGs themselves. A user's jobs include them all already.
+    waiting = [] if is_user else list(filter(dags.is_dag, others))
     while waiting:
         nodes = f"DAGManJobId =?= {integer(waiting.pop(), 'ClusterId')}"
-        if nodes not in wanted:
-            wanted += f" || {nodes}"
-            more = schedd.queue(selection.all_of(nodes, f"JobStatus != {IDLE}"), _NAMES)
-            others += more
-            waiting += filter(dags.is_dag, more)
-
-    groups = examiner.idle(shapes.idle_shapes(schedd, wanted))
-    if not groups and not others and not is_user:
-        others = list(schedd.rows(wanted, _NAMES, 1 if selection.is_one_job(typed) else _MOST_ENDED))
-        if not others:
-            raise Failure(f"job {typed} is in neither the queue nor the history")
-    elif not is_user and any(integer(ad, "DAG_NodesFailed") for ad in others):
+        more = _not_idle(schedd, f"{nodes} && ({wanted}) =!= true")
+        wanted += f" || {nodes}"
+        others += more
+        waiting += filter(dags.is_dag, more)
+    if not is_user and any(integer(ad, "DAG_NodesFailed") for ad in others):
         others += schedd.rows(selection.all_of(wanted, "ExitBySignal || ExitCode != 0"), _NAMES, _MOST_ENDED)
-    return groups + examiner.others(others)
+    return examiner.idle(shapes.idle_shapes(schedd, wanted)) + examiner.others(others)
+
+
+def _not_idle(schedd: Schedd, wanted: str) -> list[Ad]:
+    return schedd.queue(selection.all_of(wanted, f"JobStatus != {IDLE}"), _NAMES)
 
 
 def _text(group: Group) -> Iterator[str]:

@@ -24,7 +24,8 @@ def worth_sampling(last: Report, memory: Memory, moving: bool = False) -> bool:
     now = available(memory)
     if now is None or last.available is None:
         return (now is None) != (last.available is None)
-    if not last.starved and is_short(now.mib, last.settings.reserve_mib(now.capacity_mib)):
+    reserve_mib = last.settings.reserve_mib(now.capacity_mib)
+    if not last.starved and is_short(now.mib, reserve_mib):
         return True
     # A runaway at its cgroup's limit grows into swap, and leaves available memory as it was.
     swapped_mib = (memory.swap_used_mib or 0) - (last.sample.memory.swap_used_mib or 0)
@@ -35,7 +36,7 @@ def worth_sampling(last: Report, memory: Memory, moving: bool = False) -> bool:
     if is_close and last.available.mib - now.mib >= now.notable_change_mib / 2:
         return True
     # Where jobs come and go all the time, a move that leaves plenty can wait for the next sample.
-    step_mib = max(now.notable_change_mib, _MOVING_STEP_SHARE * now.mib if moving else 0)
+    step_mib = max(now.notable_change_mib, _MOVING_STEP_SHARE * (now.mib - reserve_mib) if moving else 0)
     return abs(now.mib - last.available.mib) >= step_mib
 
 

@@ -3,13 +3,15 @@
 import attr
 import pytest
 
+from hawkeye_mem.decisions.changes import worth_sampling
 from hawkeye_mem.decisions.verdict import Verdict
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.resident import log as statelog
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.sampler import Sampler
 from hawkeye_mem.sample import Logins, Published
-from tests.support.samples import EPOCH_S, partitionable, sample, static
+from hawkeye_mem.units import Size
+from tests.support.samples import EPOCH_S, partitionable, report, sample, static
 
 SLOTS = partitionable(1, 16000)
 
@@ -138,3 +140,11 @@ def test_a_large_idle_startd_gets_every_fourth_ad_and_any_news_at_once(slot_coun
 def test_among_many_free_slots_the_drift_of_the_last_one_is_not_pushed():
     slots = [static(number, 128) for number in range(1, 301)]
     assert pushes(*(sample(mib, slots) for mib in (8000, 7900, 8050, 7400))) == [True, False, False, True]
+
+
+def test_a_second_early_sample_goes_by_the_room_above_the_reserve():
+    def is_worth_it(reserve_mib):
+        last = report(sample(15000), settings=Settings(reserve=Size(mib=reserve_mib)))
+        return worth_sampling(last, sample(14000).memory, moving=True)
+
+    assert (is_worth_it(300), is_worth_it(13000)) == (False, True)
