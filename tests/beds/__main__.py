@@ -10,12 +10,24 @@ from tests.beds.guests import run_in_guest
 from tests.beds.roots import OUT, SUITES, build_wheel, in_root, stage
 
 NOTHING_SELECTED = 5  # pytest's exit status
+# With --split, these slow scenarios run on the other version only.
+LEFT_TO_THE_OTHER = {
+    ("pool", "23"): ["test_lending.py::test_three_start"],
+    ("pool", "25"): ["test_burst.py::test_a_partitionable", "test_burst.py::test_static"],
+    ("guest", "23"): ["test_verdict.py", "test_logins.py"],
+    ("guest", "25"): [
+        "test_jobs.py",
+        "test_founding_case.py::test_all_20",
+        "test_founding_case.py::test_control",
+    ],
+}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.beds", description=__doc__)
     parser.add_argument("bed", choices=("pool", "guest", "pilots"))
     parser.add_argument("--htcondor", choices=SUITES, action="append", help="default: both")
+    parser.add_argument("--split", action="store_true", help="run some slow scenarios on one version each")
     options, extra = parser.parse_known_args()
     versions = options.htcondor or (["23"] if options.bed == "pilots" else list(SUITES))
     wheel = build_wheel(OUT / options.bed)
@@ -23,7 +35,9 @@ def main():
         staged = dict(zip(versions, threads.map(lambda v: stage(v, OUT / options.bed / v, wheel), versions)))
 
         def run(version, part):
-            return run_part(options.bed, version, staged[version], part, extra)
+            left = LEFT_TO_THE_OTHER.get((options.bed, version), ()) if options.split else ()
+            deselect = [f"--deselect=tests/{options.bed}/{name}" for name in left]
+            return run_part(options.bed, version, staged[version], part, [*deselect, *extra])
 
         if options.bed == "guest":
             statuses = list(threads.map(run, versions, ["all"] * len(versions)))

@@ -296,7 +296,9 @@ class Pool:
     def remove_jobs(self):
         self.run("condor_rm", "-all", user=USER, check=False)
         wait_for(
-            lambda: all(row["State"] != "Claimed" for row in self.slots("State").values()),
+            lambda: all(
+                row["State"] not in ("Claimed", "Preempting") for row in self.slots("State").values()
+            ),
             "the claims to end",
         )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
@@ -103,10 +104,11 @@ class ProcessScan:
             self._swapped_out_mib = swapped_out_mib
         self._table = {pid: process for pid in pids if (process := self._look_at(pid))}
         htcondor = self._htcondor_pids()
+        own_pid = None if self._files.root else os.getpid()  # a person who asks is not counted for asking
         return {
             process.identity: process.program
             for pid, process in self._table.items()
-            if process.program and pid not in htcondor
+            if process.program and pid not in htcondor and pid != own_pid
         }
 
     def _look_at(self, pid: int) -> _Process | None:
