@@ -17,7 +17,7 @@ try:
 except ImportError:
     raise Failure(
         "this command needs HTCondor's Python bindings htcondor2, which HTCondor 23.0 lacks: install "
-        "python3-condor 23.9 or later, or install hawkeye-mem with pip in a virtual environment"
+        "python3-condor 23.9 or later, or in a virtual environment: pip install . 'htcondor<24'"
     ) from None
 
 __all__ = ["Ad", "Row", "classad2", "flag", "htcondor2", "integer", "real", "text"]
