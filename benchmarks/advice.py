@@ -12,7 +12,7 @@ import sys
 
 import classad2
 
-from hawkeye_mem.pool.advice import LEAST_SAMPLES, advise
+from hawkeye_mem.answers.advice import LEAST_SAMPLES, advise
 from hawkeye_mem.pool.jobs import read_job
 
 Run = collections.namedtuple("Run", "peak_mib run_s request_mib")

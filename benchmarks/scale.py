@@ -8,7 +8,8 @@ import sys
 import classad2
 
 from benchmarks.meters import fill, run_measured
-from hawkeye_mem.pool import machines, obstacles
+from hawkeye_mem.answers.why import obstacles
+from hawkeye_mem.pool import machines
 from hawkeye_mem.pool.collector import NOT_DYNAMIC
 from tests.support import pool as pools
 from tests.support.guest import record

@@ -1,5 +1,5 @@
 import sys
 
-from hawkeye_mem.cli import main
+from hawkeye_mem.commands.main import main
 
 sys.exit(main())

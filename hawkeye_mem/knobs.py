@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import attr
 
-from hawkeye_mem import units
-from hawkeye_mem.policy import EVICT, HOLD, RECHECK, Loss
-from hawkeye_mem.text import printable
-from hawkeye_mem.units import Size
+from hawkeye_mem.base import units
+from hawkeye_mem.base.text import printable
+from hawkeye_mem.base.units import Size
+from hawkeye_mem.install.policy import EVICT, HOLD, RECHECK, Loss
 
 PREFIX = "HAWKEYE_MEM_"
 KEYBOARD_SLOTS = "SLOTS_CONNECTED_TO_KEYBOARD"

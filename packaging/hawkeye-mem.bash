@@ -1,4 +1,4 @@
-# Written by `make generated`, from hawkeye_mem/options.py.
+# Written by `make generated`, from hawkeye_mem/commands/options.py.
 _hawkeye_mem() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} command= each words
     for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do

@@ -1,1 +1,1 @@
-"""What HTCondor reads: the attributes, their expressions and the configuration."""
+"""What the startd reads from the sampler: the attributes and their expressions."""

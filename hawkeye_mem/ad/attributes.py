@@ -9,9 +9,9 @@ import attr
 from hawkeye_mem import __version__
 from hawkeye_mem.ad import expressions, unasked
 from hawkeye_mem.ad.literals import Value, literal
-from hawkeye_mem.decisions import desktop
+from hawkeye_mem.decisions.health import desktop
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.policy import RECHECK
+from hawkeye_mem.install.policy import RECHECK
 from hawkeye_mem.sample import Kind, Slot, Use
 
 

@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping
 
 from hawkeye_mem.ad import unasked
 from hawkeye_mem.ad.literals import Value, literal
-from hawkeye_mem.decisions import desktop
+from hawkeye_mem.decisions.health import desktop
+from hawkeye_mem.decisions.health.wording import eviction_words
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.decisions.wording import eviction_words
 from hawkeye_mem.sample import Kind, Slot
 
 _DYNAMIC = "MY.DynamicSlot =?= true"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from hawkeye_mem.decisions.budget import Budget
+from hawkeye_mem.decisions.offers.budget import Budget
 from hawkeye_mem.decisions.report import Report
 
 # Each job is a term in every slot's ad. Past this many, one that is over its slot is credited in full.

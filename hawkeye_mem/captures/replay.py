@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.clock import FileClock
 from hawkeye_mem.probes.files import Files, field
 from hawkeye_mem.probes.htcondor.slots import Ad, parse_long

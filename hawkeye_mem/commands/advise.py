@@ -10,15 +10,16 @@ from collections.abc import Iterator
 
 import attr
 
-from hawkeye_mem import versions
-from hawkeye_mem.errors import Failure
-from hawkeye_mem.pool import advice, jobs, selection
-from hawkeye_mem.pool.advice import Advice
+from hawkeye_mem.answers import advice
+from hawkeye_mem.answers.advice import Advice
+from hawkeye_mem.base import versions
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.text import counted, printable
+from hawkeye_mem.commands.terminal import figure, paint, table, wrapped
+from hawkeye_mem.pool import jobs, selection
 from hawkeye_mem.pool.bindings import text
 from hawkeye_mem.pool.collector import NOT_DYNAMIC, Collector, startd_name
 from hawkeye_mem.pool.schedd import HELD, Schedd
-from hawkeye_mem.terminal import figure, paint, table, wrapped
-from hawkeye_mem.text import counted, printable
 
 _BAR_CELLS = 30
 _MOST_HELD = 10_000

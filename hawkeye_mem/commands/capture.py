@@ -9,11 +9,11 @@ import sys
 import time
 from pathlib import Path
 
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.text import printable
 from hawkeye_mem.captures.recording import record
 from hawkeye_mem.captures.scrubbing import RecordingFiles
-from hawkeye_mem.errors import Failure
 from hawkeye_mem.probes.live import READINGS_APART_S, open_installation
-from hawkeye_mem.text import printable
 
 
 def run(options: argparse.Namespace) -> int:

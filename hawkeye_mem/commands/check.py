@@ -10,17 +10,17 @@ import time
 
 import attr
 
-from hawkeye_mem.diagnosis import access_point
-from hawkeye_mem.diagnosis.account import hidden_from_condor, obstacle_for_condor, other_samplers
-from hawkeye_mem.diagnosis.checks import POLICY_KNOBS, findings, is_execute_node
-from hawkeye_mem.diagnosis.facts import CRON_JOB, Facts, Finding, Level
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.commands.terminal import paint, wrapped
+from hawkeye_mem.install.access_point import checks as access_point
+from hawkeye_mem.install.account import hidden_from_condor, obstacle_for_condor, other_samplers
+from hawkeye_mem.install.checks import POLICY_KNOBS, findings, is_execute_node
+from hawkeye_mem.install.facts import CRON_JOB, Facts, Finding, Level
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_suffix, has_tool, read_config
 from hawkeye_mem.probes.linux.cgroups import Cgroups
 from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, Installation, open_installation
 from hawkeye_mem.resident import state
-from hawkeye_mem.terminal import paint, wrapped
 
 _COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.FAILED: "red"}
 _INDENT = " " * 9

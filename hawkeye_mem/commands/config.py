@@ -6,11 +6,11 @@ import argparse
 import os
 import sys
 
-from hawkeye_mem.ad.configuration import configuration
-from hawkeye_mem.diagnosis.account import obstacle_for_condor
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.text import printable
+from hawkeye_mem.install.account import obstacle_for_condor
+from hawkeye_mem.install.configuration import configuration
 from hawkeye_mem.probes.live import archive_path
-from hawkeye_mem.text import printable
 
 
 def run(_options: argparse.Namespace) -> int:

@@ -11,10 +11,10 @@ import attr
 
 from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, plain_values
 from hawkeye_mem.captures.replay import replay
-from hawkeye_mem.decisions.changes import differs_from
-from hawkeye_mem.decisions.eviction import Evictions
+from hawkeye_mem.decisions.eviction.causes import Evictions
 from hawkeye_mem.decisions.report import Report, baseline, decide
 from hawkeye_mem.probes.live import Readings, open_installation, read_twice
+from hawkeye_mem.resident.changes import differs_from
 
 _DRAIN_LIMIT_S = 10
 

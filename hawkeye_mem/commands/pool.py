@@ -14,15 +14,16 @@ from pathlib import Path
 
 import attr
 
-from hawkeye_mem.errors import Failure
-from hawkeye_mem.pool import black_holes, jobs, machines, prometheus, selection
-from hawkeye_mem.pool.black_holes import BlackHole
+from hawkeye_mem.answers.overview import black_holes, prometheus
+from hawkeye_mem.answers.overview.black_holes import BlackHole
+from hawkeye_mem.answers.overview.totals import Overview
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.text import counted, printable
+from hawkeye_mem.commands.terminal import bar_cells, duration, figure, paint, table, wrapped
+from hawkeye_mem.pool import jobs, machines, selection
 from hawkeye_mem.pool.collector import Collector
 from hawkeye_mem.pool.machines import Machine, State
-from hawkeye_mem.pool.overview import Overview
 from hawkeye_mem.pool.schedd import Schedd
-from hawkeye_mem.terminal import bar_cells, duration, figure, paint, table, wrapped
-from hawkeye_mem.text import counted, printable
 
 RECORD_LINE = "SYSTEM_JOB_MACHINE_ATTRS = $(SYSTEM_JOB_MACHINE_ATTRS) AvailMemPerSlot MemoryStarved"
 _BAR_CELLS = 10

@@ -7,14 +7,14 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 
+from hawkeye_mem.answers.report.gathering import gather, modelled_gain
+from hawkeye_mem.answers.report.page import page
+from hawkeye_mem.answers.report.sections import Section, sections
+from hawkeye_mem.answers.report.summary import summary
+from hawkeye_mem.base.text import printable
+from hawkeye_mem.commands.terminal import paint, table, wrapped
 from hawkeye_mem.pool import selection
 from hawkeye_mem.pool.schedd import Schedd
-from hawkeye_mem.report.gathering import gather, modelled_gain
-from hawkeye_mem.report.page import page
-from hawkeye_mem.report.sections import Section, sections
-from hawkeye_mem.report.summary import summary
-from hawkeye_mem.terminal import paint, table, wrapped
-from hawkeye_mem.text import printable
 
 
 def run(options: argparse.Namespace) -> int:

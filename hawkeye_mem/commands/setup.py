@@ -7,19 +7,19 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from hawkeye_mem import policy
-from hawkeye_mem.ad import access_point as access_point_file
-from hawkeye_mem.ad.configuration import configuration
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.text import printable
 from hawkeye_mem.commands.config import own_command
-from hawkeye_mem.diagnosis import access_point, placement, site
-from hawkeye_mem.diagnosis.account import obstacle_for_condor
-from hawkeye_mem.diagnosis.placement import Changes
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.commands.terminal import wrapped
+from hawkeye_mem.install import placement, policy, site
+from hawkeye_mem.install.access_point import checks as access_point
+from hawkeye_mem.install.access_point import configuration as access_point_file
+from hawkeye_mem.install.account import obstacle_for_condor
+from hawkeye_mem.install.configuration import configuration
+from hawkeye_mem.install.placement import Changes
 from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.probes.htcondor.startd import local_address
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config, run_tool
-from hawkeye_mem.terminal import wrapped
-from hawkeye_mem.text import printable
 
 
 def run(options: argparse.Namespace) -> int:

@@ -11,8 +11,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import attr
 
-from hawkeye_mem import knobs, units
-from hawkeye_mem.errors import Failure
+from hawkeye_mem import knobs
+from hawkeye_mem.base import units
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.text import counted
+from hawkeye_mem.commands.terminal import figure, paint, show_progress, table, with_progress, wrapped
 from hawkeye_mem.probes.live import machine_probes
 from hawkeye_mem.simulation import outcome
 from hawkeye_mem.simulation.jobs import Job
@@ -20,8 +23,6 @@ from hawkeye_mem.simulation.machine import Machine, visits
 from hawkeye_mem.simulation.outcome import Outcome
 from hawkeye_mem.simulation.policies import POLICIES, Policy
 from hawkeye_mem.simulation.traces import read_trace
-from hawkeye_mem.terminal import figure, paint, show_progress, table, with_progress, wrapped
-from hawkeye_mem.text import counted
 
 _OWN_KNOBS = ("INTERVAL", "RESERVE", "DESKTOP_RESERVE", "SETTLE", "COOLDOWN")
 # HTCondor's, with the model's defaults. `setup` sets the polling.

@@ -8,15 +8,15 @@ import json
 import attr
 
 from hawkeye_mem.ad.render import plain_values
+from hawkeye_mem.base.text import counted
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
-from hawkeye_mem.decisions import holders
-from hawkeye_mem.decisions.admission import Demand
+from hawkeye_mem.commands.terminal import WIDTH, bar_cells, duration, figure, paint, table, wrapped
+from hawkeye_mem.decisions.health import holders
+from hawkeye_mem.decisions.offers.admission import Demand
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.probes.live import open_installation, read_twice
 from hawkeye_mem.sample import Kind, Published
-from hawkeye_mem.terminal import WIDTH, bar_cells, duration, figure, paint, table, wrapped
-from hawkeye_mem.text import counted
 
 # Each part of the bar has a letter as well as a colour, so that it reads in a pipe or a mail.
 _LOOKS = {

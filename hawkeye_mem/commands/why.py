@@ -10,13 +10,14 @@ from collections.abc import Iterator
 
 import attr
 
-from hawkeye_mem.errors import Failure
-from hawkeye_mem.pool import causes, dags, jobs, obstacles, selection, shapes
+from hawkeye_mem.answers.why import causes, obstacles
+from hawkeye_mem.answers.why.causes import Examiner, Group
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.text import counted, printable
+from hawkeye_mem.commands.terminal import wrapped
+from hawkeye_mem.pool import dags, jobs, selection, shapes
 from hawkeye_mem.pool.bindings import Ad, integer
-from hawkeye_mem.pool.causes import Examiner, Group
 from hawkeye_mem.pool.schedd import IDLE, Schedd
-from hawkeye_mem.terminal import wrapped
-from hawkeye_mem.text import counted, printable
 
 _NAMES = (*jobs.NAMES, *dags.NAMES)
 _MOST_ENDED = 10_000

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem.decisions.eviction import Evictions
-from hawkeye_mem.decisions.forecast import Level
-from hawkeye_mem.decisions.lessons import Lessons
-from hawkeye_mem.decisions.limit import Limit
-from hawkeye_mem.decisions.pressure import History
-from hawkeye_mem.decisions.promises import StaticJob
-from hawkeye_mem.decisions.tracks import Track
-from hawkeye_mem.decisions.verdict import Verdict
+from hawkeye_mem.decisions.eviction.causes import Evictions
+from hawkeye_mem.decisions.eviction.forecast import Level
+from hawkeye_mem.decisions.health.limit import Limit
+from hawkeye_mem.decisions.health.pressure import History
+from hawkeye_mem.decisions.health.verdict import Verdict
+from hawkeye_mem.decisions.jobs.lessons import Lessons
+from hawkeye_mem.decisions.jobs.tracks import Track
+from hawkeye_mem.decisions.offers.promises import StaticJob
 
 
 @attr.frozen

@@ -6,15 +6,17 @@ from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem.decisions import admission, lending, reclaim, tracks
-from hawkeye_mem.decisions.admission import Demand, Offers
-from hawkeye_mem.decisions.budget import Budget, budget
-from hawkeye_mem.decisions.eviction import Evictions
-from hawkeye_mem.decisions.limit import Limit, available
+from hawkeye_mem.decisions.eviction import reclaim
+from hawkeye_mem.decisions.eviction.causes import Evictions
+from hawkeye_mem.decisions.health.limit import Limit, available
+from hawkeye_mem.decisions.health.pressure import Pressure, pressure_in, remember
+from hawkeye_mem.decisions.health.verdict import Verdict, judge
+from hawkeye_mem.decisions.jobs import tracks
+from hawkeye_mem.decisions.offers import admission, lending
+from hawkeye_mem.decisions.offers.admission import Demand, Offers
+from hawkeye_mem.decisions.offers.budget import Budget, budget
+from hawkeye_mem.decisions.offers.promises import follow_static_jobs, promised_mib
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.decisions.pressure import Pressure, pressure_in, remember
-from hawkeye_mem.decisions.promises import follow_static_jobs, promised_mib
-from hawkeye_mem.decisions.verdict import Verdict, judge
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Kind, Published, Sample, Slot
 

@@ -7,7 +7,7 @@ import math
 import warnings
 from typing import Any
 
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.base.errors import Failure
 
 try:
     with warnings.catch_warnings():

@@ -5,10 +5,10 @@ from __future__ import annotations
 import collections
 from collections.abc import Iterable, Iterator, Sequence
 
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.commands.terminal import show_progress
 from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, integer, text
 from hawkeye_mem.pool.selection import all_of
-from hawkeye_mem.terminal import show_progress
 
 # A parsed slot takes 15 KiB, with the expressions behind its START. Each batch costs the collector a scan.
 BATCH_SLOTS = 16_000

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from hawkeye_mem.base.text import counted
 from hawkeye_mem.pool.bindings import Ad, integer, text
 from hawkeye_mem.pool.jobs import SCHEDULER
-from hawkeye_mem.text import counted
 
 _COUNTS = {
     "DAG_NodesDone": "done",

@@ -7,9 +7,9 @@ import re
 
 import attr
 
-from hawkeye_mem import versions
-from hawkeye_mem.ad.access_point import ASKED_FOR
 from hawkeye_mem.ad.expressions import EVICTED_BY_US
+from hawkeye_mem.base import versions
+from hawkeye_mem.install.access_point.configuration import ASKED_FOR
 from hawkeye_mem.pool.bindings import Ad, flag, integer, real, text
 from hawkeye_mem.pool.schedd import COMPLETED, HELD
 

@@ -8,11 +8,11 @@ import subprocess
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
 
-from hawkeye_mem import versions
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.base import versions
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.commands.terminal import with_progress
 from hawkeye_mem.pool.bindings import Ad, Row, classad2, htcondor2, text
 from hawkeye_mem.pool.collector import Collector
-from hawkeye_mem.terminal import with_progress
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
 

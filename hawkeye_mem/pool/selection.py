@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.pool.bindings import classad2
 
 _JOB_ID = re.compile(r"([0-9]{1,9})(?:\.([0-9]{1,9})?)?")

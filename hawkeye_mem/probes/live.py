@@ -9,8 +9,9 @@ from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem import policy, versions
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.base import versions
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.install import policy
 from hawkeye_mem.knobs import Settings, read_settings
 from hawkeye_mem.probes.clock import LiveClock
 from hawkeye_mem.probes.files import Files, number

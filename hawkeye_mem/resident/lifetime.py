@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.htcondor.tools import end_tools
 from hawkeye_mem.probes.live import Installation
 from hawkeye_mem.resident.schedule import GLANCE_S

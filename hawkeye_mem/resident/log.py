@@ -6,10 +6,10 @@ import contextlib
 import os
 import time
 
-from hawkeye_mem.decisions.eviction import Victim
-from hawkeye_mem.decisions.verdict import Verdict
-from hawkeye_mem.decisions.wording import eviction_words
-from hawkeye_mem.text import printable
+from hawkeye_mem.base.text import printable
+from hawkeye_mem.decisions.eviction.causes import Victim
+from hawkeye_mem.decisions.health.verdict import Verdict
+from hawkeye_mem.decisions.health.wording import eviction_words
 
 FILE_NAME = "HawkeyeMemLog"
 MAX_BYTES = 256 * 1024  # about 2,000 changes

@@ -6,11 +6,11 @@ import math
 from typing import NamedTuple, Protocol
 
 from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, disabled_ad_text
-from hawkeye_mem.decisions.changes import MANY_SLOTS, worth_pushing, worth_sampling
-from hawkeye_mem.decisions.limit import available
+from hawkeye_mem.decisions.health.limit import available
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.decisions.report import Report, baseline, decide, resume
 from hawkeye_mem.knobs import Settings
+from hawkeye_mem.resident.changes import MANY_SLOTS, worth_pushing, worth_sampling
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.state import StateFile
 from hawkeye_mem.sample import Memory, Published, Sample

@@ -13,12 +13,12 @@ from typing import Any
 
 import attr
 
-from hawkeye_mem.decisions.eviction import Cause, Evictions, Victim
-from hawkeye_mem.decisions.lessons import MAX_BATCHES, MAX_EVICTED_JOBS, Batch, Lessons
+from hawkeye_mem.decisions.eviction.causes import Cause, Evictions, Victim
+from hawkeye_mem.decisions.health.verdict import Verdict
+from hawkeye_mem.decisions.jobs.lessons import MAX_BATCHES, MAX_EVICTED_JOBS, Batch, Lessons
+from hawkeye_mem.decisions.jobs.tracks import Track
+from hawkeye_mem.decisions.offers.promises import StaticJob
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.decisions.promises import StaticJob
-from hawkeye_mem.decisions.tracks import Track
-from hawkeye_mem.decisions.verdict import Verdict
 from hawkeye_mem.probes.files import MAX_FILE_BYTES, Files
 
 FILE_NAME = "HawkeyeMemState"

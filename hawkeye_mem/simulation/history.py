@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from hawkeye_mem.base.text import counted
 from hawkeye_mem.pool import jobs as job_ads
 from hawkeye_mem.pool.bindings import Ad
 from hawkeye_mem.simulation.jobs import Job, job_from
 from hawkeye_mem.simulation.traces import MAX_MIB, MAX_RUN_S
-from hawkeye_mem.text import counted
 
 NAMES = job_ads.NAMES
 FINISHED_ON_A_NODE = "JobStatus == 4 && JobUniverse != 7 && JobUniverse != 9 && JobUniverse != 12"

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.simulation.jobs import Job, job_from
 
 FORMAT = 1

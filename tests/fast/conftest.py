@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from hawkeye_mem.cli import main
+from hawkeye_mem.commands.main import main
 from tests.support.machines import FakeMachine
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)

@@ -4,7 +4,7 @@ import attr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hawkeye_mem.decisions.admission import Demand, admit
+from hawkeye_mem.decisions.offers.admission import Demand, admit
 from hawkeye_mem.decisions.report import Past, decide, resume
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import JobFacts, Logins, Published

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hawkeye_mem.answers.advice import advise
 from hawkeye_mem.commands.advise import _text
-from hawkeye_mem.pool.advice import advise
 from hawkeye_mem.pool.jobs import read_job
 from tests.support.samples import job_ad
 

@@ -4,7 +4,7 @@ import attr
 import pytest
 
 from hawkeye_mem import __version__
-from hawkeye_mem.diagnosis.checks import Facts, Level, findings
+from hawkeye_mem.install.checks import Facts, Level, findings
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Published
 from tests.support.samples import sample, static

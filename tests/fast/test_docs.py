@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
+from hawkeye_mem.commands.options import parser
 from hawkeye_mem.commands.pool import RECORD_LINE
-from hawkeye_mem.options import parser
 from tests.support.generated import PROJECT, files
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]

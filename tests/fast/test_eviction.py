@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hawkeye_mem.decisions.eviction import GUARD_S, Cause, Sake
+from hawkeye_mem.base.units import Size
+from hawkeye_mem.decisions.eviction.causes import GUARD_S, Cause, Sake
+from hawkeye_mem.install.policy import EVICT, Loss
 from hawkeye_mem.knobs import Settings
-from hawkeye_mem.policy import EVICT, Loss
 from hawkeye_mem.sample import Desktop, JobFacts, Logins
-from hawkeye_mem.units import Size
 from tests.support.samples import (
     EPOCH_S,
     busy,

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hawkeye_mem.decisions.admission import Demand, admit
-from hawkeye_mem.decisions.lessons import MAX_BATCHES, Batch, Lessons
+from hawkeye_mem.decisions.jobs.lessons import MAX_BATCHES, Batch, Lessons
+from hawkeye_mem.decisions.offers.admission import Demand, admit
 from hawkeye_mem.decisions.report import Past, decide
 from hawkeye_mem.probes.htcondor.claims import slots_with_jobs
 from hawkeye_mem.probes.htcondor.slots import slots_in

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from hawkeye_mem import policy
-from hawkeye_mem.ad.configuration import configuration
-from hawkeye_mem.policy import EVICT, HOLD, RECHECK, Loss, find_losses
+from hawkeye_mem.install import policy
+from hawkeye_mem.install.configuration import configuration
+from hawkeye_mem.install.policy import EVICT, HOLD, RECHECK, Loss, find_losses
 from hawkeye_mem.probes.htcondor.tools import parse_config
 
 

@@ -4,12 +4,12 @@ import attr
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from hawkeye_mem.answers.overview import prometheus
+from hawkeye_mem.answers.overview.black_holes import find_black_holes
+from hawkeye_mem.answers.overview.totals import Overview
 from hawkeye_mem.commands.pool import _text
-from hawkeye_mem.pool import prometheus
-from hawkeye_mem.pool.black_holes import find_black_holes
 from hawkeye_mem.pool.jobs import read_job
 from hawkeye_mem.pool.machines import State, read_machine, worst_first
-from hawkeye_mem.pool.overview import Overview
 from hawkeye_mem.sample import Logins
 from tests.support.samples import job_ad, machine_ads, partitionable
 

@@ -7,12 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from hawkeye_mem.options import parse
+from hawkeye_mem.answers.report.gathering import gather
+from hawkeye_mem.answers.report.page import page
+from hawkeye_mem.answers.report.sections import sections
+from hawkeye_mem.answers.report.summary import summary
+from hawkeye_mem.commands.options import parse
 from hawkeye_mem.pool.bindings import Row
-from hawkeye_mem.report.gathering import gather
-from hawkeye_mem.report.page import page
-from hawkeye_mem.report.sections import sections
-from hawkeye_mem.report.summary import summary
 
 NOW_S, DAY_S = 1_800_000_000, 86400
 OUR_HOLD = "hawkeye-mem: the job used 300 MB"

@@ -3,14 +3,14 @@
 import attr
 import pytest
 
-from hawkeye_mem.decisions.changes import worth_sampling
-from hawkeye_mem.decisions.verdict import Verdict
+from hawkeye_mem.base.units import Size
+from hawkeye_mem.decisions.health.verdict import Verdict
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.resident import log as statelog
+from hawkeye_mem.resident.changes import worth_sampling
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.sampler import Sampler
 from hawkeye_mem.sample import Logins, Published
-from hawkeye_mem.units import Size
 from tests.support.samples import EPOCH_S, partitionable, report, sample, static
 
 SLOTS = partitionable(1, 16000)

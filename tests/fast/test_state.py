@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hawkeye_mem.decisions.lessons import Batch
+from hawkeye_mem.decisions.jobs.lessons import Batch
 from hawkeye_mem.decisions.report import Past, decide
 from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.resident.log import FILE_NAME, StateLog

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hawkeye_mem.ad.configuration import configuration
+from hawkeye_mem.install.configuration import configuration
 from hawkeye_mem.probes.htcondor.config_files import ConfigFiles
 from hawkeye_mem.probes.htcondor.starters import Starter, slots_of
 from tests.support.samples import (

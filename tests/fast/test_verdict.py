@@ -3,7 +3,7 @@
 import attr
 import pytest
 
-from hawkeye_mem.decisions.limit import available
+from hawkeye_mem.decisions.health.limit import available
 from hawkeye_mem.decisions.report import Past, baseline, decide, resume
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Desktop, Published

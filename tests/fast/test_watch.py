@@ -127,7 +127,7 @@ def test_a_reconfig_before_the_first_ad_is_not_missed(start, tool):
 
 
 def test_the_sampler_imports_neither_the_bindings_nor_the_pool_commands():
-    script = "import sys, hawkeye_mem.cli, hawkeye_mem.commands.watch; print(*sys.modules)"
+    script = "import sys, hawkeye_mem.commands.main, hawkeye_mem.commands.watch; print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "hawkeye_mem.resident.sampler" in modules
     assert not modules & {"htcondor2", "classad2", "hawkeye_mem.pool", "argparse"}

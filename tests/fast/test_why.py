@@ -6,10 +6,11 @@ import attr
 import classad2
 import pytest
 
-from hawkeye_mem.pool import dags, explanation, match_limit, obstacles, selection, spelling
+from hawkeye_mem.answers.why import explanation, match_limit, obstacles, spelling
+from hawkeye_mem.answers.why.obstacles import Obstacle
+from hawkeye_mem.pool import dags, selection
 from hawkeye_mem.pool.jobs import read_job
 from hawkeye_mem.pool.machines import read_machine
-from hawkeye_mem.pool.obstacles import Obstacle
 from hawkeye_mem.sample import Logins
 from tests.support.samples import EPOCH_S, busy, job_ad, machine_ads, partitionable, static
 

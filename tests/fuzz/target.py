@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 
 from hawkeye_mem.ad.render import ad_text, plain_values
+from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.captures.scrubbing import RecordingFiles
 from hawkeye_mem.commands.once import report_of
 from hawkeye_mem.commands.status import screen
-from hawkeye_mem.errors import Failure
 from hawkeye_mem.probes.htcondor.slots import SLOT_COLUMNS, parse_table, published_in, slots_in
 from tests.support.machines import GIB, OWNER, FakeMachine
 from tests.support.samples import slot_ad, value

@@ -2,7 +2,7 @@
 
 import json
 
-from hawkeye_mem.ad.access_point import CLAUSE
+from hawkeye_mem.install.access_point.configuration import CLAUSE
 from tests.support.pool import EVICT, USER, partitionable
 from tests.support.room import NO_ROOM
 from tests.support.waiting import stays, wait_for

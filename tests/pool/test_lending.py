@@ -6,7 +6,7 @@ import attr
 import pytest
 
 from hawkeye_mem.ad.render import ad_text
-from hawkeye_mem.decisions.eviction import Cause, Evictions, Victim
+from hawkeye_mem.decisions.eviction.causes import Cause, Evictions, Victim
 from hawkeye_mem.decisions.report import Past, decide
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.probes.htcondor.slots import slots_in

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hawkeye_mem.ad.attributes import HELPERS, PUBLIC
-from hawkeye_mem.ad.configuration import configuration
+from hawkeye_mem.install.configuration import configuration
 from hawkeye_mem.knobs import KNOBS
 from tests.support.shell_files import completion, manual_page
 

@@ -4,10 +4,10 @@ import classad2
 
 from hawkeye_mem.ad.literals import plain
 from hawkeye_mem.ad.render import ad_text
+from hawkeye_mem.base.units import Size
 from hawkeye_mem.decisions.report import Past, decide
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Counters, Kind, Memory, Sample, Slot, Use
-from hawkeye_mem.units import Size
 
 EPOCH_S = 1_800_000_000
 NO_RESERVE = Settings(reserve=Size(mib=0))

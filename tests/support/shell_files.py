@@ -2,9 +2,9 @@
 
 import argparse
 
-from hawkeye_mem.options import parser
+from hawkeye_mem.commands.options import parser
 
-_PAGE = r"""\" Written by `make generated`, from hawkeye_mem/options.py.
+_PAGE = r"""\" Written by `make generated`, from hawkeye_mem/commands/options.py.
 .TH HAWKEYE-MEM 1 "" hawkeye-mem
 .SH NAME
 hawkeye-mem \- advertise real memory to HTCondor
@@ -52,7 +52,7 @@ The manual and example submit files.
 .BR condor_reconfig (1)
 """
 _COMPLETION = """\
-# Written by `make generated`, from hawkeye_mem/options.py.
+# Written by `make generated`, from hawkeye_mem/commands/options.py.
 _hawkeye_mem() {{
     local word=${{COMP_WORDS[COMP_CWORD]}} before=${{COMP_WORDS[COMP_CWORD - 1]}} command= each words
     for each in "${{COMP_WORDS[@]:1:COMP_CWORD-1}}"; do

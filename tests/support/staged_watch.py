@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from hawkeye_mem.cli import main
+from hawkeye_mem.commands.main import main
 from hawkeye_mem.probes.files import Files
 
 ROOT = sys.argv[1]

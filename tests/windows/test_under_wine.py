@@ -106,8 +106,8 @@ def test_setup_writes_and_removes_its_file(program, tmp_path):
 
 _SHORTAGE = """
     import time
-    from hawkeye_mem.decisions.limit import available
-    from hawkeye_mem.errors import Failure
+    from hawkeye_mem.decisions.health.limit import available
+    from hawkeye_mem.base.errors import Failure
     from hawkeye_mem.knobs import read_settings
     from hawkeye_mem.probes.clock import LiveClock
     from hawkeye_mem.probes.reader import SampleReader

@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from hawkeye_mem import versions
+from hawkeye_mem.base import versions
 from hawkeye_mem.probes.files import Files
 
 _MACRO = re.compile(r"\$\(([\w.]+)(?::([^()]*))?\)|\$ENV\((\w+)\)")

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from hawkeye_mem.errors import Failure
+from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.htcondor.slots import Ad, published_in, slots_in
 from hawkeye_mem.probes.htcondor.starters import Starter
 from hawkeye_mem.probes.time_limit import TimeLimited

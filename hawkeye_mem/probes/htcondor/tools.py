@@ -7,8 +7,9 @@ import re
 import subprocess
 from typing import TYPE_CHECKING
 
-from hawkeye_mem import knobs, policy
-from hawkeye_mem.errors import Failure
+from hawkeye_mem import knobs
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.install import policy
 
 if TYPE_CHECKING:
     from hawkeye_mem.probes.htcondor.config_files import ConfigFiles

@@ -1,0 +1,1 @@
+"""What `why`, `pool`, `report` and `advise` conclude from what pool/ has read."""

@@ -1,0 +1,1 @@
+"""Where memory is short in the pool."""

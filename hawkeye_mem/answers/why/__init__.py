@@ -1,0 +1,1 @@
+"""Why a job is idle, held or gone."""

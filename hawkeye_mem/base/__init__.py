@@ -1,0 +1,1 @@
+"""What every part uses: units, safe text, HTCondor's releases and the one exception."""

@@ -1,0 +1,73 @@
+"""Colour, bars, tables and progress for the commands that people read."""
+
+from __future__ import annotations
+
+import os
+import sys
+import textwrap
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from hawkeye_mem.base.text import printable
+
+WIDTH = 80
+COLOURS = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36, "dim": 2, "bold": 1}
+Item = TypeVar("Item")
+
+
+def paint(text: str, colour: str | None) -> str:
+    wanted = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return f"\x1b[{COLOURS[colour]}m{text}\x1b[0m" if wanted and colour and text else text
+
+
+def wrapped(text: str, first: str = "", rest: str = "") -> str:
+    return textwrap.fill(
+        printable(text), WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )
+
+
+def bar_cells(amounts: Sequence[int], width: int) -> list[int]:
+    """Cells for each amount. They add up to the width, since the boundaries are what is rounded."""
+    whole = max(1, sum(amounts))
+    ends = [round(width * sum(amounts[:count]) / whole) for count in range(len(amounts) + 1)]
+    return [end - start for start, end in zip(ends, ends[1:])]
+
+
+def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
+    """`alignments` has a `<` or a `>` for each column."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    return [
+        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, alignments, widths)).rstrip()
+        for row in cells
+    ]
+
+
+def figure(value: float | None, unit: str = "") -> str:
+    return "?" if value is None else f"{value:,}{unit}"
+
+
+def duration(seconds: float) -> str:
+    for unit, length_s in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length_s:
+            return f"{int(seconds // length_s)} {unit}"
+    return f"{max(0, int(seconds))} s"
+
+
+def show_progress(text: str) -> None:
+    """On a terminal only, where the next call replaces it. Empty text clears the line."""
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{printable(text, WIDTH - 1)}", end="", file=sys.stderr, flush=True)
+
+
+def with_progress(items: Iterable[Item], what: str) -> Iterator[Item]:
+    due_s = time.monotonic() + 0.5
+    try:
+        for count, item in enumerate(items):
+            if time.monotonic() >= due_s:
+                show_progress(f"{what}: {count:,}")
+                due_s = time.monotonic() + 0.2
+            yield item
+    finally:
+        show_progress("")

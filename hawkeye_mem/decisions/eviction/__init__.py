@@ -1,0 +1,1 @@
+"""When jobs go back to the queue, and which."""

@@ -1,0 +1,1 @@
+"""How much memory is available, who holds the rest, and whether the node is starved."""

@@ -1,0 +1,104 @@
+"""The signs that a node is starved. docs/rules.md states each rule for admins."""
+
+from __future__ import annotations
+
+import enum
+from typing import NamedTuple
+
+from hawkeye_mem.decisions.health.limit import Limit
+from hawkeye_mem.decisions.health.pressure import THRASHING_MIB_PER_S, WINDOW_S, Pressure
+
+# A thrashing 2 GB guest shows 0.5% to 5% available, since the cache that it fights over counts.
+LITTLE_PERCENT, LITTLE_AT_MOST_MIB = 10, 4096
+# Machine-wide thrashing scans over 100 MB/s. A job at its own limit scans none.
+RECLAIM_MIB_PER_S = 1
+# Thrashing moves pages both ways. Pushing out cold pages, which harms nobody, moves them only out.
+SWAP_IN_MIB_PER_S = THRASHING_MIB_PER_S // 2
+STALL_PERCENT = 10  # thrashing on mapped files shows 50%
+# PSI counts kswapd's own work, so a job that only pushes out old cache stalls up to 40%.
+RETURNING_MIB_PER_S = 1
+# One job that thrashes in its own limit, beside one that streams files, stalls everything half the time.
+FROZEN_PERCENT = 60
+
+
+class Signal(enum.Enum):
+    SHORTAGE = "shortage"  # MB available
+    OOM_KILLS = "oom_kills"  # MB available before the kill
+    SWAP_IN = "swap_in"  # MB/s
+    STALLS = "stalls"  # percent of the time
+    REREADING = "rereading"  # MB/s
+
+
+class Sign(NamedTuple):
+    """A figure that has passed its threshold."""
+
+    signal: Signal
+    figure: float
+    threshold: int
+    kills: int = 0
+
+    @property
+    def is_thrashing(self) -> bool:
+        return self.signal in (Signal.SWAP_IN, Signal.STALLS, Signal.REREADING)
+
+
+def is_short(available_mib: int, reserve_mib: int) -> bool:
+    """Below half the reserve. Jobs that take all that was offered leave the whole of it."""
+    return available_mib < reserve_mib // 2
+
+
+def little_mib(limit: Limit) -> int:
+    """With this much available or more, paging and kills are not put down to a lack of memory."""
+    return min(limit.capacity_mib * LITTLE_PERCENT // 100, LITTLE_AT_MOST_MIB)
+
+
+def find_sign(limit: Limit, lowest_mib: int, pressure: Pressure, reserve_mib: int) -> Sign | None:
+    """`lowest_mib` is the least that was available during the window of `pressure`."""
+    if is_short(limit.mib, reserve_mib):
+        return Sign(Signal.SHORTAGE, limit.mib, reserve_mib // 2)
+    if not _is_reclaiming(pressure):
+        return None
+    # A kill frees memory at once, so it is judged by the figure before it.
+    if pressure.oom_kills and not pressure.kills_at_own_limit and lowest_mib < little_mib(limit):
+        return Sign(Signal.OOM_KILLS, lowest_mib, little_mib(limit), pressure.oom_kills)
+    return thrashing(limit, pressure)
+
+
+def thrashing(limit: Limit, pressure: Pressure) -> Sign | None:
+    if not _is_reclaiming(pressure):
+        return None
+    if limit.mib >= little_mib(limit):
+        return _frozen(pressure)
+    swap_in_mib_per_s = pressure.swap_in_mib_per_s or 0
+    reread_mib_per_s = pressure.reread_mib_per_s or 0
+    stall_percent = pressure.stall_percent or 0
+    if swap_in_mib_per_s >= SWAP_IN_MIB_PER_S:
+        return Sign(Signal.SWAP_IN, swap_in_mib_per_s, SWAP_IN_MIB_PER_S)
+
+    pages_return = swap_in_mib_per_s + reread_mib_per_s >= RETURNING_MIB_PER_S
+    if stall_percent >= STALL_PERCENT and (pages_return or pressure.reread_mib_per_s is None):
+        return Sign(Signal.STALLS, stall_percent, STALL_PERCENT)
+
+    threshold_mib_per_s = THRASHING_MIB_PER_S
+    if pressure.stall_percent is not None:
+        # PSI has ruled out all but one case, which it cannot see: cache that is dropped and read again
+        # before it ever becomes active. For that, all of it must turn over within the window.
+        threshold_mib_per_s = max(threshold_mib_per_s, little_mib(limit) // WINDOW_S)
+    if reread_mib_per_s >= threshold_mib_per_s:
+        return Sign(Signal.REREADING, reread_mib_per_s, threshold_mib_per_s)
+    return None
+
+
+def _frozen(pressure: Pressure) -> Sign | None:
+    """Cache counts as available even while it is what every task is waiting for."""
+    all_stalled_percent = pressure.all_stalled_percent or 0
+    returning_mib_per_s = (pressure.reread_mib_per_s or 0) + (pressure.swap_in_mib_per_s or 0)
+    # Pages that return without having been reclaimed here were some job's, at its own limit.
+    is_explained = THRASHING_MIB_PER_S <= returning_mib_per_s <= 2 * (pressure.scan_mib_per_s or 0)
+    if all_stalled_percent >= FROZEN_PERCENT and is_explained:
+        return Sign(Signal.STALLS, all_stalled_percent, FROZEN_PERCENT)
+    return None
+
+
+def _is_reclaiming(pressure: Pressure) -> bool:
+    return (pressure.scan_mib_per_s or 0) >= RECLAIM_MIB_PER_S

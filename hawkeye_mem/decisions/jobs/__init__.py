@@ -1,0 +1,1 @@
+"""What is remembered about the running jobs."""

@@ -1,0 +1,1 @@
+"""What each job is promised, and what each slot can offer."""

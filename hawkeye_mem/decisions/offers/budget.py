@@ -1,0 +1,37 @@
+"""What is known of the room when the startd cannot be asked. ad/unasked.py has it work out the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from hawkeye_mem.decisions.offers.promises import StaticJob
+from hawkeye_mem.sample import Kind, Sample
+
+
+class Budget(NamedTuple):
+    room_mib: int  # available, less the reserves; it may be negative
+    dynamic_mib: Mapping[int, Mapping[int, int]]  # each job's use, by SlotID and DSlotId
+    static_mib: Mapping[int, int]  # the same, by SlotID
+    peaks_mib: Mapping[int, int]  # of the static jobs that have settled
+
+    @property
+    def total_mib(self) -> int:
+        """What all jobs together may have."""
+        dynamic_mib = sum(sum(uses.values()) for uses in self.dynamic_mib.values())
+        return self.room_mib + dynamic_mib + sum(self.static_mib.values())
+
+
+def budget(sample: Sample, room_mib: int, static_jobs: Mapping[str, StaticJob], settle_s: float) -> Budget:
+    dynamic_mib: dict[int, dict[int, int]] = {}
+    static_mib, peaks_mib = {}, {}
+    for slot in sample.slots or ():
+        use, job = sample.use_of(slot), static_jobs.get(slot.name)
+        used_mib = use.certain_mib - use.lazy_mib if use else 0
+        if slot.kind is Kind.DYNAMIC:
+            dynamic_mib.setdefault(slot.slot_id, {})[slot.dynamic_id] = used_mib
+        elif job:
+            static_mib[slot.slot_id] = used_mib
+            if job.begun and sample.counters.steady_s - job.started_steady_s >= settle_s:
+                peaks_mib[slot.slot_id] = job.peak_mib
+    return Budget(room_mib, dynamic_mib, static_mib, peaks_mib)

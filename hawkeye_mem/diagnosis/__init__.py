@@ -1,1 +1,0 @@
-"""What `check` and `setup` know about an installation."""

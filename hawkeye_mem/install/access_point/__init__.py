@@ -1,0 +1,1 @@
+"""The same for an access point."""

@@ -1,0 +1,95 @@
+"""The HTCondor configuration. `setup`, `config`, the RPM and the tests all get it from here."""
+
+from __future__ import annotations
+
+import importlib.resources
+import re
+from collections.abc import Iterable, Sequence
+
+import attr
+
+from hawkeye_mem.ad.attributes import PUBLIC
+from hawkeye_mem.base import units, versions
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.install import policy
+from hawkeye_mem.install.policy import Extension
+from hawkeye_mem.knobs import KNOBS
+
+HOLD_SUBCODE = policy.HOLD_SUBCODE
+# Word boundaries without backslashes, which HTCondor's two ClassAd syntaxes read differently.
+NAMES_PATTERN = f"[[:<:]]({'|'.join(attribute.name for attribute in PUBLIC)})[[:>:]]"
+# What a claim changes, or only the collector and the negotiator know.
+_MATCH_TIME_PATTERN = (
+    "[[:<:]](State|Activity|EnteredCurrent[a-z]+|Remote[a-z]+|Submitter[a-z]+|Child[a-z]+|LastHeardFrom|"
+    "PartitionableSlot|DynamicSlot|SlotType|NumDynamicSlots|TotalSlot[a-z]+)[[:>:]]"
+)
+_VANILLA_FORMS = ("PREEMPT_VANILLA", "WANT_SUSPEND_VANILLA", "WANT_VACATE_VANILLA", "KILL_VANILLA")
+_RESIDENT = """\
+STARTD_CRON_HAWKEYE_MEM_ARGS = {arguments}
+STARTD_CRON_HAWKEYE_MEM_MODE = WaitForExit
+# The pause before a sampler that has exited starts again. It exits at each reconfig.
+STARTD_CRON_HAWKEYE_MEM_PERIOD = 5s
+STARTD_CRON_HAWKEYE_MEM_RECONFIG = true
+"""
+_QUICK_POLLING = """
+# An eviction waits for the startd's next look at its policy.
+STARTD.POLLING_INTERVAL = 1
+"""
+
+
+@attr.frozen
+class Site:
+    """What one site needs beyond the file that suits all."""
+
+    forms: tuple[str, ...] = ()  # of the knobs that we extend, such as SLOT_TYPE_2_START
+    evicts: bool = False
+    periodic: bool = False  # it runs us as a Periodic job, with settings of its own
+
+
+def configuration(command: Sequence[str], site: Site = Site()) -> str:  # it is frozen
+    """`command` runs hawkeye-mem: an executable, then any arguments, which have no spaces."""
+    executable, *arguments = command
+    if "$" in executable or not executable.isprintable():
+        raise Failure(f"HTCondor's configuration cannot hold the path {executable!r}: install elsewhere")
+    parts = {
+        "KNOBS": "\n".join(f"#   {knob.name:<30}default: {knob.default}" for knob in KNOBS),
+        "FORMAT": str(policy.FORMAT),
+        "EXECUTABLE": executable,
+        "RESIDENT": "" if site.periodic else _RESIDENT.format(arguments=" ".join([*arguments, "watch"])),
+        "NAMES": NAMES_PATTERN,
+        "MATCH_TIME_NAMES": _MATCH_TIME_PATTERN,
+        "YES": "|".join(units.YES),
+        "EXTENSIONS": _extensions(site.forms),
+        "UPDATE_CAP": "\n".join(_update_cap(first, last) for first, last in versions.IGNORES_PUSH),
+    }
+    template = (
+        importlib.resources.files("hawkeye_mem.install").joinpath("htcondor.conf.in").read_text("ascii")
+    )
+    text = re.sub(r"@([A-Z_]+)@", lambda match: parts[match[1]], template)
+    return text + (_QUICK_POLLING if site.evicts else "")
+
+
+def _extensions(site_forms: Iterable[str]) -> str:
+    plain = [extension.knob for extension in policy.EXTENSIONS]
+    lines = [_extended(extension.knob, extension) for extension in policy.EXTENSIONS]
+    lines.append("# Where a site has these, HTCondor reads them in place of the plain ones.")
+    for name in dict.fromkeys([*_VANILLA_FORMS, *sorted(site_forms)]):
+        if name not in plain and (extension := policy.extension_of(name)):
+            lines.append(f"if defined {name}\n{_extended(name, extension)}\nendif")
+    return "\n".join(lines) + "\n"
+
+
+def _extended(name: str, extension: Extension) -> str:
+    """With an empty site value, `a ? : b` is left, which is `a`. So `a` is also the knob's default."""
+    count = f"size({{$({name})\n}})"
+    default = {"true": "true", "false": f"{count} > 0", "0": count}[extension.default]
+    theirs = f"{default} ? $({name})\n: undefined"
+    return f"{name} @=end\n({extension.condition} ? {extension.value} : {theirs})\n@end"
+
+
+def _update_cap(first: versions.Version, last: versions.Version) -> str:
+    capped = "min({20, 20 ? $(STARTD.UPDATE_INTERVAL:$(UPDATE_INTERVAL))\n: 20})"
+    return (
+        f"if version >= {versions.spell(first)}\nif version <= {versions.spell(last)}\n"
+        f"STARTD.UPDATE_INTERVAL @=end\n{capped}\n@end\nendif\nendif"
+    )

@@ -1,0 +1,113 @@
+"""Which changes could alter a match, and so deserve an early sample or a push to the collector."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hawkeye_mem.decisions.health import desktop
+from hawkeye_mem.decisions.health.limit import available
+from hawkeye_mem.decisions.health.signs import is_short, little_mib
+from hawkeye_mem.decisions.offers.budget import Budget
+from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.sample import Memory, Published, Slot
+
+MANY_SLOTS = 256  # from here, each ad and each push is a real cost to the startd
+_OFFER_STEP_MIB, _OFFER_STEP_SHARE = 32, 0.05  # above the drift of an idle node
+_AVAILABLE_STEP_SHARE = 0.1
+_MOVING_STEP_SHARE = 0.1
+_SWAP_PRESSURE_STEP = 0.25
+_LOAD_STEP_CORES = 1
+
+
+def worth_sampling(last: Report, memory: Memory, moving: bool = False) -> bool:
+    """`moving` means that the last sample was itself brought forward."""
+    now = available(memory)
+    if now is None or last.available is None:
+        return (now is None) != (last.available is None)
+    reserve_mib = last.settings.reserve_mib(now.capacity_mib)
+    if not last.starved and is_short(now.mib, reserve_mib):
+        return True
+    # A runaway at its cgroup's limit grows into swap, and leaves available memory as it was.
+    swapped_mib = (memory.swap_used_mib or 0) - (last.sample.memory.swap_used_mib or 0)
+    if last.settings.hold_factor and swapped_mib >= now.notable_change_mib:
+        return True
+    # Close to the floor, an eviction has no second to spare.
+    is_close = last.settings.evicts and now.mib < little_mib(now)
+    if is_close and last.available.mib - now.mib >= now.notable_change_mib / 2:
+        return True
+    # Where jobs come and go all the time, a move that leaves plenty can wait for the next sample.
+    step_mib = max(now.notable_change_mib, _MOVING_STEP_SHARE * (now.mib - reserve_mib) if moving else 0)
+    return abs(now.mib - last.available.mib) >= step_mib
+
+
+def worth_pushing(known: Report, report: Report) -> bool:
+    """Whether a collector that has `known` should get `report` before its next periodic update."""
+    age_s = (report.sample.time_s or 0) - (known.sample.time_s or 0)
+    if age_s < 0 or _states(known) != _states(report):
+        return True
+    # Both ads are read against today's slots, since the startd sends each claim's effect by itself.
+    free = [slot for slot in report.sample.slots or () if not slot.claimed]
+    if _offers_moved(known, report, free) or _budget_moved(known.budget, report.budget):
+        return True
+    if known.available and report.available:
+        step_mib = max(report.available.notable_change_mib, _AVAILABLE_STEP_SHARE * known.available.mib)
+        if abs(report.available.mib - known.available.mib) >= step_mib:
+            return True
+    swap_change = (report.pressure.swap_pressure or 0) - (known.pressure.swap_pressure or 0)
+    return abs(swap_change) >= _SWAP_PRESSURE_STEP or abs(_load(report) - _load(known)) >= _LOAD_STEP_CORES
+
+
+def differs_from(published: Published | None, report: Report) -> bool:
+    """The same question for the one-shot form, whose only memory is what the startd has."""
+    if published is None or published.starved != report.starved:
+        return True
+    return any(
+        _offer_moved(published.offers_mib.get(slot.name), report.offer_mib(slot), slot.memory_mib)
+        for slot in report.sample.slots or ()
+        if not slot.claimed
+    )
+
+
+def _states(report: Report) -> object:
+    keyboard_decides = bool(report.settings.keyboard_slots) and desktop.keyboard_decides(report.sample)
+    return (
+        report.starved,
+        report.problems,
+        report.sample.logins,
+        keyboard_decides,
+        report.enforcing,
+        report.evictions.count,
+        report.budget and report.evictions.pause is None,
+    )
+
+
+def _offers_moved(known: Report, report: Report, free: Sequence[Slot]) -> bool:
+    before_mib, after_mib = ([each.offer_mib(slot) for slot in free] for each in (known, report))
+    if len(free) <= MANY_SLOTS or None in before_mib or None in after_mib:
+        return any(map(_offer_moved, before_mib, after_mib, (slot.memory_mib for slot in free)))
+    # A push sends every slot, and among so many the last one to get room moves with each drift.
+    before, after = ([mib or 0 for mib in offers] for offers in (before_mib, after_mib))
+    largest_mib = max(slot.memory_mib for slot in free)
+    return _offer_moved(max(before), max(after), largest_mib) or _offer_moved(sum(before), sum(after), 0)
+
+
+def _budget_moved(before: Budget | None, after: Budget | None) -> bool:
+    if before is None or after is None:
+        return before != after
+    if (set(before.static_mib), set(before.peaks_mib)) != (set(after.static_mib), set(after.peaks_mib)):
+        return True
+    step_mib = max(_OFFER_STEP_MIB, _OFFER_STEP_SHARE * before.room_mib)
+    return abs(after.total_mib - before.total_mib) >= step_mib
+
+
+def _offer_moved(before_mib: int | None, after_mib: int | None, whole_mib: int) -> bool:
+    if before_mib is None or after_mib is None:
+        return before_mib != after_mib
+    # Jobs often ask for exactly a slot's Memory, so reaching it matters however small the step.
+    if before_mib < after_mib == whole_mib:
+        return True
+    return abs(after_mib - before_mib) >= max(_OFFER_STEP_MIB, _OFFER_STEP_SHARE * before_mib)
+
+
+def _load(report: Report) -> float:
+    return (report.sample.desktop and report.sample.desktop.load_cores) or 0
