@@ -41,6 +41,7 @@ _hawkeye_mem() {
         advise:*) words='-h -help --help -pool --pool -name --name -constraint --constraint --format -json --json -limit --limit' ;;
         simulate:--memory) words='' ;;
         simulate:--cores) words='' ;;
+        simulate:--nodes) words='' ;;
         simulate:--static-slots) words='' ;;
         simulate:--owner) words='' ;;
         simulate:--policy) words='' ;;
@@ -51,7 +52,7 @@ _hawkeye_mem() {
         simulate:-constraint|simulate:--constraint) words='' ;;
         simulate:--format) words='text json' ;;
         simulate:-limit|simulate:--limit) words='' ;;
-        simulate:*) words='-h -help --help --memory --cores --static-slots --owner --policy --set --seed -pool --pool -name --name -constraint --constraint --format -json --json -limit --limit' ;;
+        simulate:*) words='-h -help --help --memory --cores --nodes --static-slots --owner --policy --set --seed -pool --pool -name --name -constraint --constraint --format -json --json -limit --limit' ;;
         report:--since) words='' ;;
         report:-pool|report:--pool) words='' ;;
         report:-name|report:--name) words='' ;;

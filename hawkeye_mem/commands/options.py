@@ -11,6 +11,7 @@ from hawkeye_mem.base import units
 from hawkeye_mem.sample import MAX_SLOTS
 
 MAX_HISTORY = 1_000_000
+MAX_NODES = 100_000
 
 
 def parser() -> argparse.ArgumentParser:
@@ -53,32 +54,20 @@ def parser() -> argparse.ArgumentParser:
         each.add_argument("-local-name", "--local-name", metavar="NAME", type=str.strip, help=words)
 
     why = command("why", "explain why jobs are idle, held or gone")
-    why.add_argument(
-        "job", metavar="JOB | USER", nargs="?", help="a job, cluster, DAG or user (default: your own jobs)"
-    )
+    _add_subject(why, "job")
     _add_pool_options(why, "consider only slots that match", "text", "json")
     pool = command("pool", "show where memory is short in the pool")
     _add_pool_options(pool, "show only slots that match", "text", "json", "prometheus")
     _add_limit(pool, default=5000)
     pool.add_argument("--output", metavar="FILE", help="replace this file in one step, and print nothing")
     advise = command("advise", "suggest request_memory from finished jobs")
-    advise.add_argument(
-        "subject",
-        metavar="JOB | USER",
-        nargs="?",
-        help="a job, cluster, DAG or user (default: your own jobs)",
-    )
+    _add_subject(advise, "subject")
     _add_pool_options(advise, "use only jobs that match", "text", "json")
     _add_limit(advise, default=10000)
     _add_simulate(command("simulate", "try each policy on a queue, in a model"))
     report = command("report", "sum up what memory cost in a period, from the history")
-    report.add_argument(
-        "--since",
-        metavar="PERIOD",
-        type=_period_s,
-        default="7d",
-        help="such as 12h, 30d or 2026-01-31 (default: 7d)",
-    )
+    words = "such as 12h, 30d or 2026-01-31 (default: 7d)"
+    report.add_argument("--since", metavar="PERIOD", type=_period_s, default="7d", help=words)
     _add_pool_options(report, "use only jobs that match", "text", "json", "html")
     _add_limit(report, default=MAX_HISTORY)
     return top
@@ -104,13 +93,10 @@ def _add_simulate(simulate: argparse.ArgumentParser) -> None:
     add("trace", metavar="TRACE", nargs="?", help="a .jsonl or .jsonl.gz file (default: this pool's history)")
     add("--memory", metavar="SIZE", type=_size_mib, help="the node's RAM (default: this machine's)")
     add("--cores", metavar="N", type=_whole(1, MAX_SLOTS), help="its cores (default: this machine's)")
-    add(
-        "--static-slots",
-        metavar="N",
-        type=_whole(0, MAX_SLOTS),
-        default=0,
-        help="equal static slots (default: one partitionable)",
-    )
+    words = "nodes in the pool (default: 1 for a trace, and the pool's own for its history)"
+    add("--nodes", metavar="N", type=_whole(1, MAX_NODES), help=words)
+    words = "equal static slots (default: one partitionable)"
+    add("--static-slots", metavar="N", type=_whole(0, MAX_SLOTS), default=0, help=words)
     add("--owner", metavar="SIZE", type=_size_mib, help="an owner who comes and goes, with up to this much")
     add("--policy", metavar="NAME", action="append", help="only this one, beside stock")
     add("--set", metavar="KNOB=VALUE", action="append", help="try a knob")
@@ -165,15 +151,19 @@ def _add_help(command: argparse.ArgumentParser) -> None:
     command.add_argument("-h", "-help", "--help", action="help", help="show this help")
 
 
+def _add_subject(command: argparse.ArgumentParser, name: str) -> None:
+    words = "a job, cluster, DAG or user (default: your own jobs)"
+    command.add_argument(name, metavar="JOB | USER", nargs="?", help=words)
+
+
 def _add_replay(command: argparse.ArgumentParser, default: str | None) -> None:
     command.add_argument("--replay", metavar="DIR", default=default, help="read a capture, not this machine")
 
 
 def _add_pool_options(command: argparse.ArgumentParser, constraint: str, *formats: str) -> None:
     command.add_argument("-pool", "--pool", metavar="HOST[:PORT]", type=str.strip, help="the collector")
-    command.add_argument(
-        "-name", "--name", metavar="SCHEDD", type=str.strip, help="the schedd (default: the local one)"
-    )
+    words = "the schedd (default: the local one)"
+    command.add_argument("-name", "--name", metavar="SCHEDD", type=str.strip, help=words)
     command.add_argument("-constraint", "--constraint", metavar="EXPR", action="append", help=constraint)
     _add_format(command, *formats, default=argparse.SUPPRESS)
 

@@ -54,10 +54,8 @@ def _job(line: str) -> Job:
     step_s = _number(fields, "step_s", 0.001, MAX_RUN_S)
     if step_s * len(readings) > MAX_RUN_S:
         raise ValueError("the job runs for over a year")
-    cpus, request_mib = (
-        _number({"cpus": 1, **fields}, "cpus", 1, MAX_CPUS),
-        _number(fields, "request_mib", 1, MAX_MIB),
-    )
+    cpus = _number({"cpus": 1, **fields}, "cpus", 1, MAX_CPUS)
+    request_mib = _number(fields, "request_mib", 1, MAX_MIB)
     return job_from(str(fields.get("batch") or ""), round(cpus), round(request_mib), step_s, readings)
 
 

@@ -1,6 +1,7 @@
 """`setup --access-point`, on a site that has transforms and submit commands of its own; and `report`."""
 
 import json
+from pathlib import Path
 
 from hawkeye_mem.install.access_point.configuration import CLAUSE
 from tests.support.pool import EVICT, USER, partitionable
@@ -30,10 +31,22 @@ def set_up(pool, *arguments):
     return result.stdout
 
 
+def use_the_file_of_the_last_release(pool, local_file):
+    """Where its `setup --access-point --ask-for-all` would have put it."""
+    ours = local_file.with_name("hawkeye-mem-access-point.inc")
+    ours.write_text(Path(__file__).with_name("access-point-format-1.conf").read_text())
+    heading = "# Added by `hawkeye-mem setup`. Keep it last: it extends the policy above."
+    local_file.write_text(f"{local_file.read_text()}\n{heading}\ninclude ifexist : {ours}\n")
+    pool.reconfigure()
+    wait_for(lambda: pool.hawkeye_mem("check", check=False).returncode == 0, "the schedd to have read it")
+
+
 def test_every_vanilla_job_asks_for_room_and_nothing_else_changes(start_pool):
     pool = start_pool({**partitionable(), **NO_ROOM, "HAWKEYE_MEM_INTERVAL": 1}, name="short.test")
     start_pool(partitionable(), join=pool, name="bare.test", plugin=False)
     local_file = pool.set_local_file(SITE_FILE)
+    use_the_file_of_the_last_release(pool, local_file)
+    assert CLAUSE in requirements(pool.submit("sleep:1", hold=True))[0]
     set_up(pool, "--ask-for-all")
     assert "Nothing to change" in set_up(pool, "--ask-for-all")
     assert "asking: every vanilla job asks for room" in [

@@ -1,1 +1,1 @@
-"""The same for an access point."""
+"""The file that `setup --access-point` writes, and how `check` tells whether it works."""

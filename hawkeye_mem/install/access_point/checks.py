@@ -94,11 +94,8 @@ def findings(found: AccessPoint) -> list[Finding]:
         if knob in lost:
             results.append(Finding(Level.FAILED, f"{topic}: it is lost: {lost[knob]}", again))
         elif found.address and not _running_has(found.address, knob, words):
-            results.append(
-                Finding(
-                    Level.FAILED, f"{topic}: the running schedd does not have it yet", "Run condor_reconfig."
-                )
-            )
+            text = f"{topic}: the running schedd does not have it yet"
+            results.append(Finding(Level.FAILED, text, "Run condor_reconfig."))
         else:
             results.append(ok(f"{topic}: {works}"))
     return results

@@ -40,7 +40,7 @@ SET {ASKED_FOR} true
 """
 
 
-def configuration(ask_for_all: bool, site_names: Collection[str] = ()) -> str:
+def configuration(ask_for_all: bool, site_names: Collection[str]) -> str:
     """`site_names` are those that the site sets. A `SCHEDD.` form is read in place of the plain knob."""
     additions = {RECORD_KNOB: " ".join(RECORDED)}
     if ask_for_all:
