@@ -53,10 +53,10 @@ def test_zfs_gives_back_all_but_its_floor(machine):
 def test_a_glidein_is_bound_by_its_parents_limit(machine):
     machine.meminfo(MemTotal=512 * GIB, MemAvailable=400 * GIB).startd(cgroup="/batch/glidein")
     machine.cgroup("/batch", limit=8 * GIB, current=6 * GIB, anon=6 * GIB).cgroup("/batch/glidein", anon=10)
-    report = machine.report()
-    assert report.available.mib == 2 * GIB
-    assert report.room_mib == 2 * GIB - 163  # 2% of the limit, not of the host
-    assert "under the cgroup limit" in report.reason
+    figures = machine.figures()
+    assert figures["AvailMemoryMB"] == 2 * GIB
+    assert machine.report().offer_mib(None) == 2 * GIB - 163  # 2% of the limit, not of the host
+    assert "under the cgroup limit" in figures["MemoryReason"]
 
 
 def test_a_cgroups_active_cache_can_be_reclaimed(machine):

@@ -121,7 +121,7 @@ _SHORTAGE = """
     machine.memory = lambda quick=False: memory
     reserve_mib = 2 * (available(memory).mib + 60)
     settings = read_settings({"HAWKEYE_MEM_EVICT": "true", "HAWKEYE_MEM_RESERVE": str(reserve_mib)})
-    print(Sampler(SampleReader(machine, LiveClock(), refuse, 5, 30, None, True), settings).next_ad())
+    print(Sampler(SampleReader(machine, LiveClock(), refuse, 5, 30, None, True), settings).step().text())
 """
 
 
