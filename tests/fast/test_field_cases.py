@@ -53,9 +53,9 @@ def test_zfs_gives_back_all_but_its_floor(machine):
 def test_a_glidein_is_bound_by_its_parents_limit(machine):
     machine.meminfo(MemTotal=512 * GIB, MemAvailable=400 * GIB).startd(cgroup="/batch/glidein")
     machine.cgroup("/batch", limit=8 * GIB, current=6 * GIB, anon=6 * GIB).cgroup("/batch/glidein", anon=10)
-    figures = machine.figures()
+    figures = machine.slot(1).figures()
     assert figures["AvailMemoryMB"] == 2 * GIB
-    assert machine.report().offer_mib(None) == 2 * GIB - 163  # 2% of the limit, not of the host
+    assert figures["AvailMemPerSlot"] == 2 * GIB - 163  # 2% of the limit, not of the host
     assert "under the cgroup limit" in figures["MemoryReason"]
 
 
