@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import argparse
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.pool import jobs as job_ads
+from hawkeye_mem.pool import selection
 from hawkeye_mem.pool.bindings import Ad
+from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.simulation.jobs import Job, job_from
 from hawkeye_mem.simulation.traces import MAX_MIB, MAX_RUN_S
 
@@ -19,6 +23,15 @@ _READINGS = 20
 class Workload(NamedTuple):
     jobs: list[Job]
     assumptions: list[str]
+
+
+def read_history(options: argparse.Namespace) -> tuple[list[Job], list[str]]:
+    """The jobs that -pool, -name, -constraint and -limit select, and what was assumed about them."""
+    wanted = selection.all_of(FINISHED_ON_A_NODE, selection.checked(options.constraint))
+    found = from_history(Schedd(options.pool, options.name).rows(wanted, NAMES, options.limit))
+    if not found.jobs:
+        raise Failure("the history has no finished job that matches: name a trace, or another schedd")
+    return found
 
 
 def from_history(ads: Iterable[Ad]) -> Workload:

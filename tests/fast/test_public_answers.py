@@ -8,7 +8,8 @@ from tests.support.paper_pool import PaperPool
 from tests.support.samples import machine_ads, partitionable
 
 WHY_GROUP = """
-job status request_mib use_mib answer facts action notes count jobs dag_nodes best_offer.machine best_offer.mib
+job status request_mib use_mib answer facts action notes count jobs dag_nodes
+best_offer.machine best_offer.mib
 machines.match machines.desktop_in_use machines.no_room machines.starved machines.full machines.stale
 machines.no_plugin machines.too_small machines.drained machines.lacks_resource machines.refused_by_machine
 machines.other_requirements
@@ -55,8 +56,8 @@ METRICS = """
 up last_run_timestamp_seconds machine_info{machine,state,version} starved{machine} available_bytes{machine}
 best_offer_bytes{machine} jobs_bytes{machine} desktop_bytes{machine} desktop_in_use{machine}
 swap_pressure_ratio{machine} lent_bytes{machine} evictions{machine} policy_lost{machine} fault{machine}
-machines_with_faults mode{machine,mode} machines{state} idle_cores held_back_cores{reason} jobs_far_over_request
-black_hole_fast_failures{machine}
+machines_with_faults mode{machine,mode} machines{state} idle_cores held_back_cores{reason}
+jobs_far_over_request black_hole_fast_failures{machine}
 """
 
 

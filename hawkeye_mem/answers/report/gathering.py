@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hawkeye_mem.answers.report.ledger import Ledger
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.knobs import Settings
+from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.pool import jobs
 from hawkeye_mem.pool.bindings import integer
 from hawkeye_mem.pool.collector import NOT_DYNAMIC, Collector
@@ -101,9 +101,7 @@ def _gain(ledger: Ledger, machine: Machine) -> Gain | None:
     if not queue:
         return None
     policies = {"overcommit": POLICIES["overcommit"]}
-    found = outcome.compare(queue, machine, policies, Settings(polling_s=1, reopens_on_evidence=True))[
-        "overcommit"
-    ]
+    found = outcome.compare(queue, machine, policies, read_settings({"POLLING_INTERVAL": "1"}))["overcommit"]
     if found.throughput is None:
         return None
     return Gain(len(queue), machine.ram_mib, machine.cores, found.throughput, found.failed, found.evicted)
