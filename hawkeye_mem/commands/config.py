@@ -6,30 +6,28 @@ import argparse
 import os
 import sys
 
-from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.install.account import obstacle_for_condor
 from hawkeye_mem.install.configuration import configuration
 from hawkeye_mem.probes.live import archive_path
+
+UNREACHABLE = (
+    "the condor account could not run this copy ({}). "
+    "Install it where everyone can read, such as a virtual environment in /opt"
+)
 
 
 def run(_options: argparse.Namespace) -> int:
     command = own_command()
     print(configuration(command), end="")
     if obstacle := obstacle_for_condor(command):
-        print(
-            f"hawkeye-mem: warning: the condor account could not run this copy ({printable(obstacle)})."
-            " Install it where everyone can read, such as a virtual environment in /opt.",
-            file=sys.stderr,
-        )
+        print(f"hawkeye-mem: warning: {UNREACHABLE.format(printable(obstacle))}.", file=sys.stderr)
     return 0
 
 
 def own_command() -> list[str]:
     """How to run this very installation again, from any folder."""
     if archive := archive_path():
-        if " " in archive or not archive.isprintable() or "$" in archive:
-            raise Failure(f"HTCondor's configuration cannot hold the path {archive!r}: move the file")
         return [sys.executable, "-I", archive]  # a file that was fetched has no right to be executed
     script = os.path.abspath(sys.argv[0])
     if sys.platform == "win32":

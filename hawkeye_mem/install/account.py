@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import stat
@@ -16,13 +17,13 @@ import attr
 from hawkeye_mem.probes.files import Files, field
 from hawkeye_mem.probes.linux.processes import Family, Stat, numbers_in, read_stat
 
+if sys.platform != "win32":
+    import pwd
+
 
 class _Account(NamedTuple):
     uid: int
     groups: list[int]  # the primary one first
-
-
-_STRANGER = _Account(-1, [-1])  # where HTCondor is not installed yet
 
 
 def obstacle_for_condor(command: Sequence[str]) -> str | None:
@@ -31,7 +32,7 @@ def obstacle_for_condor(command: Sequence[str]) -> str | None:
         return None if os.path.isfile(command[0]) else f"{command[0]} does not exist"
     else:
         account = _cron_account()
-        if account is not _STRANGER and os.geteuid() in (0, account.uid):
+        if account.uid >= 0 and os.geteuid() in (0, account.uid):
             return _try(command, account if os.geteuid() == 0 else None)
         paths = (command[0], sys.executable, __file__, attr.__file__)
         return next(filter(None, (_closed_part(Path(path), account) for path in paths)), None)
@@ -40,31 +41,21 @@ def obstacle_for_condor(command: Sequence[str]) -> str | None:
 def hidden_from_condor(files: Files) -> bool:
     mounts = re.findall(r" /proc .* - proc \S+ (\S+)$", files.read("/proc/self/mountinfo"), re.MULTILINE)
     options = dict(option.partition("=")[::2] for option in mounts[-1].split(",")) if mounts else {}
-    if options.get("hidepid", "off") in ("0", "off"):
-        return False
-    return options.get("gid") not in [str(group) for group in _cron_account().groups]
+    is_hidden = options.get("hidepid", "off") not in ("0", "off")
+    return is_hidden and options.get("gid", "") not in map(str, _cron_account().groups)
 
 
 def _cron_account() -> _Account:
-    if sys.platform == "win32":
-        return _STRANGER
-    else:
-        import pwd
-
-        # A startd that an ordinary account runs cannot switch to condor.
+    """A personal pool's daemons cannot switch to condor. Where there is no such account, it is a stranger."""
+    if sys.platform != "win32":
         owners = (field(Files().read(f"/proc/{pid}/status"), "Uid") for pid in _startds(Files()))
-        if os.getuid() != 0 and (_owns_configuration() or os.getuid() in owners):
+        owns_configuration = os.access(os.environ.get("CONDOR_CONFIG", ""), os.W_OK)
+        if os.getuid() != 0 and (owns_configuration or os.getuid() in owners):
             return _Account(os.getuid(), [os.getgid(), *os.getgroups()])  # a pilot's may have no name
-        try:
+        with contextlib.suppress(KeyError):
             entry = pwd.getpwnam("condor")
-        except KeyError:
-            return _STRANGER
-        return _Account(entry.pw_uid, os.getgrouplist(entry.pw_name, entry.pw_gid))
-
-
-def _owns_configuration() -> bool:
-    """That makes it a personal pool, even before its daemons have started."""
-    return os.access(os.environ.get("CONDOR_CONFIG", ""), os.W_OK)
+            return _Account(entry.pw_uid, os.getgrouplist(entry.pw_name, entry.pw_gid))
+    return _Account(-1, [-1])
 
 
 def other_samplers(startd_pid: int | None) -> list[int]:

@@ -4,103 +4,78 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Callable
 
 from hawkeye_mem import __version__, knobs
 from hawkeye_mem.base import versions
-from hawkeye_mem.install import policy
-from hawkeye_mem.install.facts import CRON_JOB, READ_LAST, Facts, Finding, Level, ok
-from hawkeye_mem.install.policy_checks import (
-    drain,
-    file_format,
-    one_startd,
-    policies_work,
-    polling,
-    rechecked,
-    room_to_lend,
-)
+from hawkeye_mem.install import policy, policy_checks
+from hawkeye_mem.install.facts import READ_LAST, Facts, Finding, failed, ok, warning
+from hawkeye_mem.install.policy import CRON_JOB, EXECUTABLE, JOBLIST, lists_us
 
-POLICY_KNOBS = ("START", "RANK", "IS_OWNER", "PREEMPT", "SUSPEND", "WANT_HOLD", "STARTD_HEALTH_EXPRS")
 _RECONFIGURE = "then run condor_reconfig"
+_WAIT = "A sampler needs about 10 s after a reconfig, and none starts during benchmarks."
+_SEE_LOG = f"Otherwise, look for {CRON_JOB} in StartLog."
 _SAVED_EVERY_S = 30
 
 
-def _is_listed(joblist: str) -> bool:
-    return CRON_JOB in re.split(r"[\s,]+", joblist.upper())
+def findings(facts: Facts) -> list[Finding]:
+    basics = (listed, runnable, sampling, asking, config_tool, knobs_valid, knobs_spelt)
+    kernel = (cgroups, stalls, visibility) if facts.linux else ()
+    checks = (*basics, *policy_checks.CHECKS, *kernel, htcondor_version, free_memory_unused)
+    return [finding for check in checks if (finding := check(facts))]
 
 
 def listed(facts: Facts) -> Finding:
-    if not _is_listed(facts.config.get("STARTD_CRON_JOBLIST", "")):
-        installed = f"STARTD_CRON_{CRON_JOB}_EXECUTABLE" in facts.config
-        return Finding(
-            Level.FAILED,
-            f"cron job: {CRON_JOB} is not in STARTD_CRON_JOBLIST",
-            f"`condor_config_val -v STARTD_CRON_JOBLIST` names the file that replaces the list. {READ_LAST}"
-            if installed
-            else f"Run hawkeye-mem setup; or hawkeye-mem config > a file that is read last, {_RECONFIGURE}.",
-        )
-    if facts.startd_joblist is not None and not _is_listed(facts.startd_joblist):
-        return Finding(
-            Level.FAILED, "cron job: the running startd does not have it yet", "Run condor_reconfig."
-        )
-    return ok("cron job: listed in STARTD_CRON_JOBLIST")
+    if not lists_us(facts.config.get(JOBLIST, "")):
+        cure = f"Run hawkeye-mem setup; or hawkeye-mem config > a file that is read last, {_RECONFIGURE}."
+        if EXECUTABLE in facts.config:
+            cure = f"`condor_config_val -v {JOBLIST}` names the file that replaces the list. {READ_LAST}"
+        return failed(f"cron job: {CRON_JOB} is not in {JOBLIST}", cure)
+    if facts.startd_joblist is not None and not lists_us(facts.startd_joblist):
+        return failed("cron job: the running startd does not have it yet", "Run condor_reconfig.")
+    return ok(f"cron job: listed in {JOBLIST}")
 
 
 def runnable(facts: Facts) -> Finding | None:
-    executable = facts.config.get(f"STARTD_CRON_{CRON_JOB}_EXECUTABLE")
+    if EXECUTABLE not in facts.config:
+        return None
     if facts.obstacle:
-        return Finding(
-            Level.FAILED,
-            f"executable: condor cannot run it: {facts.obstacle}",
-            "Install hawkeye-mem where everyone can read it, and write the configuration again.",
-        )
-    return ok(f"executable: condor can run {executable}") if executable else None
-
-
-def is_shutting_down(facts: Facts) -> bool:
-    busy = [slot for slot in facts.sample.slots or () if slot.running]
-    return bool(busy) and all(slot.closed and not slot.draining for slot in busy)
-
-
-def is_execute_node(facts: Facts) -> bool:
-    """An access point or a central manager has no startd, and needs no sampler."""
-    daemons = re.split(r"[\s,]+", facts.config.get("DAEMON_LIST", "STARTD").upper())
-    return facts.sample.has_startd or any("STARTD" in name for name in daemons)
+        cure = "Install hawkeye-mem where everyone can read it, and write the configuration again."
+        return failed(f"executable: condor cannot run it: {facts.obstacle}", cure)
+    return ok(f"executable: condor can run {facts.config[EXECUTABLE]}")
 
 
 def sampling(facts: Facts) -> Finding:
     if not facts.sample.has_startd:
-        return Finding(Level.FAILED, "sample: no startd is running here", "Start HTCondor on this node.")
+        return failed("sample: no startd is running here", "Start HTCondor on this node.")
     if not facts.settings.enable:
-        cure = f"Remove the setting, {_RECONFIGURE}."
-        return Finding(Level.FAILED, "sample: HAWKEYE_MEM_ENABLE is false", cure)
+        return failed("sample: HAWKEYE_MEM_ENABLE is false", f"Remove the setting, {_RECONFIGURE}.")
     if facts.sample.slots is None:
         return _sampling_unasked(facts)
-    if facts.published is None and is_shutting_down(facts):
-        level = Level.FAILED if facts.settings.policies != (policy.RECHECK,) else Level.WARNING
-        text = "sample: none, since the startd is shutting down and has ended its cron jobs"
-        return Finding(level, text, "No job can start. Until the last one ends, we hold and evict none.")
     if facts.published is None:
-        cure = "A sampler needs about 10 s after a reconfig, and none starts during benchmarks. "
-        cure += facts.settings.stale_note or f"Otherwise, look for {CRON_JOB} in StartLog."
-        return Finding(Level.FAILED, "sample: the startd has no fresh one", cure)
+        return _no_sample(facts)
     if not facts.published.offers_mib:
         cure = "The sampler runs as condor: try hawkeye-mem from that account."
-        return Finding(Level.FAILED, f"sample: it has no offers: {facts.published.reason}", cure)
+        return failed(f"sample: it has no offers: {facts.published.reason}", cure)
     if facts.published.version != __version__:
         text = f"sample: it is from version {facts.published.version}, and this is {__version__}"
-        return Finding(Level.WARNING, text, "Run condor_reconfig to start the installed version.")
+        return warning(text, "Run condor_reconfig to start the installed version.")
     return ok("sample: the startd has a fresh one")
 
 
 def _sampling_unasked(facts: Facts) -> Finding:
     if facts.state_age_s is not None and facts.state_age_s <= facts.settings.lifetime_s + _SAVED_EVERY_S:
         return ok("sample: the sampler is running, by its state file")
-    return Finding(
-        Level.FAILED,
-        f"sample: no sampler is seen to run, and {'; '.join(facts.sample.problems)}",
-        f"A sampler needs about 10 s after a reconfig. Otherwise, look for {CRON_JOB} in StartLog.",
-    )
+    problems = "; ".join(facts.sample.problems)
+    return failed(f"sample: no sampler is seen to run, and {problems}", f"{_WAIT} {_SEE_LOG}")
+
+
+def _no_sample(facts: Facts) -> Finding:
+    busy = [slot for slot in facts.sample.slots or () if slot.running]
+    if busy and all(slot.closed and not slot.draining for slot in busy):
+        finding = warning if facts.settings.policies == (policy.RECHECK,) else failed
+        text = "sample: none, since the startd is shutting down and has ended its cron jobs"
+        return finding(text, "No job can start. Until the last one ends, we hold and evict none.")
+    return failed("sample: the startd has no fresh one", f"{_WAIT} {facts.settings.stale_note or _SEE_LOG}")
 
 
 def asking(facts: Facts) -> Finding | None:
@@ -113,24 +88,21 @@ def asking(facts: Facts) -> Finding | None:
         lacks += ["each slot is offered only its own share of the room"]
     if facts.settings.evicts:
         lacks += ["evictions do not know parallel jobs, backfill jobs or earlier evictions"]
-    return Finding(
-        Level.FAILED if facts.settings.overcommit else Level.WARNING,
-        f"query: the startd cannot be asked. Offers work without that, but {'; '.join(lacks)}",
-        "These need `condor_status -direct` to work from the sampler's account. Nothing else does.",
-    )
+    finding = failed if facts.settings.overcommit else warning
+    text = f"query: the startd cannot be asked. Offers work without that, but {'; '.join(lacks)}"
+    return finding(text, "These need `condor_status -direct` to work from the sampler's account.")
 
 
 def config_tool(facts: Facts) -> Finding | None:
     if not facts.reads_files_itself:
         return None
     text = "configuration: condor_config_val is absent, so what a `use` line or a command sets is not seen"
-    return Finding(Level.WARNING, text, "Set our knobs in plain lines, and keep our file last.")
+    return warning(text, "Set our knobs in plain lines, and keep our file last.")
 
 
 def knobs_valid(facts: Facts) -> Finding:
-    bad = [str(mistake) for mistake in facts.settings.mistakes if mistake.cause]
-    if bad:
-        return Finding(Level.WARNING, f"knobs: {'; '.join(bad)}", f"Correct the value, {_RECONFIGURE}.")
+    if bad := [str(mistake) for mistake in facts.settings.mistakes if mistake.cause]:
+        return warning(f"knobs: {'; '.join(bad)}", f"Correct the value, {_RECONFIGURE}.")
     return ok("knobs: every value is valid")
 
 
@@ -141,71 +113,49 @@ def knobs_spelt(facts: Facts) -> Finding:
         return f"Did you mean {knobs.PREFIX}{close[0]}?" if close else f"Remove {name}."
 
     if unknown := knobs.unknown_names(facts.config):
-        return Finding(
-            Level.WARNING, f"knob names: {', '.join(unknown)} unknown", " ".join(map(guess, unknown))
-        )
+        return warning(f"knob names: {', '.join(unknown)} unknown", " ".join(map(guess, unknown)))
     return ok("knob names: none is misspelt")
 
 
-def cgroups(facts: Facts) -> Finding | None:
+def cgroups(facts: Facts) -> Finding:
     jobs = [use for use in (facts.sample.jobs or {}).values() if use and use.rss_mib]
-    if not facts.has_cgroups or not facts.config.get("BASE_CGROUP") or any(not use.exact for use in jobs):
-        finding = Finding(
-            Level.WARNING,
-            "cgroups: jobs have none of their own, so SlotRssMB counts shared pages again",
-            "Run HTCondor as root, with BASE_CGROUP at its default and the memory controller enabled.",
-        )
-        return finding if facts.linux else None
-    return ok("cgroups: jobs are measured by their own")
+    if facts.has_cgroups and facts.config.get("BASE_CGROUP") and all(use.exact for use in jobs):
+        return ok("cgroups: jobs are measured by their own")
+    cure = "Run HTCondor as root, with BASE_CGROUP at its default and the memory controller enabled."
+    return warning("cgroups: jobs have none of their own, so SlotRssMB counts shared pages again", cure)
 
 
-def stalls(facts: Facts) -> Finding | None:
+def stalls(facts: Facts) -> Finding:
     if facts.sample.counters.stalled_s is None:
         text = "PSI: absent, so MemoryStallPct is undefined and thrashing is judged by paging alone"
-        return Finding(Level.WARNING, text, "Boot with psi=1.") if facts.linux else None
+        return warning(text, "Boot with psi=1.")
     return ok("PSI: present")
 
 
-def visibility(facts: Facts) -> Finding | None:
+def visibility(facts: Facts) -> Finding:
     if facts.hides_processes:
-        return Finding(
-            Level.WARNING,
-            "hidepid: condor cannot see other processes, so only cgroups can measure jobs and the desktop",
-            "Add condor to the group that the gid= option of the /proc mount names.",
-        )
-    return ok("hidepid: condor can see every process") if facts.linux else None
+        text = "hidepid: condor cannot see other processes, so only cgroups can measure jobs and the desktop"
+        return warning(text, "Add condor to the group that the gid= option of the /proc mount names.")
+    return ok("hidepid: condor can see every process")
 
 
 def htcondor_version(facts: Facts) -> Finding:
     version = versions.parse(facts.config.get("CONDOR_VERSION", ""))
-    name, upgrade = f"HTCondor {versions.spell(version)}", "Upgrade to the newest release of your series."
+    name = f"HTCondor {versions.spell(version)}"
     if note := versions.lag_note(version):
-        return Finding(Level.WARNING, f"version: {note}, so jobs that ask for room may wait", upgrade)
-    if versions.within(version, versions.IGNORES_PUSH):
-        text = f"version: {name} ignores pushes (HTCONDOR-3526), so the collector lags by up to 20 s"
-        return Finding(Level.WARNING, text, upgrade)
-    if version < versions.OLDEST_TESTED:
-        return Finding(Level.WARNING, f"version: {name} is older than any that was tested", upgrade)
-    return ok(f"version: {name} has no known cron fault")
+        fault = f"{note}, so jobs that ask for room may wait"
+    elif versions.within(version, versions.IGNORES_PUSH):
+        fault = f"{name} ignores pushes (HTCONDOR-3526), so the collector lags by up to 20 s"
+    elif version < versions.OLDEST_TESTED:
+        fault = f"{name} is older than any that was tested"
+    else:
+        return ok(f"version: {name} has no known cron fault")
+    return warning(f"version: {fault}", "Upgrade to the newest release of your series.")
 
 
 def free_memory_unused(facts: Facts) -> Finding:
     users = [name for name, value in facts.config.items() if re.search(r"(?i)\bFreeMemoryMB\b(?!\|)", value)]
     if users:
-        return Finding(
-            Level.WARNING,
-            f"policy: {', '.join(sorted(users))} reads FreeMemoryMB, which a warm cache keeps small",
-            "Use AvailMemoryMB, or AvailMemPerSlot for what one job can have.",
-        )
+        text = f"policy: {', '.join(sorted(users))} reads FreeMemoryMB, which a warm cache keeps small"
+        return warning(text, "Use AvailMemoryMB, or AvailMemPerSlot for what one job can have.")
     return ok("policy: nothing reads FreeMemoryMB")
-
-
-CHECKS: tuple[Callable[[Facts], Finding | None], ...] = (
-    *(listed, runnable, sampling, asking, config_tool, rechecked, knobs_valid, knobs_spelt),
-    *(policies_work, drain, file_format, polling, room_to_lend, one_startd),
-    *(cgroups, stalls, visibility, htcondor_version, free_memory_unused),
-)
-
-
-def findings(facts: Facts) -> list[Finding]:
-    return [finding for check in CHECKS if (finding := check(facts))]

@@ -15,14 +15,6 @@ from hawkeye_mem.install import policy
 from hawkeye_mem.install.policy import Extension
 from hawkeye_mem.knobs import KNOBS
 
-HOLD_SUBCODE = policy.HOLD_SUBCODE
-# Word boundaries without backslashes, which HTCondor's two ClassAd syntaxes read differently.
-NAMES_PATTERN = f"[[:<:]]({'|'.join(attribute.name for attribute in PUBLIC)})[[:>:]]"
-# What a claim changes, or only the collector and the negotiator know.
-_MATCH_TIME_PATTERN = (
-    "[[:<:]](State|Activity|EnteredCurrent[a-z]+|Remote[a-z]+|Submitter[a-z]+|Child[a-z]+|LastHeardFrom|"
-    "PartitionableSlot|DynamicSlot|SlotType|NumDynamicSlots|TotalSlot[a-z]+)[[:>:]]"
-)
 _VANILLA_FORMS = ("PREEMPT_VANILLA", "WANT_SUSPEND_VANILLA", "WANT_VACATE_VANILLA", "KILL_VANILLA")
 _RESIDENT = """\
 STARTD_CRON_HAWKEYE_MEM_ARGS = {arguments}
@@ -30,10 +22,6 @@ STARTD_CRON_HAWKEYE_MEM_MODE = WaitForExit
 # The pause before a sampler that has exited starts again. It exits at each reconfig.
 STARTD_CRON_HAWKEYE_MEM_PERIOD = 5s
 STARTD_CRON_HAWKEYE_MEM_RECONFIG = true
-"""
-_QUICK_POLLING = """
-# An eviction waits for the startd's next look at its policy.
-STARTD.POLLING_INTERVAL = 1
 """
 
 
@@ -47,26 +35,27 @@ class Site:
 
 
 def configuration(command: Sequence[str], site: Site = Site()) -> str:  # it is frozen
-    """`command` runs hawkeye-mem: an executable, then any arguments, which have no spaces."""
+    """`command` runs hawkeye-mem: an executable, then any arguments."""
     executable, *arguments = command
-    if "$" in executable or not executable.isprintable():
-        raise Failure(f"HTCondor's configuration cannot hold the path {executable!r}: install elsewhere")
+    for word in command:
+        if "$" in word or not word.isprintable() or (word in arguments and " " in word):
+            raise Failure(f"HTCondor's configuration cannot hold the path {word!r}: install elsewhere")
     parts = {
         "KNOBS": "\n".join(f"#   {knob.name:<30}default: {knob.default}" for knob in KNOBS),
         "FORMAT": str(policy.FORMAT),
         "EXECUTABLE": executable,
         "RESIDENT": "" if site.periodic else _RESIDENT.format(arguments=" ".join([*arguments, "watch"])),
-        "NAMES": NAMES_PATTERN,
-        "MATCH_TIME_NAMES": _MATCH_TIME_PATTERN,
+        "NAMES": "|".join(attribute.name for attribute in PUBLIC),
         "YES": "|".join(units.YES),
         "EXTENSIONS": _extensions(site.forms),
+        "POLLING": "STARTD.POLLING_INTERVAL = 1\n" if site.evicts else "",  # an eviction waits for it
         "UPDATE_CAP": "\n".join(_update_cap(first, last) for first, last in versions.IGNORES_PUSH),
     }
-    template = (
-        importlib.resources.files("hawkeye_mem.install").joinpath("htcondor.conf.in").read_text("ascii")
-    )
-    text = re.sub(r"@([A-Z_]+)@", lambda match: parts[match[1]], template)
-    return text + (_QUICK_POLLING if site.evicts else "")
+    return re.sub(r"@([A-Z_]+)@", lambda match: parts[match[1]], template("htcondor"))
+
+
+def template(name: str) -> str:
+    return importlib.resources.files("hawkeye_mem.install").joinpath(f"{name}.conf.in").read_text("ascii")
 
 
 def _extensions(site_forms: Iterable[str]) -> str:

@@ -10,7 +10,6 @@ import attr
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Published, Sample
 
-CRON_JOB = "HAWKEYE_MEM"
 READ_LAST = "Run hawkeye-mem setup, which puts our configuration after it."
 
 
@@ -38,11 +37,18 @@ class Facts:
     linux: bool
     has_cgroups: bool
     hides_processes: bool
-    other_startds: tuple[int, ...] = ()  # the pids of those on this host that also run a sampler
-    # Where we cannot ask the startd: how long ago a sampler last saved its state, which it does every 30 s.
-    state_age_s: float | None = None
-    reads_files_itself: bool = False  # condor_config_val is absent
+    other_startds: list[int]  # the pids of those on this host that also run a sampler
+    state_age_s: float | None  # how long ago a sampler last saved its state
+    reads_files_itself: bool  # condor_config_val is absent
 
 
 def ok(text: str) -> Finding:
     return Finding(Level.OK, text)
+
+
+def warning(text: str, cure: str) -> Finding:
+    return Finding(Level.WARNING, text, cure)
+
+
+def failed(text: str, cure: str) -> Finding:
+    return Finding(Level.FAILED, text, cure)

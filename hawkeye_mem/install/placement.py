@@ -1,20 +1,20 @@
-"""Where our configuration goes so that HTCondor reads it last, as a set of changes to files."""
+"""Where our configuration goes so that HTCondor reads it last, as a plan of changes to files."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.text import printable
 
-HEADER = "# Written by `hawkeye-mem setup`, which replaces it. Keep your own settings in another file.\n"
+HEADER = b"# Written by `hawkeye-mem setup`, which replaces it. Keep your own settings in another file.\n"
 _BEGIN = b"# Added by `hawkeye-mem setup`. Keep it last: it extends the policy above."
 _INCLUDE = re.compile(rb"(\r?\n)?" + re.escape(_BEGIN) + rb"\r?\ninclude ifexist : ([^\r\n]+)(?:\r?\n)?")
-
-Changes = Mapping[Path, "bytes | None"]  # each file's new content; None removes it
+_DONE = {"Remove": "Removed", "Change": "Changed", "Write": "Wrote"}
 
 
 class Part(NamedTuple):
@@ -26,61 +26,89 @@ class Part(NamedTuple):
 
 NODE = Part("zzz-hawkeye-mem.conf", "hawkeye-mem.inc")
 ACCESS_POINT = Part("zzz-hawkeye-mem-access-point.conf", "hawkeye-mem-access-point.inc")
-ALL_NAMES = (*NODE, *ACCESS_POINT)
 
 
-def removal(sources: Sequence[str], names: Sequence[str] = ALL_NAMES) -> dict[Path, bytes | None]:
-    """`sources` are the files that HTCondor reads, in order. Only what `setup` wrote is touched."""
+class Plan:
+    """`sources` are what HTCondor reads, in order, and `folders` are those of LOCAL_CONFIG_DIR."""
 
-    def without(include: re.Match[bytes]) -> bytes:
-        return _gap(include) if _included(include).name in names else include[0]
+    def __init__(self, sources: Sequence[str], folders: Sequence[str]) -> None:
+        self._files = list(filter(Path.is_file, map(Path, sources)))
+        self._folders = list(map(Path, folders))
+        self.site_files = [path for path in self._files if not _is_ours(path)]
+        self.wanted: dict[Path, bytes | None] = {}  # each file's new content; None removes it
+        if not self.site_files:
+            raise Failure("HTCondor reads no configuration file here: see CONDOR_CONFIG")
 
-    changes: dict[Path, bytes | None] = {}
-    for path in filter(Path.is_file, map(Path, sources)):
-        content = path.read_bytes()
-        for own in (path, *map(_included, _INCLUDE.finditer(content))):
-            if own.name in names and _is_ours(own):
-                changes[own] = None
-        if not _is_ours(path) and (rest := _INCLUDE.sub(without, content)) != content:
-            changes[path] = rest
-    return changes
+    @property
+    def changes(self) -> dict[Path, bytes | None]:
+        return {path: content for path, content in self.wanted.items() if content != _on_disk(path)}
+
+    def content(self, path: Path) -> bytes:
+        return self.wanted.get(path, _on_disk(path)) or b""
+
+    def remove(self, part: Part) -> None:
+        """Only what `setup` wrote is touched."""
+
+        def without(include: re.Match[bytes]) -> bytes:
+            return _gap(include) if _included(include).name in part else include[0]
+
+        for path in self._files:
+            for own in (path, *map(_included, _INCLUDE.finditer(self.content(path)))):
+                if own.name in part and _is_ours(own):
+                    self.wanted[own] = None
+        for path in self.site_files:
+            self.wanted[path] = _INCLUDE.sub(without, self.content(path))
+
+    def install(self, part: Part, text: str) -> None:
+        """A file of our own in LOCAL_CONFIG_DIR where that comes last; else an include in the last file."""
+        main, last = self.site_files[0], self.site_files[-1]
+        before = self.content(last)
+        self.remove(part)
+        if self._folder_is_last(part):
+            own = self._folders[-1] / part.last_in_folder
+        else:
+            # Beside the main file, since anything in the folder would be read a second time.
+            own = (main if last.parent in self._folders else last).with_name(part.included).absolute()
+            include = b"\n%s\ninclude ifexist : %s\n" % (_BEGIN, os.fsencode(own))
+            _, found, after = before.partition(include)
+            is_in_place = found and not _INCLUDE.sub(b"", after)
+            self.wanted[last] = before if is_in_place else self.content(last) + include
+        if own.exists() and not _is_ours(own):
+            raise Failure(f"{own} was not written by setup, and is in its way: rename it")
+        self.wanted[own] = HEADER + text.encode()
+
+    def describe(self, is_dry_run: bool = False) -> Iterator[str]:
+        for path, content in self.changes.items():
+            verb = "Remove" if content is None else "Change" if path.exists() else "Write"
+            yield printable(f"Would {verb.lower()} {path}" if is_dry_run else f"{_DONE[verb]} {path}")
+
+    def carry_out(self, verify: Callable[[], None]) -> None:
+        """Every file is restored unless `verify` passes."""
+        changes = self.changes
+        # The main file too: a user's own file is no place to set up the system's daemons.
+        for path in (*changes, self.site_files[0]) if changes else ():
+            if not os.access(path if path.exists() else path.parent, os.W_OK):
+                raise Failure(f"this account cannot write {path}: run setup as its owner, such as root")
+        undo = {path: _on_disk(path) for path in changes}
+        try:
+            _write(changes)
+            verify()
+        except BaseException as error:
+            _write(undo)
+            if isinstance(error, (Failure, OSError)):
+                raise Failure(f"nothing was changed, since {error}") from None
+            raise
+
+    def _folder_is_last(self, part: Part) -> bool:
+        last = self.site_files[-1]
+        if not self._folders or not self._folders[-1].is_dir():
+            return False
+        if last.parent == self._folders[-1]:
+            return last.name < part.last_in_folder
+        return last == self.site_files[0] or last.parent in self._folders
 
 
-def installation(
-    sources: Sequence[str], folders: Sequence[str], text: str, part: Part = NODE
-) -> dict[Path, bytes | None]:
-    """A file of our own in LOCAL_CONFIG_DIR where that comes last; else an include in the last file."""
-    changes = removal(sources, part)
-    theirs = [path for path in map(Path, sources) if path.is_file() and not _is_ours(path)]
-    if not theirs:
-        raise Failure("HTCondor reads no configuration file here: see CONDOR_CONFIG")
-    last, content = theirs[-1], (HEADER + text).encode()
-    folder = Path(folders[-1]) if folders else None
-    if folder and folder.is_dir() and _is_read_before(last, theirs[0], folders, part):
-        own = folder / part.last_in_folder
-    else:
-        # Beside the main file, since anything in the folder would be read a second time.
-        own = (theirs[0] if last.parent in map(Path, folders) else last).with_name(part.included).absolute()
-        include = b"\n%s\ninclude ifexist : %s\n" % (_BEGIN, os.fsencode(own))
-        now, before = last.read_bytes(), changes.get(last)
-        _, found, after = now.partition(include)
-        is_in_place = found and not _INCLUDE.sub(b"", after)
-        changes[last] = now if is_in_place else (now if before is None else before) + include
-    if own.exists() and not _is_ours(own):
-        raise Failure(f"{own} was not written by setup, and is in its way: rename it")
-    return {**changes, own: content}
-
-
-def _included(include: re.Match[bytes]) -> Path:
-    return Path(os.fsdecode(include[2]))
-
-
-def current(changes: Changes) -> dict[Path, bytes | None]:
-    """The changes that undo these."""
-    return {path: path.read_bytes() if path.exists() else None for path in changes}
-
-
-def apply(changes: Changes) -> None:
+def _write(changes: Mapping[Path, bytes | None]) -> None:
     for path, content in changes.items():
         if content is None:
             path.unlink(missing_ok=True)
@@ -94,14 +122,16 @@ def apply(changes: Changes) -> None:
             path.chmod(0o644)  # whatever the umask, since every tool reads it
 
 
-def _is_read_before(last: Path, main: Path, folders: Sequence[str], part: Part) -> bool:
-    if last.parent == Path(folders[-1]):
-        return last.name < part.last_in_folder
-    return last == main or last.parent in map(Path, folders)
+def _on_disk(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
+
+
+def _included(include: re.Match[bytes]) -> Path:
+    return Path(os.fsdecode(include[2]))
 
 
 def _is_ours(path: Path) -> bool:
-    return path.name in ALL_NAMES and path.is_file() and path.read_bytes().startswith(HEADER.encode())
+    return path.name in NODE + ACCESS_POINT and path.is_file() and path.read_bytes().startswith(HEADER)
 
 
 def _gap(include: re.Match[bytes]) -> bytes:

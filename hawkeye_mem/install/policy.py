@@ -7,16 +7,20 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from hawkeye_mem.base.text import printable
+from hawkeye_mem.install import stock
 
 FORMAT = 2  # of the configuration file; the first one had no stamp
 FORMAT_KNOB = "HawkeyeMemFormat"
+CRON_JOB = "HAWKEYE_MEM"
+JOBLIST = "STARTD_CRON_JOBLIST"
+EXECUTABLE = f"STARTD_CRON_{CRON_JOB}_EXECUTABLE"
 ADMITS = "HawkeyeMemAdmits"
 HOLD_SUBCODE = 102  # HTCondor's own policies use it for "memory exceeded"
 REQUEUE_SUBCODE = -1001  # from 25.2.1, such a hold sends the job back to idle with its reason
 
 RECHECK, HOLD, EVICT = "the re-check", "HAWKEYE_MEM_HOLD_FACTOR", "HAWKEYE_MEM_EVICT"
-# What each leaves in the expanded value of a knob, in either format of the file.
-_MARKS = {RECHECK: "HawkeyeMem(Admits|Enforce)", HOLD: "HawkeyeMemHoldReason", EVICT: "HawkeyeMemEvictReason"}
+# What each leaves in the expanded value of a knob.
+_MARKS = {RECHECK: ADMITS, HOLD: "HawkeyeMemHoldReason", EVICT: "HawkeyeMemEvictReason"}
 # From the parenthesis that encloses both our clause and the site's value.
 _OPENING = r"(\((isString\(\()?MY\.(HawkeyeMemHoldReason \?: MY\.)?)?"
 
@@ -50,7 +54,7 @@ EXTENSIONS = (
 _BY_KNOB = {extension.knob: extension for extension in EXTENSIONS}
 # HTCondor reads these forms in place of the plain knob: `SLOT_TYPE_2_START`, `PREEMPT_VANILLA`.
 FORMS = rf"(?:SLOT_TYPE_([0-9]+)_)?({'|'.join(_BY_KNOB)})(?:_VANILLA|_VM)?"
-CONFIG_NAMES = (FORMS, FORMAT_KNOB, "NUM_SLOTS_TYPE_[0-9]+", "SLOT_REQUIREMENTS_CLAUSES")
+CONFIG_NAMES = (FORMS, FORMAT_KNOB, "NUM_SLOTS_TYPE_[0-9]+", "SLOT_REQUIREMENTS_CLAUSES", *stock.CONFIG_NAMES)
 
 
 class Loss(NamedTuple):
@@ -64,6 +68,10 @@ class Loss(NamedTuple):
         # Only the file's own name, since a personal pool's path has a user's.
         file = re.split(r"[/\\]", self.file or "a later file")[-1]
         return f"{self.policy} does not work: {printable(file, 60)} sets {self.knob} without it"
+
+
+def lists_us(joblist: str) -> bool:
+    return CRON_JOB in re.split(r"[\s,]+", joblist.upper())
 
 
 def extension_of(name: str) -> Extension | None:

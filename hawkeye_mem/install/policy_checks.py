@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hawkeye_mem.install import policy
-from hawkeye_mem.install.facts import CRON_JOB, READ_LAST, Facts, Finding, Level, ok
+from hawkeye_mem.install.facts import READ_LAST, Facts, Finding, failed, ok, warning
 from hawkeye_mem.sample import Kind
 
 
@@ -15,16 +15,15 @@ def rechecked(facts: Facts) -> Finding | None:
     what = f"missing on {', '.join(lost[:4])}{' and more' if lost[4:] else ''}" if lost else "overruled"
     also = ", and with it HAWKEYE_MEM_ENFORCE" if facts.settings.enforces else ""
     cure = f"{'; '.join(causes)}. {READ_LAST}" if causes else "Run hawkeye-mem setup and condor_reconfig."
-    return Finding(Level.FAILED, f"START: the re-check is {what}{also}", cure)
+    return failed(f"START: the re-check is {what}{also}", cure)
 
 
 def policies_work(facts: Facts) -> Finding | None:
     names = [name for name in facts.settings.policies if name != policy.RECHECK]
-    losses = [loss for loss in facts.settings.losses if loss.policy in names]
-    if losses:
+    if losses := [loss for loss in facts.settings.losses if loss.policy in names]:
         broken = " and ".join(dict.fromkeys(loss.policy for loss in losses))
         causes = "; ".join(dict.fromkeys(map(_cause, losses)))
-        return Finding(Level.FAILED, f"policies: {broken} cannot work: {causes}", READ_LAST)
+        return failed(f"policies: {broken} cannot work: {causes}", READ_LAST)
     return ok(f"policies: the startd acts on {' and '.join(names)}") if names else None
 
 
@@ -35,29 +34,24 @@ def _cause(loss: policy.Loss) -> str:
 def drain(facts: Facts) -> Finding | None:
     if not any(slot.lacks_recheck and slot.draining for slot in facts.sample.slots or ()):
         return None
-    return Finding(
-        Level.FAILED if facts.settings.enforces else Level.WARNING,
-        "drain: its -start has replaced START, so jobs start without room until it ends",
-        "Add && MY.HawkeyeMemAdmits =!= false to it. From HTCondor 25.10.1, no drain needs that.",
-    )
+    finding = failed if facts.settings.enforces else warning
+    cure = "Add && MY.HawkeyeMemAdmits =!= false to it. From HTCondor 25.10.1, no drain needs that."
+    return finding("drain: its -start has replaced START, so jobs start without room until it ends", cure)
 
 
 def file_format(facts: Facts) -> Finding | None:
     stamp = facts.config.get(policy.FORMAT_KNOB.upper(), "1")
-    if f"STARTD_CRON_{CRON_JOB}_EXECUTABLE" not in facts.config or stamp == str(policy.FORMAT):
+    if policy.EXECUTABLE not in facts.config or stamp == str(policy.FORMAT):
         return None
-    return Finding(
-        Level.WARNING,
-        f"configuration: it is in format {stamp}, and this version writes {policy.FORMAT}",
-        "Run hawkeye-mem setup. Format 1 can crash a startd before 24.0.7, and cannot evict.",
-    )
+    text = f"configuration: it is in format {stamp}, and this version writes {policy.FORMAT}"
+    return warning(text, "Run hawkeye-mem setup.")
 
 
 def polling(facts: Facts) -> Finding | None:
     if not facts.settings.evicts or facts.settings.polling_s <= 1:
         return None
     text = f"polling: an eviction waits up to {facts.settings.polling_s} s for the startd"
-    return Finding(Level.WARNING, text, "Run hawkeye-mem setup, or set STARTD.POLLING_INTERVAL = 1.")
+    return warning(text, "Run hawkeye-mem setup, or set STARTD.POLLING_INTERVAL = 1.")
 
 
 def room_to_lend(facts: Facts) -> Finding | None:
@@ -67,18 +61,15 @@ def room_to_lend(facts: Facts) -> Finding | None:
     memory_mib = sum(slot.total_mib for slot in slots if slot.kind is not Kind.DYNAMIC and not slot.backfill)
     if memory_mib > capacity_mib:
         return ok(f"overcommit: MEMORY is {memory_mib / capacity_mib:.1f} times RAM")
-    return Finding(
-        Level.WARNING,
-        f"overcommit: the slots have {memory_mib} MB, no more than RAM, so MEMORY leaves nothing to lend",
-        "Set MEMORY = 3 * $(DETECTED_MEMORY), and restart the startd.",
-    )
+    text = f"overcommit: the slots have {memory_mib} MB, no more than RAM, so MEMORY leaves nothing to lend"
+    return warning(text, "Set MEMORY = 3 * $(DETECTED_MEMORY), and restart the startd.")
 
 
 def one_startd(facts: Facts) -> Finding | None:
     if not facts.other_startds:
         return None
-    return Finding(
-        Level.WARNING,
-        f"startds: the room is offered twice, since another (pid {facts.other_startds[0]}) runs here too",
-        "Give each startd a cgroup limit of its own, or use one startd with several slot types.",
-    )
+    text = f"startds: the room is offered twice, since another (pid {facts.other_startds[0]}) runs here too"
+    return warning(text, "Give each startd a cgroup limit of its own, or use one with several slot types.")
+
+
+CHECKS = (rechecked, policies_work, drain, file_format, polling, room_to_lend, one_startd)

@@ -8,39 +8,29 @@ import re
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.install import policy
 from hawkeye_mem.install.configuration import Site
+from hawkeye_mem.install.placement import Plan
 from hawkeye_mem.knobs import read_settings
-from hawkeye_mem.probes.htcondor.tools import (
-    NotInstalled,
-    config_files,
-    config_tool,
-    file_that_sets,
-    matching,
-    read_config,
-    run_tool,
-)
+from hawkeye_mem.probes.htcondor import tools
+from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config
 
 _MODE = "STARTD_CRON_HAWKEYE_MEM_MODE"
 _FOLDERS = "LOCAL_CONFIG_DIR"
 
 
-def sources() -> list[str]:
-    """The files and commands that HTCondor reads, in order."""
+def plan() -> Plan:
+    """With no change in it yet."""
     try:
-        return [line.strip() for line in config_tool("-config").splitlines() if line.startswith("\t")]
+        sources = re.findall(r"^\t(.+)", tools.config_tool("-config"), re.MULTILINE)
     except NotInstalled as failure:
-        return config_files(failure).sources
-
-
-def folders() -> list[str]:
-    listed = re.split(r"[\s,]+", read_config(_FOLDERS).get(_FOLDERS, ""))
-    return [folder.rstrip("/\\") for folder in listed if folder]
+        sources = tools.config_files(failure).sources
+    return Plan(sources, re.findall(r"[^\s,]+", read_config(_FOLDERS).get(_FOLDERS, "")))
 
 
 def needs() -> Site:
     config = read_config(_MODE)
     settings = read_settings(config)
     return Site(
-        forms=tuple(matching(rf"^(\w+\.)?{policy.FORMS}$")),
+        forms=tuple(tools.matching(rf"^(\w+\.)?{policy.FORMS}$")),
         evicts=settings.evict or settings.overcommit,
         periodic=config.get(_MODE, "").lower() == "periodic",
     )
@@ -48,13 +38,13 @@ def needs() -> Site:
 
 def verify(installed: bool) -> None:
     """Raises Failure unless HTCondor's own tools read the files as we meant them."""
-    config = read_config("STARTD_CRON_JOBLIST")
+    config = read_config(policy.JOBLIST)
     if not installed:
         return
     if config.get(policy.FORMAT_KNOB.upper()) != str(policy.FORMAT):
         raise Failure("HTCondor does not read the new file")
-    if "HAWKEYE_MEM" not in re.split(r"[\s,]+", config.get("STARTD_CRON_JOBLIST", "").upper()):
-        raise Failure(f"{file_that_sets('STARTD_CRON_JOBLIST')} still replaces STARTD_CRON_JOBLIST")
+    if not policy.lists_us(config.get(policy.JOBLIST, "")):
+        raise Failure(f"{file_that_sets(policy.JOBLIST)} still replaces {policy.JOBLIST}")
     for loss in policy.find_losses(config, read_settings(config).policies):
         raise Failure(str(loss._replace(file=file_that_sets(loss.knob))))
     for name, value in config.items():
@@ -65,7 +55,7 @@ def verify(installed: bool) -> None:
 def _parses(expression: str) -> bool:
     """condor_status parses what it is to print, and an empty file of ads keeps it from asking any daemon."""
     try:
-        run_tool("condor_status", "-ads", os.devnull, "-af", f"({expression}\n)")
+        tools.run_tool("condor_status", "-ads", os.devnull, "-af", f"({expression}\n)")
     except NotInstalled:
         return True  # in a glidein, only the startd can tell
     except Failure:

@@ -55,6 +55,7 @@ cp -a hawkeye_mem %{buildroot}%{code_dir}
 %posttrans
 # The condor account cannot write bytecode. This adds it where the node's Python is not the builder's.
 %{system_python} -I -m compileall -q --invalidation-mode timestamp %{code_dir} || :
+cd %{code_dir} && %{system_python} -Es -m hawkeye_mem.commands.upkeep || :
 
 %preun
 if [ "$1" -eq 0 ] && [ -d /run/systemd/system ]; then

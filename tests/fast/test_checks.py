@@ -4,7 +4,8 @@ import attr
 import pytest
 
 from hawkeye_mem import __version__
-from hawkeye_mem.install.checks import Facts, Level, findings
+from hawkeye_mem.install.checks import findings
+from hawkeye_mem.install.facts import Facts, Level
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Published
 from tests.support.samples import sample, static
@@ -23,6 +24,9 @@ HEALTHY = Facts(
     linux=True,
     has_cgroups=True,
     hides_processes=False,
+    other_startds=[],
+    state_age_s=None,
+    reads_files_itself=False,
 )
 
 
@@ -62,7 +66,7 @@ def test_windows_is_not_asked_for_what_only_linux_has():
     [
         ({"settings": Settings(evict=True)}, "an eviction waits up to 5 s"),
         ({"settings": Settings(overcommit=True, polling_s=1)}, "MEMORY leaves nothing to lend"),
-        ({"other_startds": (812,)}, "the room is offered twice"),
+        ({"other_startds": [812]}, "the room is offered twice"),
     ],
 )
 def test_what_weakens_a_policy_is_a_warning(changes, words):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from hawkeye_mem import __version__
+from hawkeye_mem.install.policy import FORMAT
 from tests.support.pool import OUR_FILE, PROJECT, RUNNING, Pool, partitionable
 from tests.support.waiting import stays, wait_for
 
@@ -42,6 +43,7 @@ class Rpm:
     def purge(self):
         for ending in ("rpmsave", "rpmnew"):
             (CONFIG_FOLDER / f"{OUR_FILE}.{ending}").unlink()
+        (CONFIG_FOLDER.parent / f"{OUR_FILE}.format-1~").unlink()
 
 
 class Deb:
@@ -98,6 +100,8 @@ def test_install_upgrade_and_remove_disturb_no_job(kind, tmp_path):
         wait_for(
             lambda: pool.value("HawkeyeMemVersion", collector=True) == package.new_version, "the new version"
         )
+        assert pool.run("condor_config_val", "HawkeyeMemFormat").stdout == f"{FORMAT}\n"
+        pool.reconfigure_and_wait()
         waiting = pool.submit("sleep:1")
         stays(lambda: waiting.started() == 0, "the admin's edits keep the node closed", for_s=5)
         assert "is working" in pool.run("/usr/bin/hawkeye-mem", "check").stdout

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.pool import AS_ROOT, HAWKEYE_MEM, OUR_FILE, USER, Pool, partitionable
+from hawkeye_mem.install.configuration import template
+from tests.support.pool import AS_ROOT, EVICT, HAWKEYE_MEM, OUR_FILE, USER, Pool, partitionable
 from tests.support.room import NO_ROOM
 from tests.support.waiting import stays, wait_for
 
+HERE = Path(__file__).parent
 # The desktop policy, with an owner who is always away.
 LOCAL = """\
 use POLICY : Desktop
@@ -130,22 +132,43 @@ def test_a_personal_pool_in_a_private_home_needs_no_root_and_gets_no_warning(sto
     assert "Wrote" in pool.run(launcher, "setup", user=USER).stdout
 
 
-def test_a_file_of_format_1_still_works_and_is_named_as_outdated(start_pool):
-    knobs = {"HAWKEYE_MEM_HOLD_FACTOR": 2, "HAWKEYE_MEM_ENFORCE": True, "POLLING_INTERVAL": 1}
-    pool = start_pool({**partitionable(), **knobs}, plugin=False)
-    old = Path(__file__).with_name("99-format-1.conf").read_text()
-    (pool.folder / "config.d" / OUR_FILE).write_text(old.replace("/usr/bin/hawkeye-mem", HAWKEYE_MEM))
+@pytest.mark.parametrize("writer", ["the package", "setup"])
+def test_a_file_of_format_2_goes_on_working(start_pool, writer):
+    knobs = {"HAWKEYE_MEM_HOLD_FACTOR": 2, **EVICT, "HAWKEYE_MEM_ENFORCE": True}
+    pool = start_pool({**partitionable(), **knobs}, plugin=writer == "setup")
+    if writer == "setup":
+        pool.copy_in(HERE / "zzz-format-2.conf", "zzz-hawkeye-mem.conf")
+    else:
+        pool.copy_in(HERE / "99-format-2.conf", OUR_FILE)
     pool.reconfigure()
     pool.wait_until_advertised()
-    assert "it is in format 1" in pool.hawkeye_mem("check").stdout
     wait_for(pool.submit("take:300 sleep:300", request_memory=128).held, "our hold")
+    assert pool.value("HawkeyeMemLost") is None
 
-    pool.reconfigure_and_wait(**NO_ROOM, HAWKEYE_MEM_EVICT=True)
-    assert "HAWKEYE_MEM_EVICT does not work" in pool.value("HawkeyeMemLost")
+    checked = pool.answer("check")
+    assert list(checked) == ["working", "runs_startd", "checks"]
+    assert (checked["working"], checked["runs_startd"]) == (True, True)
+    assert {tuple(check) for check in checked["checks"]} == {("level", "text", "cure")}
+    assert {check["level"] for check in checked["checks"]} == {"ok", "warning"}
+
+    pool.reconfigure_and_wait(**NO_ROOM)
     jobs = pool.submit("sleep:1")
-    stays(lambda: jobs.started() == 0, "a job without room waits", for_s=6)
+    stays(lambda: jobs.started() == 0, "a job without room waits", for_s=5)
+    assert pool.set_up("--remove").returncode == 0
+    assert not list(pool.folder.glob("config.d/zzz*"))
 
-    pool.set_up()
-    pool.reconfigure_and_wait(HAWKEYE_MEM_RESERVE=None)
-    wait_for(jobs.finished, "it to run with room")
-    assert "format" not in pool.hawkeye_mem("check").stdout
+
+def test_it_migrates_a_file_of_format_1_and_keeps_a_backup(stopped_pool):
+    pool = stopped_pool
+    path = pool.folder / "config.d" / OUR_FILE
+    old = f"START = TARGET.Mine\n{template('format-1')}HAWKEYE_MEM_ENFORCE = true\n"
+    path.write_text(old)
+    assert pool.set_up().returncode == 0
+    assert (pool.folder / f"{OUR_FILE}.format-1~").read_text() == old
+    assert "Nothing to change" in pool.set_up().stdout
+
+    pool.set_up("--remove")
+    start, enforce = (pool.run("condor_config_val", name).stdout for name in ("START", "HAWKEYE_MEM_ENFORCE"))
+    assert "TARGET.Mine" in start
+    assert start.startswith("(MY.HawkeyeMemAdmits")
+    assert enforce == "true\n"

@@ -172,6 +172,11 @@ class Pool:
         path = self.folder / "config.d" / OUR_FILE
         path.write_text(shipped_configuration()) if installed else path.unlink(missing_ok=True)
 
+    def copy_in(self, source, name):
+        """A file that an earlier release wrote."""
+        text = source.read_text().replace("/usr/bin/hawkeye-mem", HAWKEYE_MEM)
+        (self.folder / "config.d" / name).write_text(text)
+
     def set_local_file(self, text):
         """condor_config.local, which is read after all of config.d."""
         path = self.folder / "condor_config.local"
