@@ -13,7 +13,7 @@ import sys
 import classad2
 
 from hawkeye_mem.answers.advice import LEAST_SAMPLES, advise
-from hawkeye_mem.pool.jobs import read_job
+from hawkeye_mem.pool.jobs import Job
 
 Run = collections.namedtuple("Run", "peak_mib run_s request_mib")
 
@@ -22,7 +22,7 @@ def advised(learnt):
     ads = (
         {"JobStatus": 4, "RemoteWallClockTime": 60, "ResidentSetSize": run.peak_mib * 1024} for run in learnt
     )
-    return advise((read_job(classad2.ClassAd(ad)) for ad in ads), can_retry=False)[0].request_mib
+    return advise((Job(classad2.ClassAd(ad)) for ad in ads), {}, can_retry=False)[0].request_mib
 
 
 def peak_times(margin):

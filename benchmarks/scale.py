@@ -8,8 +8,7 @@ import sys
 import classad2
 
 from benchmarks.meters import fill, run_measured
-from hawkeye_mem.answers.why import obstacles
-from hawkeye_mem.pool import machines
+from hawkeye_mem.pool import machines, obstacles
 from hawkeye_mem.pool.collector import NOT_DYNAMIC
 from tests.support import pool as pools
 from tests.support.guest import record
@@ -66,7 +65,9 @@ def main(layout):
             wait_for(lambda count=count: len(pool.answer("pool")["machines"]) > count, "every machine", 600)
             label = f"{count} {layout} machines"
             compare(pool, f"pool, {label}", ["pool"], ["Name", *machines.NAMES])
-            compare(pool, f"why, {label}", ["why", jobs.cluster], ["Name", *obstacles.projection(job)])
+            compare(
+                pool, f"why, {label}", ["why", jobs.cluster], ["Name", *obstacles.Candidate(job).slot_names]
+            )
 
 
 if __name__ == "__main__":

@@ -12,10 +12,8 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import attr
-
 from hawkeye_mem.answers.overview import black_holes, prometheus
-from hawkeye_mem.answers.overview.black_holes import BlackHole
+from hawkeye_mem.answers.overview.black_holes import Suspect
 from hawkeye_mem.answers.overview.totals import Overview
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import counted, printable
@@ -28,23 +26,27 @@ from hawkeye_mem.pool.schedd import Schedd
 RECORD_LINE = "SYSTEM_JOB_MACHINE_ATTRS = $(SYSTEM_JOB_MACHINE_ATTRS) AvailMemPerSlot MemoryStarved"
 _BAR_CELLS = 10
 _MOST_LISTED = 20
+_SILENT = {
+    State.STALE: "Stale",
+    State.UNREADABLE: "With missing or wrongly typed attributes",
+    State.NO_PLUGIN: "Without the plugin",
+}
 _COLOURS = {State.STARVED: "red", State.STALE: "yellow", State.UNREADABLE: "yellow", State.NO_PLUGIN: "dim"}
 
 
 def run(options: argparse.Namespace) -> int:
-    output = getattr(options, "output", None)
     try:
-        overview = _gather(options)
+        overview, history_note = _gather(options)
     except Failure:
         if options.format == "prometheus":
-            _write(prometheus.health(False, time.time()), output)
+            _write(prometheus.metrics(None, time.time()), options.output)
         raise
     if options.format == "json":
-        _write([json.dumps(_as_json(overview))], output)
+        _write([json.dumps(_as_json(overview, history_note))], options.output)
     elif options.format == "prometheus":
-        _write([*prometheus.health(True, time.time()), *prometheus.metrics(overview)], output)
+        _write(prometheus.metrics(overview, time.time()), options.output)
     else:
-        _write(_text(overview, time.time()), output)
+        _write(_text(overview, history_note, time.time()), options.output)
     return 0
 
 
@@ -64,35 +66,31 @@ def _write(lines: Iterable[str], path: str | None) -> None:
         raise Failure(f"cannot write {path}: {error.strerror}") from None
 
 
-def _gather(options: argparse.Namespace) -> Overview:
+def _gather(options: argparse.Namespace) -> tuple[Overview, str]:
+    """The overview, and what history it is from or why there is none."""
     constraint, collector = selection.checked(options.constraint), Collector(options.pool)
-    found = sorted(machines.read_machines(collector, constraint), key=machines.worst_first)
-    over = collector.query(selection.all_of(machines.OVERUSE, constraint), machines.OVERUSE_NAMES)
-    overuse = sorted(map(machines.read_overuse, over), key=lambda job: -job.use_mib / max(1, job.memory_mib))
+    found = list(machines.read_machines(collector, constraint))
+    overuse = machines.read_overuse(collector, constraint)
     recent = f"EnteredCurrentStatus > {int(time.time()) - black_holes.RECENT_S}"
     try:
-        history = Schedd(options.pool, options.name).rows(recent, jobs.NAMES, options.limit)
-        holes = black_holes.find_black_holes(map(jobs.read_job, history))
+        history = Schedd(options.pool, options.name).history(recent, options.limit)
+        holes = black_holes.find_black_holes(map(jobs.Job, history))
     except Failure as failure:
         if options.name:
             raise
-        return Overview(found, overuse, None, str(failure))  # a central manager has no schedd
+        return Overview(found, overuse, None), str(failure)  # a central manager has no schedd
     shown = {machine.name for machine in found}
     holes = [hole for hole in holes if hole.machine in shown or not options.constraint]
-    return Overview(found, overuse, holes, f"at most the newest {options.limit:,} jobs of the last 24 hours")
+    return Overview(found, overuse, holes), f"at most the newest {options.limit:,} jobs of the last 24 hours"
 
 
-def _as_json(overview: Overview) -> dict[str, object]:
-    holes = overview.black_holes
+def _as_json(overview: Overview, history_note: str) -> dict[str, object]:
     return {
-        "machines": [
-            {**attr.asdict(m, recurse=False), "state": m.state.value, "faults": m.faults}
-            for m in overview.machines
-        ],
+        "machines": list(map(_machine_as_json, overview.machines)),
         "totals": {
-            "machines": overview.machines_by_state,
-            "with_faults": len(overview.with_faults),
-            "modes": overview.machines_by_mode,
+            "machines": overview.by_state,
+            "with_faults": overview.with_faults,
+            "modes": overview.by_mode,
             "idle_cores": overview.idle_cores,
             "held_back_cores": overview.held_back_cores,
             "lent_mib": overview.lent_mib,
@@ -100,22 +98,70 @@ def _as_json(overview: Overview) -> dict[str, object]:
         },
         "usual_version": overview.usual_version,
         "on_another_version": [machine.name for machine in overview.on_another_version],
-        "far_over_request": [attr.asdict(job) for job in overview.overuse],
-        "black_holes": None if holes is None else [attr.asdict(hole) for hole in holes],
-        "history": overview.history_note,
+        "far_over_request": list(map(_overuse_as_json, overview.overuse)),
+        "black_holes": overview.black_holes and list(map(_hole_as_json, overview.black_holes)),
+        "history": history_note,
     }
 
 
-def _text(overview: Overview, now_s: float) -> Iterator[str]:
+def _machine_as_json(machine: Machine) -> dict[str, object]:
+    return {
+        "name": machine.name,
+        "state": machine.state.value,
+        "since_s": machine.since_s,
+        "reason": machine.reason,
+        "version": machine.version,
+        "total_mib": machine.total_mib,
+        "available_mib": machine.available_mib,
+        "jobs_mib": machine.jobs_mib,
+        "desktop_mib": machine.desktop_mib,
+        "desktop_in_use": machine.desktop_in_use,
+        "swap_pressure": machine.swap_pressure,
+        "best_offer_mib": machine.best_offer_mib,
+        "idle_cores": machine.idle_cores,
+        "held_back_cores": machine.held_back_cores,
+        "held_back_for": machine.held_back_for,
+        "lent_mib": machine.lent_mib,
+        "evictions": machine.evictions,
+        "lost_policy": machine.lost_policy,
+        "fault": machine.fault,
+        "modes": machine.modes,
+        "sampled_s": machine.sampled_s,
+        "faults": machine.faults,
+    }
+
+
+def _overuse_as_json(job: machines.Overuse) -> dict[str, object]:
+    return {
+        "slot": job.slot,
+        "job": job.job,
+        "user": job.user,
+        "memory_mib": job.memory_mib,
+        "use_mib": job.use_mib,
+    }
+
+
+def _hole_as_json(hole: Suspect) -> dict[str, object]:
+    return {
+        "machine": hole.machine,
+        "runs": hole.runs,
+        "fast_failures": hole.failures,
+        "peer_failure_share": round(hole.expected_failures / hole.runs, 3),
+        "recorded": hole.recorded,
+        "short_of_memory": hole.short_of_memory,
+    }
+
+
+def _text(overview: Overview, history_note: str, now_s: float) -> Iterator[str]:
     if not overview.machines:
         yield "The collector lists no machine that matches."
         return
     yield from _rows(overview.machines, now_s)
     yield "\nMemory: J jobs, D desktop, # other use, . available. Sizes are in MB."
     yield "Does: E enforces, V evicts, L lends. A ! marks a fault, which is listed below.\n"
-    states = ", ".join(f"{n:,} {_words(state)}" for state, n in overview.machines_by_state.items() if n)
+    states = ", ".join(f"{n:,} {_words(state)}" for state, n in overview.by_state.items() if n)
     yield wrapped(f"{counted(len(overview.machines), 'machine')}: {states}.")
-    modes = overview.machines_by_mode
+    modes = overview.by_mode
     yield f"Enforcing: {modes['enforce']:,}. Evicting: {modes['evict']:,}. Lending: {modes['lend']:,}."
     held = overview.held_back_cores
     reasons = ", ".join(f"{cores:,} {_words(reason)}" for reason, cores in held.items() if cores)
@@ -126,23 +172,13 @@ def _text(overview: Overview, now_s: float) -> Iterator[str]:
         yield wrapped(f"{overview.lent_mib:,} MB is lent, and {evicted}.")
 
     if overview.with_faults:
-        yield f"\n{counted(len(overview.with_faults), 'machine')} with a fault of hawkeye-mem's:"
-    yield from _by_cause(
-        "With a policy that is not working", ((m.name, m.lost_policy) for m in overview.machines)
-    )
-    yield from _by_cause(
-        "With a bad knob or a missing figure", ((m.name, m.fault) for m in overview.machines)
-    )
-    for title, state in (
-        ("Stale", State.STALE),
-        ("With missing or wrongly typed attributes", State.UNREADABLE),
-        ("Without the plugin", State.NO_PLUGIN),
-    ):
-        yield from _listed(title, [machine.name for machine in overview.machines if machine.state is state])
-    others = [f"{machine.name} ({machine.version})" for machine in overview.on_another_version]
-    yield from _listed(f"Not on version {overview.usual_version}", others)
+        yield f"\n{counted(overview.with_faults, 'machine')} with a fault of hawkeye-mem's:"
+    for title, names in _findings(overview).items():
+        more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+        count = f", {len(names):,} machines" if len(names) > 1 else ""
+        yield wrapped(f"{title}{count}: {', '.join(names[:_MOST_LISTED])}{more}.", rest="  ")
     yield from _overuse(overview)
-    yield from _black_holes(overview.black_holes, overview.history_note)
+    yield from _black_holes(overview.black_holes, history_note)
 
 
 def _rows(found: Sequence[Machine], now_s: float) -> Iterator[str]:
@@ -190,7 +226,7 @@ def _overuse(overview: Overview) -> Iterator[str]:
         yield from ("  " + line for line in table(rows, "<<<>"))
 
 
-def _black_holes(holes: Sequence[BlackHole] | None, note: str) -> Iterator[str]:
+def _black_holes(holes: Sequence[Suspect] | None, note: str) -> Iterator[str]:
     yield ""
     if holes is None:
         yield wrapped(f"Black holes were not looked for: {note}.")
@@ -199,8 +235,8 @@ def _black_holes(holes: Sequence[BlackHole] | None, note: str) -> Iterator[str]:
     for hole in holes[:_MOST_LISTED]:
         memory = f"Memory was short at {hole.short_of_memory} of the {hole.recorded} starts on record."
         yield wrapped(
-            f"{hole.machine}: {hole.fast_failures:,} of {hole.runs:,} jobs failed fast, "
-            f"against {hole.peer_failure_share:.0%} elsewhere. {memory if hole.recorded else ''}",
+            f"{hole.machine}: {hole.failures:,} of {hole.runs:,} jobs failed fast, "
+            f"against {hole.expected_failures / hole.runs:.0%} elsewhere. {memory if hole.recorded else ''}",
             "  ",
             "    ",
         )
@@ -208,20 +244,19 @@ def _black_holes(holes: Sequence[BlackHole] | None, note: str) -> Iterator[str]:
         yield "To see whether memory was short, run on the access point:\nhawkeye-mem setup --access-point"
 
 
-def _by_cause(title: str, causes: Iterable[tuple[str, str | None]]) -> Iterator[str]:
-    """One bad line in a shared file is one line here, on however many machines."""
+def _findings(overview: Overview) -> dict[str, list[str]]:
+    """The machines for each finding. One bad line in a shared file is one finding, on however many."""
     names = collections.defaultdict(list)
-    for name, cause in causes:
-        if cause:
-            names[cause].append(name)
-    for cause, machine_names in names.items():
-        yield from _listed(f"{title} ({cause}), {counted(len(machine_names), 'machine')}", machine_names)
-
-
-def _listed(title: str, names: Sequence[str]) -> Iterator[str]:
-    if names:
-        more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-        yield wrapped(f"{title}: {', '.join(names[:_MOST_LISTED])}{more}.", rest="  ")
+    for machine in overview.machines:
+        if machine.lost_policy:
+            names[f"With a policy that is not working ({machine.lost_policy})"].append(machine.name)
+        if machine.fault:
+            names[f"With a bad knob or a missing figure ({machine.fault})"].append(machine.name)
+        if machine.state in _SILENT:
+            names[_SILENT[machine.state]].append(machine.name)
+    for machine in overview.on_another_version:
+        names[f"Not on version {overview.usual_version}"].append(f"{machine.name} ({machine.version})")
+    return names
 
 
 def _words(key: str) -> str:

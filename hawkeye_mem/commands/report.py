@@ -7,21 +7,23 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 
-from hawkeye_mem.answers.report.gathering import gather, modelled_gain
+from hawkeye_mem.answers.report.ledger import Ledger
 from hawkeye_mem.answers.report.page import page
 from hawkeye_mem.answers.report.sections import Section, sections
 from hawkeye_mem.answers.report.summary import summary
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.commands.terminal import paint, table, wrapped
-from hawkeye_mem.pool import selection
+from hawkeye_mem.pool import machines, selection
+from hawkeye_mem.pool.period import Period
 from hawkeye_mem.pool.schedd import Schedd
+from hawkeye_mem.simulation.history import lending_gain
 
 
 def run(options: argparse.Namespace) -> int:
     constraint, now_s = selection.checked(options.constraint), int(time.time())
-    schedd = Schedd(options.pool, options.name)
-    ledger, coverage = gather(schedd, constraint, now_s - options.since, now_s, options.limit)
-    figures = summary(ledger, coverage, modelled_gain(ledger, options.pool))
+    period = Period(Schedd(options.pool, options.name), constraint, now_s - options.since, now_s)
+    ledger = Ledger(period.interrupted_runs(), period.ended_jobs(options.limit))
+    figures = summary(ledger, period, lending_gain(ledger.modelled, machines.read_nodes(options.pool)))
     if options.format == "json":
         print(json.dumps(figures, indent=2))
     else:
@@ -35,9 +37,7 @@ def _text(found: Sequence[Section]) -> Iterator[str]:
         yield from (wrapped(sentence, "  ", "  ") for sentence in section.sentences)
         if section.rows:
             heading, *body = section.rows
-            rows = [
-                [cell.upper() for cell in heading],
-                *([printable(name, 40), *rest] for name, *rest in body),
-            ]
+            rows = [[cell.upper() for cell in heading]]
+            rows += [[printable(name, 40), *figures] for name, *figures in body]
             yield ""
             yield from ("  " + line for line in table(rows, "<" + ">" * len(heading)))

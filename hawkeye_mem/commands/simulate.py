@@ -119,17 +119,9 @@ def _workload(options: argparse.Namespace) -> tuple[list[Job], list[str]]:
         return jobs, []
 
     # Only this needs HTCondor's bindings.
-    from hawkeye_mem.pool import selection
-    from hawkeye_mem.pool.schedd import Schedd
-    from hawkeye_mem.simulation import history
+    from hawkeye_mem.simulation.history import read_history
 
-    wanted = selection.all_of(history.FINISHED_ON_A_NODE, selection.checked(options.constraint))
-    found = history.from_history(
-        Schedd(options.pool, options.name).history(wanted, history.NAMES, options.limit)
-    )
-    if not found.jobs:
-        raise Failure("the history has no finished job that matches: name a trace, or another schedd")
-    return found
+    return read_history(options)
 
 
 def _text(

@@ -3,95 +3,60 @@
 from __future__ import annotations
 
 import argparse
-import getpass
 import json
-import re
 from collections.abc import Iterator
 
-import attr
-
-from hawkeye_mem.answers.why import causes, obstacles
-from hawkeye_mem.answers.why.causes import Examiner, Group
-from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.base.text import counted, printable
+from hawkeye_mem.answers.why import causes, idle
+from hawkeye_mem.answers.why.causes import Group
+from hawkeye_mem.base.text import printable
 from hawkeye_mem.commands.terminal import wrapped
-from hawkeye_mem.pool import dags, jobs, selection, shapes
-from hawkeye_mem.pool.bindings import Ad, integer
-from hawkeye_mem.pool.schedd import IDLE, Schedd
+from hawkeye_mem.pool import blame, selection
+from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED
+from hawkeye_mem.pool.obstacles import Obstacle
+from hawkeye_mem.pool.schedd import Schedd
+from hawkeye_mem.pool.workload import Workload
 
-_NAMES = (*jobs.NAMES, *dags.NAMES)
-_MOST_ENDED = 10_000
 _MOST_NAMED = 8
 
 
 def run(options: argparse.Namespace) -> int:
-    typed = (getpass.getuser() if options.job is None else options.job).strip()
-    is_user = bool(re.fullmatch(r"[\w.@/\\-]+", typed) and re.search(r"[^0-9.,-]", typed))
-    if not is_user:
-        selection.job_constraint(typed)
-    schedd = Schedd(options.pool, options.name)
-    examiner = Examiner(schedd, options.pool, selection.checked(options.constraint))
-    groups = causes.worst_first(_groups(schedd, examiner, typed, is_user))
-
+    subject, slots = selection.Subject(options.job), selection.checked(options.constraint)
+    workload = Workload(Schedd(options.pool, options.name), options.pool, subject, slots)
+    groups = causes.by_cause(workload, blame.weigh_all(options.pool, workload.others))
     if options.format == "json":
         entries = list(map(_as_json, groups))
         print(json.dumps({**(entries[0] if entries else {}), "groups": entries}, indent=2))
     elif groups:
         print("\n\n".join("\n".join(_text(group)) for group in groups))
     else:
-        print(printable(f"{typed} has no job in the queue."))
+        print(printable(f"{subject.typed} has no job in the queue."))
     return 0
 
 
-def _groups(schedd: Schedd, examiner: Examiner, typed: str, is_user: bool) -> list[Group]:
-    # A job that starts between our two queries is in neither, so an empty queue is looked at twice.
-    groups = _queued(schedd, examiner, typed, is_user) or _queued(schedd, examiner, typed, is_user)
-    if groups or is_user:
-        return groups
-    limit = 1 if selection.is_one_job(typed) else _MOST_ENDED
-    ended = list(schedd.rows(selection.workload_constraint(typed), _NAMES, limit))
-    if not ended:
-        raise Failure(f"job {typed} is in neither the queue nor the history")
-    return examiner.others(ended)
-
-
-def _queued(schedd: Schedd, examiner: Examiner, typed: str, is_user: bool) -> list[Group]:
-    wanted = selection.workload_constraint(typed)
-    others = _not_idle(schedd, wanted)
-    # A DAG's nodes can be DAGs themselves. A user's jobs include them all already.
-    waiting = [] if is_user else list(filter(dags.is_dag, others))
-    while waiting:
-        nodes = f"DAGManJobId =?= {integer(waiting.pop(), 'ClusterId')}"
-        more = _not_idle(schedd, f"{nodes} && ({wanted}) =!= true")
-        wanted += f" || {nodes}"
-        others += more
-        waiting += filter(dags.is_dag, more)
-    if not is_user and any(integer(ad, "DAG_NodesFailed") for ad in others):
-        others += schedd.rows(selection.all_of(wanted, "ExitBySignal || ExitCode != 0"), _NAMES, _MOST_ENDED)
-    return examiner.idle(shapes.idle_shapes(schedd, wanted)) + examiner.others(others)
-
-
-def _not_idle(schedd: Schedd, wanted: str) -> list[Ad]:
-    return schedd.queue(selection.all_of(wanted, f"JobStatus != {IDLE}"), _NAMES)
+def _status(group: Group) -> str:
+    names = {IDLE: "idle", HELD: "held", COMPLETED: "finished", REMOVED: "removed"}
+    return names.get(group.job.status or 0, "running")
 
 
 def _text(group: Group) -> Iterator[str]:
     job, answer = group.job, group.explanation
     if len(group.members) == 1:
         node = f", node {job.dag_node}," if job.dag_node else ""
-        yield wrapped(f"Job {job.id}{node} is {group.status}.")
+        yield wrapped(f"Job {job.id}{node} is {_status(group)}.")
     else:
-        yield wrapped(
-            f"{counted(len(group.members), 'job')} are {group.status}: {_named(group)}. For {job.id}:"
-        )
+        yield wrapped(f"{len(group.members):,} jobs are {_status(group)}: {_named(group)}. For {job.id}:")
     for line in (*answer.facts, *(f"Note: {note}" for note in answer.notes)):
         yield wrapped(line)
     is_command = " -constraint '" in answer.action  # it must stay one line, to be pasted
     yield printable(f"-> {answer.action}", 10**6) if is_command else wrapped(answer.action, "-> ", "   ")
 
 
+def _dag_nodes(group: Group) -> list[str]:
+    return list(dict.fromkeys(member.dag_node for member in group.members if member.dag_node))
+
+
 def _named(group: Group) -> str:
-    names = list(dict.fromkeys(member.dag_node for member in group.members if member.dag_node))
+    names = _dag_nodes(group)
     for cluster, first, last in causes.id_ranges([member for member in group.members if not member.dag_node]):
         names.append(f"{cluster}.{first}" + (f"-{last}" if last > first else ""))
     return ", ".join(names[:_MOST_NAMED]) + (" and more" if names[_MOST_NAMED:] else "")
@@ -99,16 +64,19 @@ def _named(group: Group) -> str:
 
 def _as_json(group: Group) -> dict[str, object]:
     job, found = group.job, group.survey
-    best = found.best_offer if found else None
+    best = idle.nearest(found, Obstacle.NO_ROOM) if found else None
     return {
         "job": job.id,
-        "status": group.status,
-        "request_mib": job.request_mib,
-        "use_mib": round(job.use_mib, 1) if job.use_mib else None,
-        **attr.asdict(group.explanation),
-        "machines": {each.value: found.counts[each] for each in obstacles.Obstacle} if found else None,
+        "status": _status(group),
+        "request_mib": job.request_mib or None,
+        "use_mib": round(job.use_mib, 1) or None,
+        "answer": group.explanation.answer,
+        "facts": group.explanation.facts,
+        "action": group.explanation.action,
+        "notes": group.explanation.notes,
+        "machines": {each.value: len(found.having(each)) for each in Obstacle} if found else None,
         "best_offer": {"machine": best.machine, "mib": best.offer_mib} if best else None,
         "count": len(group.members),
         "jobs": [member.id for member in group.members],
-        "dag_nodes": list(dict.fromkeys(member.dag_node for member in group.members if member.dag_node)),
+        "dag_nodes": _dag_nodes(group),
     }

@@ -20,12 +20,12 @@ except ImportError:
         "python3-condor 23.9 or later, or in a virtual environment: pip install . 'htcondor<24'"
     ) from None
 
-__all__ = ["Ad", "Row", "classad2", "flag", "htcondor2", "integer", "real", "text"]
+__all__ = ["Ad", "classad2", "flag", "htcondor2", "integer", "parse_row", "real", "text"]
 
 Ad = Any  # a classad2.ClassAd; the bindings carry no types
 
 
-class Row:
+class _Row:
     """A line of `condor_history -jsonl` that reads like an ad, and costs less to parse."""
 
     def __init__(self, line: str) -> None:
@@ -37,6 +37,13 @@ class Row:
         if isinstance(value, str) and value.startswith("/Expr("):
             return classad2.parseOne(self._line, classad2.Parser.JSON).eval(name)
         return value
+
+
+def parse_row(line: str) -> Ad:
+    try:
+        return _Row(line)
+    except ValueError:  # HTCondor writes some values, such as infinity, that are not JSON
+        return classad2.parseOne(line, classad2.Parser.JSON)
 
 
 def _value(ad: Ad, name: str) -> object:

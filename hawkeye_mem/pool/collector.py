@@ -13,6 +13,7 @@ from hawkeye_mem.pool.selection import all_of
 # A parsed slot takes 15 KiB, with the expressions behind its START. Each batch costs the collector a scan.
 BATCH_SLOTS = 16_000
 NOT_DYNAMIC = "DynamicSlot =!= true"
+FIRST_SLOT = f"SlotID == 1 && {NOT_DYNAMIC}"  # one ad for each machine
 # A machine's static slots are many and much alike, so most of them are read only in brief.
 STATIC = '(SlotType =?= "Static" && isString(Name) && TotalSlots > 2) =?= true'
 _MACHINE = '(isString(Machine) ? Machine : "")'
@@ -23,19 +24,14 @@ class Collector:
         self.name = pool or htcondor2.param.get("COLLECTOR_HOST")
         if not self.name:
             raise Failure("no collector is configured on this machine: name one with -pool")
-        self.handle = htcondor2.Collector(pool) if pool else htcondor2.Collector()
+        self._handle = htcondor2.Collector(pool) if pool else htcondor2.Collector()
 
     def query(self, constraint: str, names: Sequence[str], kind: str = "Startd") -> list[Ad]:
         """The collector adds to `names` whatever their expressions refer to."""
         try:
-            return list(self.handle.query(getattr(htcondor2.AdType, kind), constraint, list(names)))
+            return list(self._handle.query(getattr(htcondor2.AdType, kind), constraint, list(names)))
         except Exception:  # the bindings' exception for this differs by version
             raise Failure(f"cannot reach the collector at {self.name}, or it refused the query") from None
-
-    def slots(self, constraint: str, names: Sequence[str]) -> Iterator[list[Ad]]:
-        """Static and partitionable slots, a machine's worth at a time."""
-        for part in self.parts(constraint):
-            yield from self.by_machine(part, names).values()
 
     def parts(self, constraint: str) -> Iterator[str]:
         """Constraints that together cover the static and partitionable slots, each for whole machines."""
@@ -48,6 +44,11 @@ class Collector:
         finally:
             show_progress("")
 
+    def whole(self, part: str, static_slots: Iterable[Ad], names: Sequence[str]) -> dict[str, list[Ad]]:
+        """By machine: these static slots, and every slot that is not read in brief."""
+        chosen = among(text(slot, "Name") for slot in static_slots)
+        return self.by_machine(all_of(part, f"!({STATIC}) || {chosen}"), names)
+
     def by_machine(self, constraint: str, names: Sequence[str]) -> dict[str, list[Ad]]:
         machines: dict[str, list[Ad]] = collections.defaultdict(list)
         for ad in self.query(constraint, ["Name", *names]):
@@ -56,7 +57,7 @@ class Collector:
 
     def _batches(self) -> list[str]:
         """Ranges of machine names. The bindings hold a whole answer in memory, and cannot page."""
-        first_slots = self.query(f"SlotID == 1 && {NOT_DYNAMIC}", ["Machine", "TotalSlots", "SlotType"])
+        first_slots = self.query(FIRST_SLOT, ["Machine", "TotalSlots", "SlotType"])
         sizes = sorted(
             (name.lower(), 1 if text(ad, "SlotType") == "Partitionable" else integer(ad, "TotalSlots") or 1)
             for ad in first_slots
@@ -78,7 +79,6 @@ def startd_name(ad: Ad) -> str:
     return name.partition("@")[2] or name
 
 
-def named(slots: Iterable[Ad]) -> str:
-    """A constraint for just these slots. The collector finds a name in a record without a search."""
-    names = classad2.ClassAd(dict.fromkeys(filter(None, (text(slot, "Name") for slot in slots)), True))
-    return f"{names!r}[Name] =?= true"
+def among(names: Iterable[str | None], attribute: str = "Name") -> str:
+    """A constraint for just these names. The collector finds a name in a record without a search."""
+    return f"{classad2.ClassAd(dict.fromkeys(filter(None, names), True))!r}[{attribute}] =?= true"

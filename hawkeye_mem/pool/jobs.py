@@ -2,153 +2,83 @@
 
 from __future__ import annotations
 
-import enum
-import re
-
-import attr
-
 from hawkeye_mem.ad.expressions import EVICTED_BY_US
 from hawkeye_mem.base import versions
 from hawkeye_mem.install.access_point.configuration import ASKED_FOR
+from hawkeye_mem.pool import endings
 from hawkeye_mem.pool.bindings import Ad, flag, integer, real, text
-from hawkeye_mem.pool.schedd import COMPLETED, HELD
 
+IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
+SCHEDULER, GRID, LOCAL = 7, 9, 12  # universes
+DAG_STATES = ("Total", "Done", "Queued", "Ready", "Unready", "Failed", "Futile")
 NAMES = (
-    *("ClusterId", "ProcId", "JobStatus", "Cmd", "JobBatchName", "Owner", "EnteredCurrentStatus"),
+    *("ClusterId", "ProcId", "JobStatus", "Cmd", "JobBatchName", "Owner", "User", "EnteredCurrentStatus"),
     *("RequestMemory", "MemoryProvisioned", "MemoryUsage", "ResidentSetSize", "ResidentSetSize_RAW"),
     *("RemoteHost", "LastRemoteHost", "RemoteWallClockTime", "LastRemoteWallClockTime"),
-    *("ExitCode", "ExitBySignal", "ExitSignal"),
+    *("ExitCode", "ExitBySignal", "ExitSignal", "VacateReason", "VacateReasonCode", "VacateReasonSubCode"),
     *("HoldReason", "HoldReasonCode", "HoldReasonSubCode"),
     *("LastHoldReason", "LastHoldReasonCode", "LastHoldReasonSubCode"),
-    *("MachineAttrAvailMemPerSlot0", "MachineAttrMemoryStarved0", "VacateReason"),
-    *("User", "RequestCpus", "JobUniverse", "JobCurrentStartDate", "NumJobStarts", "DAGNodeName"),
-    *("MachineAttrCondorVersion0", ASKED_FOR),
+    *("MachineAttrAvailMemPerSlot0", "MachineAttrMemoryStarved0", "MachineAttrCondorVersion0"),
+    *("RequestCpus", "JobUniverse", "JobCurrentStartDate", "NumJobStarts", "DAGNodeName", ASKED_FOR),
+    *(f"DAG_Nodes{state}" for state in DAG_STATES),
 )
-_OUT_OF_RESOURCES, _MEMORY_SUBCODE = 34, 102
-_SIGKILL = 9
-SCHEDULER, GRID, LOCAL = 7, 9, 12  # universes
 # The starter first looks at a job after 8 s. Before that, its figure is that of a process just starting.
 MEASURED_AFTER_S = 10
 
 
-class Stopped(enum.Enum):
-    """How memory ended the job's last run."""
-
-    OUR_HOLD = "held by hawkeye-mem"
-    OOM_HOLD = "held by HTCondor for memory"
-    SITE_HOLD = "held by the site's memory policy"
-    KILLED = "killed by SIGKILL, as the OOM killer does"
-
-
-@attr.frozen
 class Job:
-    id: str
-    status: int | None
-    batch: str
-    machine: str | None
-    slot: str | None
-    request_mib: int | None
-    limit_mib: int | None
-    use_mib: float | None  # the most that HTCondor saw
-    run_s: float | None
-    failed: bool
-    stopped: Stopped | None
-    hold_reason: str
-    status_since_s: int | None
-    was_short_at_start: bool | None  # known only where the site records our attributes
-    eviction: str | None = None  # why we last evicted it, where its node could say
-    user: str = ""
-    program: str = ""
-    cpus: int = 1
-    universe: int | None = None
-    start_s: int | None = None  # of its last run
-    starts: int = 0
-    dag_node: str | None = None
-    node_version: versions.Version = ()  # of HTCondor there, where the site records it
-    asked_by_access_point: bool = False
-    earlier_hold: Stopped | None = None  # of a job that was released and has finished since
+    def __init__(self, ad: Ad) -> None:
+        self.id = job_id(ad)
+        self.status = integer(ad, "JobStatus")
+        self.status_since_s = integer(ad, "EnteredCurrentStatus") or 0
+        self.is_running = self.status not in (IDLE, HELD, COMPLETED, REMOVED)
+        self.user = text(ad, "User") or text(ad, "Owner") or ""
+        self.program = text(ad, "Cmd") or ""
+        self.batch_name = text(ad, "JobBatchName")
+        self.dag_node = text(ad, "DAGNodeName")
+        universe = integer(ad, "JobUniverse")
+        self.runs_on_a_node = universe not in (SCHEDULER, GRID, LOCAL)
+        is_dag = universe == SCHEDULER and "condor_dagman" in self.program
+        self.dag = {state: integer(ad, f"DAG_Nodes{state}") or 0 for state in DAG_STATES} if is_dag else None
+        self.cpus = integer(ad, "RequestCpus") or 1
+        self.request_mib = integer(ad, "RequestMemory") or 0
+        self.limit_mib = integer(ad, "MemoryProvisioned") or self.request_mib
+        self.asked_by_access_point = bool(flag(ad, ASKED_FOR))
+        self.starts = integer(ad, "NumJobStarts") or 0
 
-    @property
-    def runs_on_a_node(self) -> bool:
-        return self.universe not in (SCHEDULER, GRID, LOCAL)
+        # Its last run. The node's state and version are known only where the site records them.
+        self.slot = text(ad, "RemoteHost") or text(ad, "LastRemoteHost") or ""
+        self.machine = self.slot.partition("@")[2] or self.slot
+        self.node_version = versions.parse(text(ad, "MachineAttrCondorVersion0") or "")
+        offer_mib = integer(ad, "MachineAttrAvailMemPerSlot0")
+        was_short = None if offer_mib is None else offer_mib < self.request_mib
+        self.was_short_at_start = flag(ad, "MachineAttrMemoryStarved0") or was_short
+        self.start_s = integer(ad, "JobCurrentStartDate") or 0
+        self.run_s = real(ad, "LastRemoteWallClockTime") or real(ad, "RemoteWallClockTime") or 0
+        # The schedd rounds ResidentSetSize up by as much as a quarter, and keeps the real figure beside it.
+        self.use_mib = (integer(ad, "ResidentSetSize_RAW") or integer(ad, "ResidentSetSize") or 0) / 1024
+        self.unused_mib = max(0, self.request_mib - self.use_mib)
+        self.was_measured = self.use_mib > 0 and self.run_s >= MEASURED_AFTER_S
 
-    @property
-    def core_hours(self) -> float:
-        return self.cpus * (self.run_s or 0) / 3600
+        # How that run ended.
+        hold = "HoldReason" if self.status == HELD else "LastHoldReason"
+        self.hold_reason = text(ad, hold) or ""
+        self.hold_code = integer(ad, "HoldReasonCode")
+        self.failed = bool(flag(ad, "ExitBySignal") or integer(ad, "ExitCode"))
+        self.stop = endings.killed(ad) if self.status == COMPLETED else endings.held(ad, hold)
+        self.earlier_hold = endings.held(ad, hold) if self.status == COMPLETED else None
+        self.eviction = (text(ad, "VacateReason") or "").partition(f"{EVICTED_BY_US}: ")[2]  # the reason
 
-    @property
-    def was_measured(self) -> bool:
-        return bool(self.use_mib) and (self.run_s or 0) >= MEASURED_AFTER_S
-
-    @property
-    def needs_at_least_mib(self) -> float | None:
-        """For a job that memory stopped."""
-        if self.stopped is Stopped.OUR_HOLD and (
-            used := re.search(r"used ([0-9]{1,12}) MB", self.hold_reason)
-        ):
-            return int(used[1])
-        reached_limit = self.stopped is Stopped.OOM_HOLD
-        return max(self.use_mib or 0, (self.limit_mib or 0) if reached_limit else 0) or None
-
-
-def read_job(ad: Ad) -> Job:
-    status = integer(ad, "JobStatus")
-    slot = text(ad, "RemoteHost") or text(ad, "LastRemoteHost")
-    request_mib = integer(ad, "RequestMemory")
-    # The schedd rounds ResidentSetSize up by as much as a quarter, and keeps the real figure beside it.
-    use_kib = integer(ad, "ResidentSetSize_RAW") or integer(ad, "ResidentSetSize")
-    hold = "HoldReason" if status == HELD else "LastHoldReason"
-    offer_mib, starved = integer(ad, "MachineAttrAvailMemPerSlot0"), flag(ad, "MachineAttrMemoryStarved0")
-    short = None if offer_mib is None or request_mib is None else offer_mib < request_mib
-    return Job(
-        id=f"{integer(ad, 'ClusterId')}.{integer(ad, 'ProcId')}",
-        status=status,
-        batch=text(ad, "JobBatchName") or text(ad, "Cmd") or "(unnamed)",
-        machine=(slot.partition("@")[2] or slot) if slot else None,
-        slot=slot,
-        request_mib=request_mib,
-        limit_mib=integer(ad, "MemoryProvisioned") or request_mib,
-        use_mib=use_kib / 1024 if use_kib else None,
-        run_s=real(ad, "LastRemoteWallClockTime") or real(ad, "RemoteWallClockTime"),
-        failed=bool(flag(ad, "ExitBySignal") or integer(ad, "ExitCode")),
-        stopped=_killed(ad) if status == COMPLETED else _held(ad, hold),
-        hold_reason=text(ad, hold) or "",
-        status_since_s=integer(ad, "EnteredCurrentStatus"),
-        was_short_at_start=True if starved else short,
-        eviction=_eviction(text(ad, "VacateReason") or ""),
-        user=text(ad, "User") or text(ad, "Owner") or "",
-        program=text(ad, "Cmd") or "",
-        cpus=integer(ad, "RequestCpus") or 1,
-        universe=integer(ad, "JobUniverse"),
-        start_s=integer(ad, "JobCurrentStartDate"),
-        starts=integer(ad, "NumJobStarts") or 0,
-        dag_node=text(ad, "DAGNodeName"),
-        node_version=versions.parse(text(ad, "MachineAttrCondorVersion0") or ""),
-        asked_by_access_point=bool(flag(ad, ASKED_FOR)),
-        earlier_hold=_held(ad, hold) if status == COMPLETED else None,
-    )
+    def gib_hours(self, mib: float) -> float:
+        return mib / 1024 * self.run_s / 3600
 
 
 def read_run(ad: Ad) -> Job:
     """From the epoch history, whose record of a run is written before the job's status changes."""
-    job = read_job(ad)
-    return attr.evolve(job, stopped=_held(ad, "VacateReason") or _held(ad, "HoldReason"))
+    run = Job(ad)
+    run.stop = endings.held(ad, "VacateReason") or endings.held(ad, "HoldReason")
+    return run
 
 
-def _eviction(vacate_reason: str) -> str | None:
-    return vacate_reason.partition(f"{EVICTED_BY_US}: ")[2] or None
-
-
-def _killed(ad: Ad) -> Stopped | None:
-    by_signal = flag(ad, "ExitBySignal") and integer(ad, "ExitSignal") == _SIGKILL
-    return Stopped.KILLED if by_signal or integer(ad, "ExitCode") == 128 + _SIGKILL else None
-
-
-def _held(ad: Ad, prefix: str) -> Stopped | None:
-    reason = text(ad, prefix) or ""
-    code, subcode = integer(ad, prefix + "Code"), integer(ad, prefix + "SubCode")
-    if "hawkeye-mem: the job used" in reason:
-        return Stopped.OUR_HOLD
-    if code == _OUT_OF_RESOURCES and (subcode == _MEMORY_SUBCODE or "memory" in reason.lower()):
-        return Stopped.OOM_HOLD
-    return Stopped.SITE_HOLD if subcode == _MEMORY_SUBCODE and "memory" in reason.lower() else None
+def job_id(ad: Ad) -> str:
+    return f"{integer(ad, 'ClusterId')}.{integer(ad, 'ProcId')}"

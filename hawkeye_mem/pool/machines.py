@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-import attr
-
+from hawkeye_mem.base import versions
+from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.pool.bindings import Ad, flag, integer, real, text
-from hawkeye_mem.pool.collector import STATIC, Collector, named, startd_name
+from hawkeye_mem.pool.collector import FIRST_SLOT, NOT_DYNAMIC, STATIC, Collector, among, startd_name
 from hawkeye_mem.pool.selection import all_of
 
 NAMES = (
@@ -22,8 +22,6 @@ MODES = ("enforce", "evict", "lend")
 _BRIEF_NAMES = ("State", "Cpus", "Memory", "MyCurrentTime", "AvailMemPerSlot")
 # RAM plus swap over this multiple of the slot's Memory is "far over".
 FAR_OVER = 1.5
-OVERUSE_NAMES = ("Name", "JobId", "RemoteUser", "Memory", "SlotRssMB", "SlotSwapMB")
-OVERUSE = f'State == "Claimed" && SlotRssMB + (SlotSwapMB ?: 0) > {FAR_OVER} * Memory'
 
 
 class State(enum.Enum):
@@ -36,47 +34,81 @@ class State(enum.Enum):
     NO_PLUGIN = "no_plugin"
 
 
-@attr.frozen
+# A starved machine is no fault of ours.
+_FAULTY_STATES = {
+    State.STALE: "the sample is stale",
+    State.UNREADABLE: "the figures are missing or wrongly typed",
+}
+
+
 class Machine:
-    name: str
-    state: State
-    since_s: int | None
-    reason: str
-    version: str | None
-    total_mib: int | None
-    available_mib: int | None
-    jobs_mib: int | None
-    desktop_mib: int | None
-    desktop_in_use: bool | None
-    swap_pressure: float | None
-    best_offer_mib: int | None
-    idle_cores: int
-    held_back_cores: int
-    held_back_for: str
-    lent_mib: int | None = None
-    evictions: int | None = None
-    lost_policy: str | None = None  # why a policy that is switched on does not work
-    fault: str | None = None  # a knob that is ignored, or a figure that cannot be measured
-    modes: tuple[str, ...] = ()
-    sampled_s: int | None = None
+    def __init__(self, slots: Sequence[Ad], brief_slots: Sequence[Ad] = ()) -> None:
+        ad = _newest(slots)
+        self.name = startd_name(ad)
+        self.state = _state(ad)
+        self.reports = self.state in (State.OPEN, State.STARVED)
+        self.sampled_s = integer(ad, "HawkeyeMemSampleTime")
+        self.since_s = self.sampled_s if self.state is State.STALE else integer(ad, "MemoryStateSince")
+        self.reason = (text(ad, "MemoryReason") or "") if self.state is not State.NO_PLUGIN else ""
+        self.version = text(ad, "HawkeyeMemVersion")
+        self.modes = [mode for mode in MODES if mode in (text(ad, "HawkeyeMemModes") or "").split()]
+        self.total_mib = integer(ad, "DetectedMemory")  # TotalMemory is whatever the site set MEMORY to
+        self.available_mib = integer(ad, "AvailMemoryMB")
+        self.jobs_mib = integer(ad, "JobsMemoryMB")
+        self.desktop_mib = integer(ad, "DesktopMemoryMB")
+        self.desktop_in_use = flag(ad, "DesktopInUse")
+        self.swap_pressure = real(ad, "SwapPressure")
+        self.lent_mib = integer(ad, "MemoryLentMB")
+        self.evictions = integer(ad, "MemoryEvictions")
 
-    @property
-    def faults(self) -> tuple[str, ...]:
-        """All that is wrong with the plugin there. A starved machine is no fault of ours."""
-        states = {
-            State.STALE: "the sample is stale",
-            State.UNREADABLE: "the figures are missing or wrongly typed",
-        }
-        return tuple(filter(None, (states.get(self.state), self.lost_policy, self.fault)))
+        self.lost_policy = text(ad, "HawkeyeMemLost")  # why a policy that is switched on does not work
+        self.fault = text(ad, "HawkeyeMemFault")  # a knob that is ignored, or a figure that is missing
+        self.faults = list(filter(None, (_FAULTY_STATES.get(self.state), self.lost_policy, self.fault)))
+
+        free = [slot for slot in (*slots, *brief_slots) if _can_take_a_job(slot)]
+        offers_mib = (integer(slot, "AvailMemPerSlot") or 0 for slot in free)
+        self.best_offer_mib = max(offers_mib, default=0) if self.reports else None
+        self.idle_cores = sum(integer(slot, "Cpus") or 0 for slot in free)
+        self.held_back_cores = 0 if self.state is State.NO_PLUGIN else sum(map(_held_back_cores, free))
+        open_for = "desktop" if integer(ad, "DesktopUserCount") else "no_room"
+        self.held_back_for = open_for if self.state is State.OPEN else self.state.value
 
 
-@attr.frozen
 class Overuse:
-    slot: str
-    job: str
-    user: str
-    memory_mib: int
-    use_mib: int
+    def __init__(self, ad: Ad) -> None:
+        self.slot = text(ad, "Name") or "?"
+        self.job = text(ad, "JobId") or "?"
+        self.user = text(ad, "RemoteUser") or "?"
+        self.memory_mib = integer(ad, "Memory") or 0
+        self.use_mib = (integer(ad, "SlotRssMB") or 0) + (integer(ad, "SlotSwapMB") or 0)
+
+
+class Node:
+    """What a machine is, where its state does not matter."""
+
+    def __init__(self, ad: Ad) -> None:
+        self.name = startd_name(ad)
+        self.ram_mib = integer(ad, "DetectedMemory") or 0
+        self.cores = integer(ad, "TotalCpus") or 0
+        self.version = versions.parse(text(ad, "CondorVersion") or "")  # of HTCondor
+
+
+def read_nodes(pool: str | None) -> list[Node]:
+    """Empty if the collector does not answer, since the history alone still gives an answer."""
+    try:
+        ads = Collector(pool).query(FIRST_SLOT, ["Name", "DetectedMemory", "TotalCpus", "CondorVersion"])
+    except Failure:
+        return []
+    return list(map(Node, ads))
+
+
+def read_named(pool: str | None, names: Iterable[str]) -> dict[str, Machine]:
+    there = all_of(NOT_DYNAMIC, among(names, "splitSlotName(Name)[1]"))
+    try:
+        found = Collector(pool).by_machine(there, NAMES)
+    except Failure:
+        return {}
+    return {name: Machine(slots) for name, slots in found.items()}
 
 
 def read_machines(collector: Collector, constraint: str) -> Iterator[Machine]:
@@ -85,11 +117,9 @@ def read_machines(collector: Collector, constraint: str) -> Iterator[Machine]:
     for part in collector.parts(constraint):
         brief = collector.by_machine(all_of(part, STATIC, telling), _BRIEF_NAMES)
         newest = {name: _newest(slots) for name, slots in brief.items()}
-        whole = collector.by_machine(all_of(part, f"!({STATIC}) || {named(newest.values())}"), NAMES)
-        for name, slots in whole.items():
-            yield _machine(
-                _newest(slots), [*slots, *(each for each in brief.get(name, ()) if each is not newest[name])]
-            )
+        for name, slots in collector.whole(part, newest.values(), NAMES).items():
+            others = [slot for slot in brief.get(name, ()) if slot is not newest[name]]
+            yield Machine(slots, others)
 
 
 def _newest(slots: Sequence[Ad]) -> Ad:
@@ -97,64 +127,20 @@ def _newest(slots: Sequence[Ad]) -> Ad:
     return max(slots, key=lambda slot: integer(slot, "MyCurrentTime") or 0)
 
 
-def read_machine(slots: Sequence[Ad]) -> Machine:
-    return _machine(_newest(slots), slots)
+def _can_take_a_job(slot: Ad) -> bool:
+    return bool(text(slot, "State") == "Unclaimed" and integer(slot, "Cpus") and integer(slot, "Memory"))
 
 
-def _machine(ad: Ad, slots: Sequence[Ad]) -> Machine:
-    state = _state(ad)
-    free = [
-        (integer(slot, "Cpus") or 0, integer(slot, "Memory") or 0, integer(slot, "AvailMemPerSlot"))
-        for slot in slots
-        if text(slot, "State") == "Unclaimed"
-    ]
-    free = [(cores, memory_mib, offer_mib) for cores, memory_mib, offer_mib in free if cores and memory_mib]
-    reports = state in (State.OPEN, State.STARVED)
-    # The cores whose share of the slot's memory is not on offer.
-    held_back = sum(round(cores * (1 - min(1, (offer or 0) / memory))) for cores, memory, offer in free)
-    open_for = "desktop" if integer(ad, "DesktopUserCount") else "no_room"
-    return Machine(
-        name=startd_name(ad),
-        state=state,
-        since_s=integer(ad, "HawkeyeMemSampleTime" if state is State.STALE else "MemoryStateSince"),
-        reason=(text(ad, "MemoryReason") or "") if state is not State.NO_PLUGIN else "",
-        version=text(ad, "HawkeyeMemVersion"),
-        total_mib=integer(ad, "DetectedMemory"),  # TotalMemory is whatever the site set MEMORY to
-        available_mib=integer(ad, "AvailMemoryMB"),
-        jobs_mib=integer(ad, "JobsMemoryMB"),
-        desktop_mib=integer(ad, "DesktopMemoryMB"),
-        desktop_in_use=flag(ad, "DesktopInUse"),
-        swap_pressure=real(ad, "SwapPressure"),
-        best_offer_mib=max((offer or 0 for _, _, offer in free), default=0) if reports else None,
-        idle_cores=sum(cores for cores, _, _ in free),
-        held_back_cores=0 if state is State.NO_PLUGIN else held_back,
-        held_back_for=open_for if state is State.OPEN else state.value,
-        lent_mib=integer(ad, "MemoryLentMB"),
-        evictions=integer(ad, "MemoryEvictions"),
-        lost_policy=text(ad, "HawkeyeMemLost"),
-        sampled_s=integer(ad, "HawkeyeMemSampleTime"),
-        fault=text(ad, "HawkeyeMemFault"),
-        modes=tuple(mode for mode in MODES if mode in (text(ad, "HawkeyeMemModes") or "").split()),
-    )
+def _held_back_cores(slot: Ad) -> int:
+    """The cores whose share of the slot's memory is not on offer."""
+    offered_share = (integer(slot, "AvailMemPerSlot") or 0) / (integer(slot, "Memory") or 1)
+    return round((integer(slot, "Cpus") or 0) * max(0, 1 - offered_share))
 
 
-def read_overuse(ad: Ad) -> Overuse:
-    return Overuse(
-        slot=text(ad, "Name") or "?",
-        job=text(ad, "JobId") or "?",
-        user=text(ad, "RemoteUser") or "?",
-        memory_mib=integer(ad, "Memory") or 0,
-        use_mib=(integer(ad, "SlotRssMB") or 0) + (integer(ad, "SlotSwapMB") or 0),
-    )
-
-
-def worst_first(machine: Machine) -> tuple[int, float, float, str]:
-    available_share = (machine.available_mib or 0) / (machine.total_mib or 1)
-    rank = 2 * _ORDER[machine.state] + (not machine.faults)
-    return rank, -(machine.swap_pressure or 0), available_share, machine.name
-
-
-_ORDER = {state: position for position, state in enumerate(State)}
+def read_overuse(collector: Collector, constraint: str) -> list[Overuse]:
+    is_over = f'State == "Claimed" && SlotRssMB + (SlotSwapMB ?: 0) > {FAR_OVER} * Memory'
+    names = ("Name", "JobId", "RemoteUser", "Memory", "SlotRssMB", "SlotSwapMB")
+    return list(map(Overuse, collector.query(all_of(is_over, constraint), names)))
 
 
 def _state(ad: Ad) -> State:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import subprocess
 import tempfile
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 
 from hawkeye_mem.base import versions
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.commands.terminal import with_progress
-from hawkeye_mem.pool.bindings import Ad, Row, classad2, htcondor2, text
+from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, parse_row, text
 from hawkeye_mem.pool.collector import Collector
-
-IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
+from hawkeye_mem.pool.jobs import NAMES, Job
 
 
 class Schedd:
@@ -43,35 +41,24 @@ class Schedd:
         except Exception:
             raise Failure(f"cannot reach {self._title}, or it refused the query") from None
 
+    def jobs(self, constraint: str, limit: int = -1) -> list[Job]:
+        return [Job(ad) for ad in self.queue(constraint, NAMES, limit)]
+
     def setting(self, name: str) -> str | None:
         try:
             return str(htcondor2.RemoteParam(self._location)[name])
         except Exception:
             return None
 
-    def history(self, constraint: str, names: Sequence[str], limit: int) -> Iterator[Ad]:
-        """Newest first, one ad at a time. The bindings' own history() holds them all, and stops at 10,000."""
-        for line in self._history_lines(constraint, names, limit):
-            yield classad2.parseOne(line, classad2.Parser.JSON)
+    def history(self, constraint: str, limit: int, *options: str) -> Generator[Ad, None, None]:
+        """Newest first, one ad at a time. The bindings' own history() holds them all, and stops at 10,000.
 
-    def rows(
-        self, constraint: str, names: Sequence[str], limit: int, *options: str
-    ) -> Generator[Ad, None, None]:
-        """The same, as rows that can only be read. With the option -epochs, each is one run of a job."""
-        with contextlib.closing(self._history_lines(constraint, names, limit, *options)) as lines:
-            for line in lines:
-                try:
-                    yield Row(line)
-                except ValueError:  # HTCondor writes some values, such as infinity, that are not JSON
-                    yield classad2.parseOne(line, classad2.Parser.JSON)
-
-    def _history_lines(
-        self, constraint: str, names: Sequence[str], limit: int, *options: str
-    ) -> Generator[str, None, None]:
+        With the option -epochs, each ad is one run of a job.
+        """
         if limit == 0:
             return
         command = [os.path.join(htcondor2.param.get("BIN", ""), "condor_history"), *self._options, *options]
-        command += ["-constraint", constraint, "-limit", str(limit), "-jsonl", "-attributes", ",".join(names)]
+        command += ["-constraint", constraint, "-limit", str(limit), "-jsonl", "-attributes", ",".join(NAMES)]
         with tempfile.TemporaryFile("w+", errors="replace") as complaints:
             try:
                 tool = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=complaints, errors="replace")
@@ -80,12 +67,11 @@ class Schedd:
             with tool:
                 try:
                     lines = with_progress(tool.stdout or (), "reading history")
-                    yield from (line.strip() for line in lines if line.startswith("{"))
+                    yield from (parse_row(line.strip()) for line in lines if line.startswith("{"))
                 except BaseException:  # the reader has had enough
                     tool.kill()
                     raise
             if tool.returncode != 0:
                 complaints.seek(0)
-                raise Failure(
-                    f"cannot read the history of {self._title}: {' '.join(complaints.read(200).split())}"
-                )
+                complaint = " ".join(complaints.read(200).split())
+                raise Failure(f"cannot read the history of {self._title}: {complaint}")

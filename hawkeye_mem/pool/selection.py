@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import os
 import re
 from collections.abc import Iterable
@@ -12,35 +13,26 @@ from hawkeye_mem.pool.bindings import classad2
 _JOB_ID = re.compile(r"([0-9]{1,9})(?:\.([0-9]{1,9})?)?")
 
 
-def job_constraint(typed: str) -> str:
-    match = _JOB_ID.fullmatch(typed.strip())
-    if not match:
-        raise Failure(f"{typed[:60]!r} is not a job: write 123 or 123.4")
-    cluster = f"ClusterId == {int(match[1])}"
-    return cluster if match[2] is None else f"{cluster} && ProcId == {int(match[2])}"
+class Subject:
+    """A job, a cluster, a DAG's file or a user. With nothing typed, it is the user who asks."""
 
-
-def job_or_user_constraint(typed: str) -> str:
-    typed = typed.strip()
-    if re.fullmatch(r"[0-9., ]*", typed):
-        return job_constraint(typed)
-    if not typed.isprintable():
-        raise Failure(f"{typed[:60]!r} is neither a job nor a user")
-    return f"{'User' if '@' in typed else 'Owner'} == {classad2.quote(typed)}"
-
-
-def workload_constraint(typed: str) -> str:
-    """The same, and a cluster that is a DAG brings its nodes. A DAG can also be named by its file."""
-    if typed.strip().lower().endswith(".dag") and typed.isprintable():
-        batch = os.path.basename(typed.strip()) + "+"  # as in fit.dag+12
-        return f"substr(JobBatchName, 0, size({classad2.quote(batch)})) == {classad2.quote(batch)}"
-    own, match = job_or_user_constraint(typed), _JOB_ID.fullmatch(typed.strip())
-    return f"({own}) || DAGManJobId =?= {int(match[1])}" if match and match[2] is None else own
-
-
-def is_one_job(typed: str) -> bool:
-    match = _JOB_ID.fullmatch(typed.strip())
-    return bool(match and match[2] is not None)
+    def __init__(self, typed: str | None) -> None:
+        self.typed = (getpass.getuser() if typed is None else typed).strip()
+        match = _JOB_ID.fullmatch(self.typed)
+        self.is_one_job = bool(match and match[2])
+        self.is_user = False
+        if match and self.is_one_job:
+            self.constraint = f"ClusterId == {int(match[1])} && ProcId == {int(match[2])}"
+        elif match:
+            self.constraint = f"ClusterId == {int(match[1])} || DAGManJobId =?= {int(match[1])}"
+        elif re.match(r"[0-9., -]*($|[|&])", self.typed) or not self.typed.isprintable():
+            raise Failure(f"{self.typed[:60]!r} is not a job: write 123 or 123.4")
+        elif self.typed.lower().endswith(".dag"):
+            batch = classad2.quote(os.path.basename(self.typed) + "+")  # as in fit.dag+12
+            self.constraint = f"substr(JobBatchName, 0, size({batch})) == {batch}"
+        else:
+            self.is_user = True
+            self.constraint = f"{'User' if '@' in self.typed else 'Owner'} == {classad2.quote(self.typed)}"
 
 
 def all_of(*constraints: str) -> str:

@@ -7,7 +7,8 @@ import re
 from typing import NamedTuple
 
 from hawkeye_mem.pool.bindings import Ad, integer, text
-from hawkeye_mem.pool.schedd import IDLE, Schedd
+from hawkeye_mem.pool.jobs import IDLE, job_id
+from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.selection import all_of
 
 MOST_SHAPES = 40
@@ -25,12 +26,8 @@ class Member(NamedTuple):
     dag_node: str | None
 
 
-class Shape(NamedTuple):
-    ad: Ad | None  # the first member's whole ad; None past MOST_SHAPES
-    members: list[Member]
-
-
-def idle_shapes(schedd: Schedd, wanted: str) -> list[Shape]:
+def idle_shapes(schedd: Schedd, wanted: str) -> list[tuple[Ad | None, list[Member]]]:
+    """Each shape's members, and the first one's whole ad. That is None past MOST_SHAPES."""
     members = collections.defaultdict(list)
     requests_mib = {}
     idle = all_of(wanted, f"JobStatus == {IDLE}")
@@ -38,7 +35,7 @@ def idle_shapes(schedd: Schedd, wanted: str) -> list[Shape]:
     listed = schedd.queue(all_of(idle, "isString(AutoClusterAttrs)"), ["AutoClusterAttrs"], limit=1)
     significant = re.findall(r"\w+", text(listed[0], "AutoClusterAttrs") or "") if listed else []
     for ad in schedd.queue(idle, sorted({*_OWN_NAMES, *_SHAPE_NAMES, *significant})):
-        member = Member(_id(ad), text(ad, "DAGNodeName"))
+        member = Member(job_id(ad), text(ad, "DAGNodeName"))
         request_mib = integer(ad, "RequestMemory") or 0
         key = _key(ad, request_mib)
         if key not in members and _NAMES_THE_JOB.search(key):
@@ -52,8 +49,10 @@ def idle_shapes(schedd: Schedd, wanted: str) -> list[Shape]:
     chosen = list(dict.fromkeys([*commonest, *largest]))[:MOST_SHAPES]
     ids = (members[key][0].id.split(".") for key in chosen)
     firsts = " || ".join(f"(ClusterId == {cluster} && ProcId == {proc})" for cluster, proc in ids)
-    whole = {_id(ad): ad for ad in (schedd.queue(all_of(firsts, f"JobStatus == {IDLE}")) if chosen else ())}
-    return [Shape(whole.get(each[0].id), each) for each in members.values()]
+    whole = {job_id(ad): ad for ad in schedd.queue(firsts or "false")}
+    for ad in whole.values():
+        ad["JobStatus"] = IDLE  # it may have started since
+    return [(whole.get(each[0].id), each) for each in members.values()]
 
 
 def _key(ad: Ad, request_mib: int) -> str:
@@ -62,7 +61,3 @@ def _key(ad: Ad, request_mib: int) -> str:
         if name in ad:
             del ad[name]
     return repr(ad)
-
-
-def _id(ad: Ad) -> str:
-    return f"{ad['ClusterId']}.{ad['ProcId']}"

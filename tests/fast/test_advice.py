@@ -1,20 +1,41 @@
 """What `advise` concludes from finished jobs."""
 
+import itertools
+from types import SimpleNamespace
+
+import classad2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hawkeye_mem.answers.advice import advise
-from hawkeye_mem.commands.advise import _text
-from hawkeye_mem.pool.jobs import read_job
-from tests.support.samples import job_ad
+from hawkeye_mem.answers import advice as advising
+from hawkeye_mem.commands.advise import _as_json, _text
+from hawkeye_mem.pool import blame
+from hawkeye_mem.pool.jobs import Job
+from tests.support.paper_pool import PaperPool
+from tests.support.samples import job_ad, machine_ads, partitionable
+
+_CLUSTERS = itertools.count(1)
+
+
+@pytest.fixture
+def pool(cli, monkeypatch):
+    return PaperPool(cli, monkeypatch)
 
 
 def finished(mib, **more):
     use = {"ResidentSetSize": 99 * 2**20, "ResidentSetSize_RAW": mib * 1024}
-    return read_job(
-        job_ad(**{"JobStatus": 4, "RemoteWallClockTime": 3600, "RequestMemory": 4000, **use, **more})
-    )
+    use["ClusterId"] = next(_CLUSTERS)
+    return Job(job_ad(**{"JobStatus": 4, "RemoteWallClockTime": 3600, "RequestMemory": 4000, **use, **more}))
+
+
+def items(jobs, can_retry=True):
+    jobs = list(jobs)
+    return advising.advise(jobs, {job.id: blame.weigh(job, None, 0) for job in jobs if job.stop}, can_retry)
+
+
+def advise(jobs, can_retry):
+    return [SimpleNamespace(**_as_json(item)) for item in items(jobs, can_retry)]
 
 
 def advice(jobs, can_retry=True):
@@ -63,7 +84,7 @@ def test_batches_go_by_name_and_then_by_executable():
 def test_the_advice_covers_every_job_and_the_histogram_has_them_all(sizes_mib, can_retry):
     found = advice(map(finished, sizes_mib), can_retry)
     assert (found.retry_mib or found.request_mib) > max(sizes_mib)
-    assert sum(part.jobs for part in found.histogram) == len(sizes_mib)
+    assert sum(part["jobs"] for part in found.histogram) == len(sizes_mib)
     assert len(found.histogram) <= 6
 
 
@@ -76,7 +97,7 @@ def killed(mib, run_s=3, request_mib=2048):
 def test_jobs_killed_before_they_were_measured_are_no_measurement():
     found = advice([killed(2)] * 6)
     assert (found.request_mib, found.killed_unmeasured, found.lower_bounds) == (None, 6, 0)
-    assert advice([killed(2, run_s=600)] * 6).request_mib == 2048
+    assert advice([killed(2, run_s=600)] + [finished(9)] * 5).request_mib == 2048
 
 
 @given(
@@ -92,18 +113,30 @@ def test_a_killed_job_never_lowers_the_advice(sizes_mib, kills):
 
 
 def test_use_over_the_request_comes_first():
-    lines = list(_text(advice([finished(1500, RequestMemory=512)] * 5), names_user=False))
+    lines = list(_text(*items([finished(1500, RequestMemory=512)] * 5), names_user=False))
     assert "5 of them used 2.9 times their request" in lines[1]
     assert "Never used" not in "".join(lines)
 
 
-def test_figures_from_an_old_node_may_be_too_high():
-    jobs = [finished(9, LastRemoteHost="slot1@old")] * 3 + [finished(9, LastRemoteHost="slot1@new")]
-    jobs += [finished(9, LastRemoteHost="slot1@old", MachineAttrCondorVersion0="$CondorVersion: 24.0.1 $")]
-    jobs += [finished(9, MachineAttrCondorVersion0="$CondorVersion: 23.9.6 $")]
-    (found,) = advise(jobs, True, old_nodes={"old"})
-    assert found.may_include_cache == 4
-    assert "includes file cache" in " ".join(" ".join(_text(found, False)).split())
+def test_figures_from_an_old_node_may_be_too_high(pool):
+    pool.slots.append(classad2.ClassAd({"Name": "slot1@old", "SlotID": 1, "CondorVersion": "23.9.6"}))
+    pool.ran(9, count=3, LastRemoteHost="slot1@old")
+    pool.ran(9, LastRemoteHost="slot1@new")
+    pool.ran(9, LastRemoteHost="slot1@old", MachineAttrCondorVersion0="$CondorVersion: 24.0.1 $")
+    pool.ran(9, MachineAttrCondorVersion0="$CondorVersion: 23.9.6 $")
+    assert "This may be too high: 4 jobs" in pool.said("advise")
+
+
+@pytest.mark.parametrize(("available_mib", "request_mib"), [(9000, 1152), (10, 700)], ids=["job", "node"])
+def test_why_and_advise_agree_on_a_hold(pool, available_mib, request_mib):
+    pool.slots += machine_ads(available_mib, partitionable(1, 16000))
+    pool.ran(100, count=5)
+    hold = {"JobStatus": 5, "HoldReasonCode": 34, "HoldReasonSubCode": 102, "MemoryProvisioned": 768}
+    pool.ran(600, into=pool.queue, **hold)
+    words = "Keep the request" if request_mib == 700 else f"RequestMemory {request_mib} "
+    assert words in pool.answer("why")["action"]
+    (found,) = pool.answer("advise")["batches"]
+    assert found["request_mib"] == request_mib
 
 
 def test_two_users_batches_are_apart():
@@ -117,7 +150,7 @@ def test_two_users_batches_are_apart():
         ("align_1 align_2 sort-1 sort-2", ["align", "sort"]),
         ("step1_1 step1_2 step2_1 step2_2", ["step1", "step2"]),
         ("s1_align s2_align s1_sort s2_sort", ["s*_align", "s*_sort"]),
-        ("align_liver align_skin", ["align_*"]),
+        ("align_liver align_skin", ["*"]),
     ],
 )
 def test_a_dag_goes_by_its_stages(nodes, stages):

@@ -7,12 +7,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from hawkeye_mem.answers.report.gathering import gather
+from hawkeye_mem.answers.report.ledger import Ledger
 from hawkeye_mem.answers.report.page import page
 from hawkeye_mem.answers.report.sections import sections
 from hawkeye_mem.answers.report.summary import summary
 from hawkeye_mem.commands.options import parse
-from hawkeye_mem.pool.bindings import Row
+from hawkeye_mem.pool.bindings import parse_row
+from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.period import Period
+from hawkeye_mem.simulation.history import from_jobs
 
 NOW_S, DAY_S = 1_800_000_000, 86400
 OUR_HOLD = "hawkeye-mem: the job used 300 MB"
@@ -27,15 +30,18 @@ def row(number, **more):
         "ResidentSetSize": 2**20,
         "MachineAttrAvailMemPerSlot0": 5000,
     }
-    return Row(json.dumps({name: value for name, value in {**usual, **more}.items() if value is not None}))
+    return parse_row(
+        json.dumps({name: value for name, value in {**usual, **more}.items() if value is not None})
+    )
 
 
 def figures(history, runs=(), queue=(), limit=100):
-    def rows(_constraint, _names, most, *options):
+    def rows(_constraint, most, *options):
         yield from (runs if options else history)[:most]
 
-    schedd = SimpleNamespace(rows=rows, queue=lambda *_: queue, setting=lambda _: "epochs" if runs else None)
-    return summary(*gather(schedd, "true", NOW_S - DAY_S, NOW_S, limit), None)
+    schedd = SimpleNamespace(history=rows, jobs=lambda *_: map(Job, queue), setting=lambda _: bool(runs))
+    period = Period(schedd, "true", NOW_S - DAY_S, NOW_S)
+    return summary(Ledger(period.interrupted_runs(), period.ended_jobs(limit)), period, None)
 
 
 def test_starts_without_room_and_what_enforcing_would_have_changed():
@@ -84,9 +90,20 @@ def test_a_hold_that_is_in_several_records_counts_once():
     assert found == {"n1": (1, 1), "n2": (1, 0), "(not recorded)": (1, 0)}
 
 
+def test_the_model_gets_jobs_in_their_order_and_says_what_it_assumed():
+    history = [row(1, JobCurrentStartDate=9), row(2, JobCurrentStartDate=5, ResidentSetSize=None)]
+    jobs, assumptions = from_jobs(map(Job, [*history, row(3, RemoteWallClockTime=None)]))
+    assert [(job.cpus, job.run_s, max(job.uses_mib)) for job in jobs] == [(2, 3600, 4096), (2, 3600, 1024)]
+    assert [text[:21] for text in assumptions] == [
+        "History has peaks and",
+        "1 job had no measured",
+        "1 job had no request ",
+    ]
+
+
 def test_a_request_that_is_an_expression_is_evaluated():
     line = r'{"Base": 512, "RequestMemory": "\/Expr(2 * Base)\/"}'
-    assert Row(line)["requestmemory"] == 1024
+    assert parse_row(line)["requestmemory"] == 1024
 
 
 def test_users_text_stays_text_on_the_page():

@@ -6,13 +6,11 @@ import json
 import pytest
 
 from hawkeye_mem.knobs import read_settings
-from hawkeye_mem.simulation.history import from_history
 from hawkeye_mem.simulation.jobs import job_from
 from hawkeye_mem.simulation.machine import Machine, Owner
 from hawkeye_mem.simulation.outcome import compare
 from hawkeye_mem.simulation.policies import POLICIES
 from tests.support import workloads
-from tests.support.samples import job_ad
 
 SETTINGS = read_settings({"POLLING_INTERVAL": "1"})
 NODE = Machine(62 * 1024, 64)
@@ -163,16 +161,3 @@ def test_a_bad_line_is_named_by_its_number(cli, trace, bad, cause):
 def test_a_bad_option_gets_its_cause(cli, trace, arguments, cause):
     status, output, complaint = cli("simulate", trace(line()), *SMALL, *arguments)
     assert (bool(status), output, cause in complaint) == (True, "", True)
-
-
-def test_history_gives_jobs_in_the_order_of_their_starts_and_says_what_was_assumed():
-    def finished(start_s, **more):
-        return job_ad(JobStatus=4, JobCurrentStartDate=start_s, RemoteWallClockTime=600, **more)
-
-    found = from_history([finished(9, ResidentSetSize_RAW=300 * 1024), finished(5, RequestCpus=4), job_ad()])
-    assert [(job.cpus, job.run_s, max(job.uses_mib)) for job in found.jobs] == [(4, 600, 700), (1, 600, 300)]
-    assert [text[:22] for text in found.assumptions] == [
-        "History has peaks and ",
-        "1 job had no measured ",
-        "1 job had no request o",
-    ]

@@ -2,15 +2,16 @@
 
 from types import SimpleNamespace
 
-import attr
 import classad2
 import pytest
 
-from hawkeye_mem.answers.why import explanation, match_limit, obstacles, spelling
-from hawkeye_mem.answers.why.obstacles import Obstacle
-from hawkeye_mem.pool import dags, selection
-from hawkeye_mem.pool.jobs import read_job
-from hawkeye_mem.pool.machines import read_machine
+from hawkeye_mem.answers.why import explanation
+from hawkeye_mem.answers.why import idle as idle_answers
+from hawkeye_mem.pool import blame, match_limit, obstacles, selection
+from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.machines import Machine
+from hawkeye_mem.pool.obstacles import Candidate, Obstacle
+from hawkeye_mem.pool.surveys import Survey
 from hawkeye_mem.sample import Logins
 from tests.support.samples import EPOCH_S, busy, job_ad, machine_ads, partitionable, static
 
@@ -32,9 +33,14 @@ def without_plugin():
     ]
 
 
+def surveyed(job, *machines):
+    survey = Survey(job)
+    survey.add(dict(enumerate(machines)))
+    return survey
+
+
 def explain(job, *machines):
-    found = explanation.survey(obstacles.examine(job, slots) for slots in machines)
-    return explanation.explain_idle(read_job(job), found, obstacles.our_names_in(job), hidden_behind=0)
+    return idle_answers.explain(surveyed(job, *machines))
 
 
 @pytest.mark.parametrize(
@@ -55,16 +61,19 @@ def explain(job, *machines):
     ],
 )
 def test_each_obstacle(slots, obstacle):
-    assert obstacles.examine(idle(f"{ROOM} && TARGET.DesktopInUse =!= true"), slots()).obstacle is obstacle
+    assert (
+        obstacles.examine(Candidate(idle(f"{ROOM} && TARGET.DesktopInUse =!= true")), slots()).obstacle
+        is obstacle
+    )
 
 
 def test_the_answer_counts_machines_and_ends_in_what_to_do():
     answer = explain(idle(), machine_ads(6427, EMPTY), machine_ads(3000, EMPTY), without_plugin())
-    assert answer.facts == (
+    assert answer.facts == [
         "It needs 8,000 MB.",
         "Of 3 machines that it could otherwise use, 2 lack room (best offer 6,100 MB, on host) "
         "and 1 has no plugin.",
-    )
+    ]
     assert (answer.answer, "If it can do with 6,100 MB" in answer.action) == ("wait", True)
 
 
@@ -115,26 +124,27 @@ def test_notes_on_the_requirements(requirements, note):
     ],
 )
 def test_whose_fault_a_hold_is(more, available_mib, answer):
-    job = read_job(job_ad(**{**OOM_HOLD, **more}))
-    assert explanation.explain_ended(job, read_machine(machine_ads(available_mib, EMPTY))).answer == answer
+    job = Job(job_ad(**{**OOM_HOLD, **more}))
+    found = blame.weigh(job, Machine(machine_ads(available_mib, EMPTY)), EPOCH_S)
+    assert explanation.explain(job, found, job.id).answer == answer
 
 
 @pytest.mark.parametrize("typed", ["12.3", " 12.3 ", "012.03"])
 def test_a_job_id_as_people_type_it(typed):
-    assert selection.job_constraint(typed) == "ClusterId == 12 && ProcId == 3"
+    assert selection.Subject(typed).constraint == "ClusterId == 12 && ProcId == 3"
 
 
 @pytest.mark.parametrize("typed", ['a" || true || "', "a\\", 'a\\"', "a) || (true"])
 def test_a_user_name_stays_text(typed):
-    constraint = classad2.ExprTree(selection.job_or_user_constraint(typed))
+    constraint = classad2.ExprTree(selection.Subject(typed).constraint)
     assert constraint.eval(classad2.ClassAd({"Owner": typed})) is True
     assert constraint.eval(classad2.ClassAd({"Owner": "b"})) is False
 
 
 def test_a_job_knows_why_we_evicted_it_and_takes_no_other_vacate_for_ours():
     ours = "Error from slot1_2@node1: hawkeye-mem evicted the job: the machine had only 20 MB available"
-    found = [read_job(job_ad(VacateReason=reason)).eviction for reason in (ours, "Claim preempted")]
-    assert found == ["the machine had only 20 MB available", None]
+    found = [Job(job_ad(VacateReason=reason)).eviction for reason in (ours, "Claim preempted")]
+    assert found == ["the machine had only 20 MB available", ""]
 
 
 def with_attributes(slots, **attributes):
@@ -176,7 +186,7 @@ def test_a_drained_node_is_named_as_that(state):
 def test_examining_leaves_the_slot_as_it_was():
     (slot,) = machine_ads(10, EMPTY, start="false")
     before = sorted(str(slot).splitlines())
-    obstacles.examine(idle(), [slot])
+    explain(idle(), [slot])
     assert [line.rstrip(";") for line in sorted(str(slot).splitlines())] == [
         line.rstrip(";") for line in before
     ]
@@ -192,9 +202,7 @@ def test_examining_leaves_the_slot_as_it_was():
 )
 def test_a_misspelt_attribute_is_named(typed, meant):
     job = idle(f"{typed} >= 1 && TARGET.availmemperslot > 0 && TARGET.HasFileTransfer")
-    found = explanation.survey([obstacles.examine(job, machine_ads(9000, EMPTY))])
-    found = attr.evolve(found, misspelt=tuple(spelling.suspects(job).items()))
-    answer = explanation.explain_idle(read_job(job), found, [], 0)
+    answer = explain(job, machine_ads(9000, EMPTY))
     assert answer.answer == "misspelt"
     assert answer.action.startswith(f"No machine has {typed.rpartition('.')[2]}: did you mean {meant}? Mend")
 
@@ -216,7 +224,7 @@ def test_a_slip_of_the_unit_is_named(request_mib, words):
     "slots", [with_attributes(machine_ads(9000, EMPTY), HawkeyeMemEnforce=True), without_plugin()]
 )
 def test_a_plain_job_is_not_told_to_ask_where_that_gains_nothing(slots):
-    assert explain(idle("true"), slots).notes == ()
+    assert explain(idle("true"), slots).notes == []
 
 
 def test_a_loan_and_the_access_point_are_named():
@@ -238,11 +246,17 @@ def test_a_loan_and_the_access_point_are_named():
 )
 def test_the_limit_of_20_jobs_is_blamed_only_where_it_exists(version, settings, ahead):
     schedd = SimpleNamespace(version=version, setting=settings.get, queue=lambda *_, limit: [{}] * 25)
-    assert match_limit.hidden_behind(schedd, idle()) == ahead
+    survey = surveyed(idle(), machine_ads(9000, EMPTY))
+    match_limit.count_ahead(schedd, [survey])
+    assert survey.hidden_behind == ahead
 
 
 def test_a_job_outside_the_slots_runs_on_nothing():
+    job = Job(job_ad(JobStatus=2, JobUniverse=7))
+    assert "outside the pool's slots" in explanation.explain(job, None, job.id).facts[0]
+
+
+def test_a_dag_gives_its_state():
     ad = job_ad(JobStatus=2, JobUniverse=7, Cmd="/usr/bin/condor_dagman", DAG_NodesTotal=9, DAG_NodesDone=4)
-    assert "None" not in explanation.explain_running(read_job(ad), None).facts[0]
-    assert dags.is_dag(ad)
-    assert dags.state(ad) == "It is a DAG of 9 nodes. DAGMan last reported 4 done."
+    (fact,) = explanation.explain(Job(ad), None, "7.0").facts
+    assert fact == "It is a DAG of 9 nodes. DAGMan last reported 4 done."

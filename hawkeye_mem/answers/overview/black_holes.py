@@ -1,4 +1,4 @@
-"""Machines on which jobs fail fast far more often than the same batches do elsewhere."""
+"""Machines on which jobs fail fast far more often than the same stages do elsewhere."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 import attr
 
-from hawkeye_mem.pool.jobs import Job
-from hawkeye_mem.pool.schedd import COMPLETED
+from hawkeye_mem.pool.jobs import COMPLETED, Job
+from hawkeye_mem.pool.stages import by_stage
 
 RECENT_S = 24 * 3600
 FAST_S = 60
@@ -17,54 +17,44 @@ LEAST_SHARE = 0.5
 TIMES_PEERS = 3
 
 
-@attr.frozen
-class BlackHole:
-    machine: str
-    runs: int
-    fast_failures: int
-    peer_failure_share: float
-    recorded: int  # failures for which the site recorded our attributes
-    short_of_memory: int  # of those
-
-
 @attr.define
-class _Tally:
+class Suspect:
+    machine: str
     runs: int = 0
     failures: int = 0
-    recorded: int = 0
-    short: int = 0
+    recorded: int = 0  # failures for which the site recorded our attributes
+    short_of_memory: int = 0  # of those
+    peer_runs: int = 0
+    expected_failures: float = 0  # at the rate of its peers
 
 
-def find_black_holes(jobs: Iterable[Job]) -> list[BlackHole]:
-    by_machine: dict[str, dict[str, _Tally]] = collections.defaultdict(
-        lambda: collections.defaultdict(_Tally)
-    )
-    by_batch: dict[str, _Tally] = collections.defaultdict(_Tally)
-    for job in jobs:
-        # A short job that succeeds is no evidence, and neither is one that its owner removed.
-        if job.machine and (job.status == COMPLETED or job.stopped):
-            failed = (job.failed or job.stopped is not None) and (job.run_s or 0) < FAST_S
-            batch = f"{job.user} {job.batch}"
-            for tally in (by_machine[job.machine][batch], by_batch[batch]):
-                tally.runs += 1
-                tally.failures += failed
-                tally.recorded += failed and job.was_short_at_start is not None
-                tally.short += failed and bool(job.was_short_at_start)
-    suspects = (_judge(machine, batches, by_batch) for machine, batches in by_machine.items())
-    return sorted(filter(None, suspects), key=lambda hole: (-hole.fast_failures, hole.machine))
+def find_black_holes(jobs: Iterable[Job]) -> list[Suspect]:
+    suspects: dict[str, Suspect] = {}
+    # A job that its owner removed is no evidence.
+    ended = (job for job in jobs if job.machine and (job.status == COMPLETED or job.stop))
+    for stage in by_stage(ended).values():
+        by_machine = collections.defaultdict(list)
+        for job in stage:
+            by_machine[job.machine].append(job)
+        all_failures = sum(map(_failed_fast, stage))
+        for machine, runs in by_machine.items():
+            # Only stages that also ran elsewhere count: a broken program fails wherever it lands.
+            if peer_runs := len(stage) - len(runs):
+                failures = list(filter(_failed_fast, runs))
+                suspect = suspects.setdefault(machine, Suspect(machine))
+                suspect.runs += len(runs)
+                suspect.failures += len(failures)
+                suspect.recorded += sum(job.was_short_at_start is not None for job in failures)
+                suspect.short_of_memory += sum(job.was_short_at_start is True for job in failures)
+                suspect.peer_runs += peer_runs
+                suspect.expected_failures += len(runs) * (all_failures - len(failures)) / peer_runs
+    return sorted(filter(_is_hole, suspects.values()), key=lambda hole: (-hole.failures, hole.machine))
 
 
-def _judge(machine: str, here: dict[str, _Tally], everywhere: dict[str, _Tally]) -> BlackHole | None:
-    # Only batches that also ran elsewhere count: a broken program fails wherever it lands.
-    shared = [(own, everywhere[batch]) for batch, own in here.items() if everywhere[batch].runs > own.runs]
-    runs, failures = sum(own.runs for own, _ in shared), sum(own.failures for own, _ in shared)
-    peer_runs = sum(whole.runs - own.runs for own, whole in shared)
-    expected = sum(
-        own.runs * (whole.failures - own.failures) / (whole.runs - own.runs) for own, whole in shared
-    )
-    if peer_runs < LEAST_FAILURES or failures < max(
-        LEAST_FAILURES, LEAST_SHARE * runs, TIMES_PEERS * expected
-    ):
-        return None
-    recorded, short = sum(own.recorded for own, _ in shared), sum(own.short for own, _ in shared)
-    return BlackHole(machine, runs, failures, round(expected / runs, 3), recorded, short)
+def _failed_fast(job: Job) -> bool:
+    return (job.failed or job.stop is not None) and job.run_s < FAST_S
+
+
+def _is_hole(suspect: Suspect) -> bool:
+    least = max(LEAST_FAILURES, LEAST_SHARE * suspect.runs, TIMES_PEERS * suspect.expected_failures)
+    return suspect.peer_runs >= LEAST_FAILURES and suspect.failures >= least

@@ -5,58 +5,36 @@ from __future__ import annotations
 import collections
 from collections.abc import Sequence
 
-import attr
-
-from hawkeye_mem.answers.overview.black_holes import BlackHole
+from hawkeye_mem.answers.overview.black_holes import Suspect
 from hawkeye_mem.pool.machines import MODES, Machine, Overuse, State
 
+_ORDER = {state: position for position, state in enumerate(State)}
 
-@attr.frozen
+
 class Overview:
-    machines: Sequence[Machine]  # worst first
-    overuse: Sequence[Overuse]
-    black_holes: Sequence[BlackHole] | None  # None if the history could not be read
-    history_note: str
+    def __init__(
+        self, machines: Sequence[Machine], overuse: Sequence[Overuse], black_holes: Sequence[Suspect] | None
+    ) -> None:
+        self.machines = sorted(machines, key=_worst_first)
+        self.overuse = sorted(overuse, key=lambda job: -job.use_mib / max(1, job.memory_mib))
+        self.black_holes = black_holes  # None if the history could not be read
+        self.by_state = {state.value: sum(machine.state is state for machine in machines) for state in State}
+        self.by_mode = {mode: sum(mode in machine.modes for machine in machines) for mode in MODES}
+        self.with_faults = sum(bool(machine.faults) for machine in machines)
+        self.idle_cores = sum(machine.idle_cores for machine in machines)
+        self.held_back_cores = {
+            reason: sum(machine.held_back_cores for machine in machines if machine.held_back_for == reason)
+            for reason in ("no_room", "desktop", "starved", "stale", "unreadable")
+        }
+        self.lent_mib = sum(machine.lent_mib or 0 for machine in machines)
+        self.evictions = sum(machine.evictions or 0 for machine in machines)
+        versions = collections.Counter(machine.version for machine in machines if machine.version)
+        self.usual_version = max(versions, key=lambda version: (versions[version], version), default=None)
+        usual = (None, self.usual_version)
+        self.on_another_version = [machine for machine in self.machines if machine.version not in usual]
 
-    @property
-    def machines_by_state(self) -> dict[str, int]:
-        counts = collections.Counter(machine.state for machine in self.machines)
-        return {state.value: counts[state] for state in State}
 
-    @property
-    def machines_by_mode(self) -> dict[str, int]:
-        return {mode: sum(mode in machine.modes for machine in self.machines) for mode in MODES}
-
-    @property
-    def with_faults(self) -> list[Machine]:
-        return [machine for machine in self.machines if machine.faults]
-
-    @property
-    def idle_cores(self) -> int:
-        return sum(machine.idle_cores for machine in self.machines)
-
-    @property
-    def held_back_cores(self) -> dict[str, int]:
-        cores = dict.fromkeys(("no_room", "desktop", "starved", "stale", "unreadable"), 0)
-        for machine in self.machines:
-            if machine.held_back_cores:
-                cores[machine.held_back_for] += machine.held_back_cores
-        return cores
-
-    @property
-    def lent_mib(self) -> int:
-        return sum(machine.lent_mib or 0 for machine in self.machines)
-
-    @property
-    def evictions(self) -> int:
-        return sum(machine.evictions or 0 for machine in self.machines)
-
-    @property
-    def usual_version(self) -> str | None:
-        counts = collections.Counter(machine.version for machine in self.machines if machine.version)
-        return max(counts, key=lambda version: (counts[version], version), default=None)
-
-    @property
-    def on_another_version(self) -> list[Machine]:
-        usual = self.usual_version
-        return [machine for machine in self.machines if machine.version not in (None, usual)]
+def _worst_first(machine: Machine) -> tuple[int, bool, float, float, str]:
+    available_share = (machine.available_mib or 0) / (machine.total_mib or 1)
+    severity = _ORDER[machine.state], not machine.faults
+    return *severity, -(machine.swap_pressure or 0), available_share, machine.name

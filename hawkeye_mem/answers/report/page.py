@@ -37,7 +37,7 @@ def page(sections: Sequence[Section]) -> Iterator[str]:
         yield from (f"<p>{_text(sentence.replace('`', ''))}</p>" for sentence in section.sentences)
         if section.rows:
             heading, *rows = section.rows
-            yield "\n".join(["<table>", _row(heading, "th"), *(_row(row, "td") for row in rows), "</table>"])
+            yield from ("<table>", _row(heading, "th"), *(_row(row, "td") for row in rows), "</table>")
         for plot in section.plots:
             yield from _figure(plot)
     yield "</html>"

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hawkeye_mem.answers.report.summary import CAUSE_KEYS, Summary, when
+from hawkeye_mem.answers.report.ledger import CAUSES
+from hawkeye_mem.answers.report.summary import Summary, when
 from hawkeye_mem.base.text import counted
 
 _MOST_ROWS = 20
@@ -26,9 +27,8 @@ class Section(NamedTuple):
 
 def sections(summary: Summary) -> list[Section]:
     period = f"From {when(summary['from_s'])} to {when(summary['to_s'])}"
-    found = [
-        Section("Memory report", [f"{period}: {counted(summary['jobs_read'], 'job')} read from the history."])
-    ]
+    read = f"{counted(summary['jobs_read'], 'job')} read from the history"
+    found = [Section("Memory report", [f"{period}: {read}."])]
     if summary["starts"]["total"]:
         found += [_starts(summary), _incidents(summary), _requests(summary)]
     return found + ([Section("What this cannot know", summary["unknown"])] if summary["unknown"] else [])
@@ -38,9 +38,8 @@ def _starts(summary: Summary) -> Section:
     title, short = "Starts without room", summary["starts_without_room"]
     if short is None:
         return Section(title, ["Unknown: no start has its node's state on record."])
-    sentences = [
-        f"{short['total']:,} of {counted(summary['starts']['recorded'], 'recorded start')} had no room."
-    ]
+    recorded = counted(summary["starts"]["recorded"], "recorded start")
+    sentences = [f"{short['total']:,} of {recorded} had no room."]
     if not short["total"]:
         return Section(title, sentences)
     sentences.append(
@@ -59,15 +58,11 @@ def _incidents(summary: Summary) -> Section:
     nodes = incidents["by_node"]
     if not nodes:
         return Section(title, ["None is on record."])
-    rows = [(node["node"], *(f"{node[cause]:,}" for cause in CAUSE_KEYS)) for node in nodes[:_MOST_ROWS]]
-    totals = ("all", *(f"{incidents['by_cause'][cause]:,}" for cause in CAUSE_KEYS))
-    plots = [
-        Plot(
-            "By node",
-            [(node["node"], sum(node[cause] for cause in CAUSE_KEYS)) for node in nodes[:_MOST_ROWS]],
-        ),
-        Plot("By the day of the run's start", list(incidents["by_day"].items())[-31:]),
-    ]
+    rows = [(node["node"], *(f"{node[cause]:,}" for cause in CAUSES)) for node in nodes[:_MOST_ROWS]]
+    totals = ("all", *(f"{incidents['by_cause'][cause]:,}" for cause in CAUSES))
+    by_node = [(node["node"], sum(node[cause] for cause in CAUSES)) for node in nodes[:_MOST_ROWS]]
+    by_day = list(incidents["by_day"].items())[-31:]
+    plots = [Plot("By node", by_node), Plot("By the day of the run's start", by_day)]
     sentence = f"{sum(incidents['by_cause'].values()):,} on {counted(len(nodes), 'node')}{_shown(nodes)}."
     return Section(title, [sentence], [("Node", *_CAUSE_HEADINGS), *rows, totals], plots)
 
@@ -76,23 +71,15 @@ def _requests(summary: Summary) -> Section:
     title, users = "Requested and never used", summary["requests"]
     if not users:
         return Section(title, ["Unknown: no finished job was measured."])
-    requested, unused = (
-        sum(user[key] for user in users) for key in ("requested_gib_hours", "unused_gib_hours")
-    )
+    requested = sum(user["requested_gib_hours"] for user in users)
+    unused = sum(user["unused_gib_hours"] for user in users)
     sentences = [
         f"{unused:,.1f} of {requested:,.1f} GB-hours lay above the jobs' peaks, "
         f"for {counted(len(users), 'user')}{_shown(users)}. `hawkeye-mem advise USER` says what to request.",
         _lending(summary),
     ]
-    rows = [
-        (
-            user["user"],
-            f"{user['jobs']:,}",
-            f"{user['requested_gib_hours']:,.1f}",
-            f"{user['unused_gib_hours']:,.1f}",
-        )
-        for user in users[:_MOST_ROWS]
-    ]
+    row = ("{user}", "{jobs:,}", "{requested_gib_hours:,.1f}", "{unused_gib_hours:,.1f}")
+    rows = [[cell.format_map(user) for cell in row] for user in users[:_MOST_ROWS]]
     plot = Plot("Unused GB-hours", [(user["user"], user["unused_gib_hours"]) for user in users[:_MOST_ROWS]])
     return Section(title, sentences, [("User", "Jobs", "GB-hours", "Unused"), *rows], [plot])
 

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from hawkeye_mem.base import units, versions
 from hawkeye_mem.pool.bindings import Ad, classad2, integer, text
-from hawkeye_mem.pool.schedd import IDLE, Schedd
+from hawkeye_mem.pool.jobs import IDLE
+from hawkeye_mem.pool.obstacles import Obstacle
+from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.selection import all_of
+from hawkeye_mem.pool.surveys import Survey
 
 _MOST_JOBS_AHEAD = 1000
 
 
-def hidden_behind(schedd: Schedd, ad: Ad) -> int:
-    """How many unlike jobs of the same user are ahead, if they are enough to use up the limit."""
+def count_ahead(schedd: Schedd, surveys: Iterable[Survey]) -> None:
     most = _limit(schedd)
-    if not most:
-        return 0
+    for survey in surveys:
+        if most and survey.having(Obstacle.NONE):
+            survey.hidden_behind = _hidden_behind(schedd, survey.candidate.ad, most)
+
+
+def _hidden_behind(schedd: Schedd, ad: Ad, most: int) -> int:
+    """How many unlike jobs of the same user are ahead, if they are enough to use up the limit."""
     priority, cluster = ad.get("JobPrio", 0), integer(ad, "ClusterId")
     own = f"JobStatus == {IDLE} && User == {classad2.quote(text(ad, 'User') or '')} && ClusterId != {cluster}"
     earlier = f"ClusterId < {cluster}"
@@ -30,12 +39,9 @@ def _limit(schedd: Schedd) -> int:
         return 0
     if units.bare(schedd.setting("SCHEDD_ENABLE_PER_USER_MATCH_LIMITS") or "true") not in units.YES:
         return 0
-    per_user = _number(schedd.setting("MAX_CONCURRENT_UPLOADS_PER_USER") or "-1")
-    if per_user is not None:
-        return per_user
-    return (_number(schedd.setting("MAX_CONCURRENT_UPLOADS") or "100") or 0) // 5
-
-
-def _number(expression: str) -> int | None:
-    """None for a negative one, which HTCondor takes as unset."""
-    return integer(classad2.ClassAd({"Value": classad2.ExprTree(expression)}), "Value")
+    # HTCondor takes a negative number as unset, and `integer` gives None for it.
+    knobs = {"PerUser": schedd.setting("MAX_CONCURRENT_UPLOADS_PER_USER") or "-1"}
+    knobs["All"] = schedd.setting("MAX_CONCURRENT_UPLOADS") or "100"
+    limits = classad2.ClassAd({name: classad2.ExprTree(value) for name, value in knobs.items()})
+    per_user = integer(limits, "PerUser")
+    return (integer(limits, "All") or 0) // 5 if per_user is None else per_user

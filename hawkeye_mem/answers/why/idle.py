@@ -1,0 +1,157 @@
+"""Why a job is idle, in words that end in what to do."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+from hawkeye_mem.answers.why.explanation import ASK_FOR_ROOM, Explanation, last_run
+from hawkeye_mem.base.text import counted
+from hawkeye_mem.install.access_point.configuration import OPT_OUT
+from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.obstacles import Lack, Obstacle, Outcome
+from hawkeye_mem.pool.surveys import Survey
+
+ROOM_OR_NO_PLUGIN = "requirements = TARGET.HasHawkeyeMem =!= true || TARGET.AvailMemPerSlot >= RequestMemory"
+_PHRASES = {  # for one machine, and for several
+    Obstacle.NONE: ("matches now", "match now"),
+    Obstacle.DESKTOP: ("is a desktop in use", "are desktops in use"),
+    Obstacle.NO_ROOM: ("lacks room", "lack room"),
+    Obstacle.STARVED: ("is starved", "are starved"),
+    Obstacle.FULL: ("is full of jobs", "are full of jobs"),
+    Obstacle.STALE: ("is stale", "are stale"),
+    Obstacle.NO_PLUGIN: ("has no plugin", "have no plugin"),
+    Obstacle.TOO_SMALL: ("is too small even when empty", "are too small even when empty"),
+    Obstacle.DRAINED: ("is drained or draining", "are drained or draining"),
+    Obstacle.LACKS: ("lacks another resource", "lack another resource"),
+    Obstacle.REFUSED: ("refuses it by its own START", "refuse it by their own START"),
+    Obstacle.REQUIREMENTS: ("fails its other Requirements", "fail its other Requirements"),
+}
+_UNITS = {"Cpus": "cores", "Disk": "KB of disk"}
+# These pass by themselves, or as soon as a sampler is back.
+_PASSING = (Obstacle.DESKTOP, Obstacle.NO_ROOM, Obstacle.STARVED, Obstacle.FULL, Obstacle.STALE)
+_NOT_MEMORY = (Obstacle.DRAINED, Obstacle.LACKS, Obstacle.REFUSED, Obstacle.REQUIREMENTS)
+
+
+def explain(survey: Survey) -> Explanation:
+    job = survey.job
+    if not job.runs_on_a_node:
+        fact = "Jobs of its universe are not matched to slots, so memory is not the cause."
+        return Explanation("not_memory", [fact], f"See condor_q -better-analyze {job.id}")
+    facts = [f"It needs {job.request_mib:,} MB."]
+    if not survey.outcomes:
+        facts.append("The collector lists no machine.")
+        return Explanation("no_machines", facts, "Check -pool and -constraint, or ask the admin.")
+    facts += _tally(
+        survey, [each for each in Obstacle if each not in _NOT_MEMORY], "that it could otherwise use"
+    )
+    facts += _tally(survey, _NOT_MEMORY, "ruled out for other reasons")
+    answer, action = _what_next(job, survey)
+    typos = [f"No machine has {typed}: did you mean {meant}?" for typed, meant in survey.misspelt.items()]
+    notes = [*_notes(job, survey), *last_run(job)]
+    if typos and answer in ("not_memory", "never"):
+        return Explanation(
+            "misspelt", facts, f"{' '.join(typos)} Mend the requirements, and submit it again.", notes
+        )
+    return Explanation(answer, facts, action, [*notes, *typos])
+
+
+def nearest(survey: Survey, obstacle: Obstacle) -> Outcome | None:
+    """Of the machines with this obstacle, the one that comes closest to what the job needs."""
+
+    def closeness(outcome: Outcome) -> float:
+        figures = {Obstacle.NO_ROOM: outcome.offer_mib, Obstacle.TOO_SMALL: outcome.most_mib}
+        return outcome.lack.present / outcome.lack.wanted if outcome.lack else figures.get(obstacle, -1)
+
+    return max(survey.having(obstacle), key=closeness, default=None)
+
+
+def _notes(job: Job, survey: Survey) -> Iterator[str]:
+    if "FreeMemoryMB" in survey.our_names:
+        yield "It compares FreeMemoryMB, which a warm cache keeps small. Use AvailMemPerSlot."
+    is_unguarded = any(outcome.is_unguarded for outcome in survey.having(Obstacle.NONE, *_PASSING))
+    if is_unguarded and not survey.our_names and not survey.misspelt:
+        yield f"It names no attribute of ours, so it can start where there is no room. Add: {ASK_FOR_ROOM}"
+    if job.asked_by_access_point:
+        yield f"The access point made it ask for room. `{OPT_OUT} = false` in a submit file opts out."
+    if lending := sum(outcome.lent_mib > 0 for outcome in survey.having(Obstacle.NO_ROOM)):
+        yield (
+            f"It waits behind a loan on {counted(lending, 'machine')}: memory that looks unclaimed "
+            "there is in use, and a job starts only when its whole request is free."
+        )
+
+
+def _tally(survey: Survey, obstacles: Sequence[Obstacle], which: str) -> list[str]:
+    parts = []
+    for obstacle in obstacles:
+        if best := nearest(survey, obstacle):
+            count = len(survey.having(obstacle))
+            parts.append(f"{count:,} {_PHRASES[obstacle][count != 1]}{_detail(best)}")
+    listed = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    return [f"Of {counted(len(survey.having(*obstacles)), 'machine')} {which}, {listed}."] if parts else []
+
+
+def _detail(best: Outcome) -> str:
+    if best.obstacle is Obstacle.NO_ROOM:
+        return f" (best offer {best.offer_mib:,} MB, on {best.machine})"
+    if best.obstacle is Obstacle.TOO_SMALL:
+        return f" (at most {best.most_mib:,} MB, on {best.machine})"
+    has = "has left" if best.obstacle is Obstacle.FULL else "has"
+    return (
+        f" (it needs {_amount(best.lack)}, and {best.machine} {has} {best.lack.present:,})"
+        if best.lack
+        else ""
+    )
+
+
+def _what_next(job: Job, survey: Survey) -> tuple[str, str]:
+    analyze = f"condor_q -better-analyze {job.id}"
+    if survey.hidden_behind:
+        return "hidden", (
+            f"{survey.hidden_behind:,} of the same user's idle jobs are ahead of it, and the schedd "
+            "offers only the first few in each cycle. If those cannot start, the admin can set "
+            "SCHEDD_ENABLE_PER_USER_MATCH_LIMITS = false, or you can move it up: "
+            f"condor_prio -p 1000 {job.id}"
+        )
+    if survey.having(Obstacle.NONE):
+        return (
+            "matches",
+            f"Wait for the next negotiation: memory is not holding it up. If it stays idle: {analyze}",
+        )
+    if passing := survey.having(*_PASSING):
+        action, best = (
+            "Wait: it starts when one of those machines has room.",
+            nearest(survey, Obstacle.NO_ROOM),
+        )
+        if passing == survey.having(Obstacle.STALE):
+            action = "Wait, and ask the admin to run hawkeye-mem check on the stale machines."
+        elif best and 0 < best.offer_mib < job.request_mib:
+            action += f" If it can do with {best.offer_mib:,} MB, request that to start sooner."
+        return "wait", action
+    never = "Do not wait: no machine here can ever run this."
+    if survey.having(Obstacle.NO_PLUGIN):
+        return "never", f"{never} To accept those without the plugin, use: {ROOM_OR_NO_PLUGIN}"
+    if largest := nearest(survey, Obstacle.TOO_SMALL):
+        return "never", f"{never} {_ask_for_less(job.request_mib, largest.most_mib)}"
+    if survey.having(Obstacle.DRAINED):
+        return "not_memory", "Wait for the drain to end: the machines that could run it take no new job."
+    if (best := nearest(survey, Obstacle.LACKS)) and (lack := best.lack):
+        command = f"request_{lack.resource.lower()}"
+        cure = f"Set {command} to at most {lack.present:,}" if lack.present else f"Take out {command}"
+        return "not_memory", f"No machine that suits it has {_amount(lack)}. {cure}, or use another pool."
+    return "not_memory", f"Memory is not the cause. To see which clause is: {analyze}"
+
+
+def _amount(lack: Lack) -> str:
+    return f"{lack.wanted:,} {_UNITS.get(lack.resource, lack.resource)}"
+
+
+def _ask_for_less(request_mib: int, most_mib: int) -> str:
+    # Nobody asks by design for 16 times the largest machine, and for a figure that would fit in KB.
+    for unit, per_mib in (("KB", 1024), ("bytes", 1024**2)):
+        if request_mib >= 16 * most_mib and 16 <= request_mib / per_mib <= most_mib:
+            return (
+                f"A bare request_memory is in MB, so this is {request_mib / 1024:,.0f} GB. "
+                f"If you meant {unit}, write request_memory = {math.ceil(request_mib / per_mib)}"
+            )
+    return f"Ask for at most {most_mib:,} MB, or use another pool."

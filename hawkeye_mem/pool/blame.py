@@ -1,0 +1,97 @@
+"""Did a stopped job pass its own limit, or did its node run out? And what should it request next?"""
+
+from __future__ import annotations
+
+import enum
+import math
+import re
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hawkeye_mem.pool.endings import Stop
+from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.machines import Machine, State, read_named
+
+_NOTICE_S = 15  # a verdict this soon after a kill is about that kill
+_REOPENS_WITHIN_S = 90  # the cool-down, and time for a sample
+_COLLECTOR_LAG_S = 30  # a closure reaches it sooner than this
+_NEAR_LIMIT = 0.9
+_MARGIN = 1.5  # a job that passed its limit needed more than it had, by an unknown amount
+
+
+class Party(enum.Enum):
+    """The values are answers of `why`."""
+
+    JOB = "over_request"
+    NODE = "node_ran_out"
+    UNCLEAR = "unclear"
+
+
+class Blame(NamedTuple):
+    party: Party
+    evidence: str
+    needed_mib: float  # at least
+    next_request_mib: int
+
+
+def weigh_all(pool: str | None, jobs: Iterable[Job]) -> dict[str, Blame]:
+    """For the jobs that memory stopped, by their ids."""
+    stopped = [job for job in jobs if job.stop]
+    machines = read_named(pool, {job.machine for job in stopped}) if stopped else {}
+    return {job.id: weigh(job, machines.get(job.machine), time.time()) for job in stopped}
+
+
+def weigh(job: Job, machine: Machine | None, now_s: float) -> Blame:
+    """`machine` is the one that the job last ran on, as it is now."""
+    party, evidence = _party(job, machine, now_s)
+    if party is not Party.JOB:
+        return Blame(party, evidence, job.use_mib, max(job.request_mib, math.ceil(job.use_mib)))
+    needed_mib = max(job.use_mib, job.limit_mib)
+    if used := re.search(r"the job used ([0-9]{1,12}) MB", job.hold_reason):
+        needed_mib = max(needed_mib, int(used[1]))
+    return Blame(party, evidence, needed_mib, rounded_up(_MARGIN * needed_mib))
+
+
+def rounded_up(mib: float) -> int:
+    """HTCondor's dynamic slots come in steps of 128 MB, so a finer request saves nothing."""
+    return 128 * math.ceil(mib / 128)
+
+
+def _party(job: Job, machine: Machine | None, now_s: float) -> tuple[Party, str]:
+    if job.stop not in (Stop.OOM_HOLD, Stop.KILLED):
+        return Party.JOB, ""  # a policy measured the job itself
+    if machine and (evidence := _ran_out(job, machine)):
+        return Party.NODE, evidence
+
+    had_memory = machine is not None and _had_memory(job, machine, now_s)
+    state = "had not run out at the time" if had_memory else "may have run out, which looks the same"
+    if job.stop is Stop.KILLED and job.use_mib < _NEAR_LIMIT * job.limit_mib:
+        return Party.UNCLEAR, f"the job was not seen near its limit, and {job.machine} {state}"
+    if job.was_short_at_start and not had_memory:
+        return Party.UNCLEAR, f"{job.machine} was short of room at the start, and {state}"
+    return Party.JOB, f"{job.machine} {state}"
+
+
+def _had_memory(job: Job, machine: Machine, now_s: float) -> bool:
+    """Its verdict is from before the kill, and would have changed by now. It may be starved by a reserve."""
+    stopped_s = job.status_since_s
+    is_current = (machine.sampled_s or 0) >= stopped_s or now_s - stopped_s >= _COLLECTOR_LAG_S
+    return is_current and machine.reports and 0 < (machine.since_s or 0) <= stopped_s
+
+
+def _ran_out(job: Job, machine: Machine) -> str | None:
+    stopped_s, since_s = job.status_since_s, machine.since_s or 0
+    is_near = abs((machine.sampled_s or 0) - stopped_s) <= _REOPENS_WITHIN_S
+    if is_near and machine.available_mib is not None and machine.jobs_mib is not None:
+        most_mib = machine.available_mib + machine.jobs_mib
+        if most_mib < _NEAR_LIMIT * job.limit_mib:
+            return f"{job.machine} had only {most_mib:,} MB for all its jobs, less than this one's limit"
+    if machine.state is State.OPEN and 0 < since_s - stopped_s <= _REOPENS_WITHIN_S:
+        return f"{job.machine} was starved until {since_s - stopped_s} s after the kill"
+    if machine.state is not State.STARVED or not 0 < since_s <= stopped_s + _NOTICE_S:
+        return None
+    has_plenty = (machine.available_mib or 0) > (machine.total_mib or 0) / 10
+    if has_plenty and since_s < job.start_s:
+        return None  # a large reserve had closed it all along
+    return f"{job.machine} was starved at the time ({machine.reason})"

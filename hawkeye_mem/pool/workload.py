@@ -1,0 +1,73 @@
+"""The jobs that someone asks about, with what the pool knows of each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.pool import match_limit, shapes
+from hawkeye_mem.pool.bindings import integer, text
+from hawkeye_mem.pool.collector import Collector, among
+from hawkeye_mem.pool.jobs import HELD, IDLE, SCHEDULER, Job
+from hawkeye_mem.pool.machines import read_nodes
+from hawkeye_mem.pool.schedd import Schedd
+from hawkeye_mem.pool.selection import Subject, all_of
+from hawkeye_mem.pool.surveys import Survey, survey_all
+
+_MOST_ENDED = 10_000
+
+
+class Workload:
+    def __init__(self, schedd: Schedd, pool: str | None, subject: Subject, slot_constraint: str) -> None:
+        wanted = subject.constraint if subject.is_user else _with_inner_dags(schedd, subject.constraint)
+        # The idle ones are read first, so that a job which starts between the two queries is not missed.
+        found = shapes.idle_shapes(schedd, wanted)
+        self.idle = [(Survey(ad), members) for ad, members in found if ad is not None]
+        self.unexamined = [member for ad, members in found if ad is None for member in members]
+        idle_ids = {member.id for _, members in found for member in members}
+        self.others = [
+            job for job in schedd.jobs(all_of(wanted, f"JobStatus != {IDLE}")) if job.id not in idle_ids
+        ]
+
+        if not subject.is_user and any(job.dag and job.dag["Failed"] for job in self.others):
+            self.others += map(
+                Job, schedd.history(all_of(wanted, "ExitBySignal || ExitCode != 0"), _MOST_ENDED)
+            )
+        if not subject.is_user and not found and not self.others:
+            self.others += map(Job, schedd.history(wanted, 1 if subject.is_one_job else _MOST_ENDED))
+            if not self.others:
+                raise Failure(f"job {subject.typed} is in neither the queue nor the history")
+        add_use_now(pool, self.others)
+        if surveys := [survey for survey, _ in self.idle]:
+            survey_all(Collector(pool), slot_constraint, surveys)
+            match_limit.count_ahead(schedd, surveys)
+
+
+def read_runs(schedd: Schedd, pool: str | None, wanted: str, limit: int) -> list[Job]:
+    """What advice can be drawn from."""
+    # Jobs that are held for memory are the ones that matter most, and they are not in the history yet.
+    jobs = [job for job in schedd.jobs(all_of(wanted, f"JobStatus == {HELD}"), _MOST_ENDED) if job.stop]
+    jobs += map(Job, schedd.history(wanted, limit))
+    versions_now = {node.name: node.version for node in read_nodes(pool)}
+    for job in jobs:
+        job.node_version = job.node_version or versions_now.get(job.machine, ())
+    return jobs
+
+
+def add_use_now(pool: str | None, jobs: Sequence[Job]) -> None:
+    """A running job gets our sampler's figure, since HTCondor's own is up to 15 minutes old."""
+    slots = [job.slot for job in jobs if job.is_running and job.slot]
+    ads = Collector(pool).query(among(slots), ["Name", "JobId", "SlotRssMB"]) if slots else []
+    uses_mib = {(text(ad, "Name"), text(ad, "JobId")): integer(ad, "SlotRssMB") for ad in ads}
+    for job in jobs:
+        job.use_mib = max(job.use_mib, uses_mib.get((job.slot, job.id)) or 0)
+
+
+def _with_inner_dags(schedd: Schedd, wanted: str) -> str:
+    """A DAG's nodes can be DAGs themselves."""
+    clusters: list[str] = []
+    while dags := schedd.jobs(all_of(wanted, f"JobUniverse == {SCHEDULER}", *clusters)):
+        for dag in dags:
+            wanted += f" || DAGManJobId =?= {dag.id.partition('.')[0]}"
+            clusters.append(f"ClusterId != {dag.id.partition('.')[0]}")
+    return wanted
