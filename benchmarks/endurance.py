@@ -35,7 +35,7 @@ def main():
         for count in range(1, SAMPLES + 1):
             clock.elapsed_s += 5
             sampler.glance(clock.steady_s(), clock.wall_s())
-            sampler.next_ad()
+            sampler.step().text()
             if count in (SAMPLES // 100, SAMPLES // 10, SAMPLES):
                 record(
                     f"after {count} samples",

@@ -18,7 +18,6 @@ from hawkeye_mem.install.policy import EVICT, HOLD, RECHECK, Loss
 PREFIX = "HAWKEYE_MEM_"
 KEYBOARD_SLOTS = "SLOTS_CONNECTED_TO_KEYBOARD"
 EXPIRY_INTERVALS = 12
-NOT_A_KNOB = "is not a knob"
 
 
 @attr.frozen
@@ -39,7 +38,7 @@ class Mistake(NamedTuple):
 
     def __str__(self) -> str:
         if self.cause is None:
-            return f"{printable(self.name, 60)} {NOT_A_KNOB}"
+            return f"{printable(self.name, 60)} is not a knob"
         return f"{self.name} = {printable(self.text, 40)} is ignored: {self.cause}"
 
 
@@ -50,17 +49,16 @@ class Settings:
     reserve: Size | None = None
     desktop_reserve: Size = Size(percent=10)
     settle_s: float = 120
-    cooldown_s: float = 60
+    cooldown_s: float | None = None
     enforce: bool = False
     hold_factor: float | None = None
+    evict: bool = False
+    overcommit: bool = False
+    mistakes: tuple[Mistake, ...] = ()
+    # The rest is what HTCondor's version and the site's files allow.
     keyboard_slots: int = 0  # HTCondor's own knob: KeyboardIdle is real up to this SlotID
     stale_note: str | None = None  # why this HTCondor release can make a good sample look stale
     problems: tuple[str, ...] = ()  # in words: the mistakes, or why the configuration could not be read
-    mistakes: tuple[Mistake, ...] = attr.field(default=(), eq=False)
-    evict: bool = False
-    overcommit: bool = False
-    reopens_on_evidence: bool = attr.field(default=False, eq=False)  # unless the site has set a cool-down
-    # The rest is what HTCondor's version and the site's files allow.
     losses: tuple[Loss, ...] = ()
     gives_reason: bool = False  # an eviction can tell the job why
     survives_drain: bool = False
@@ -137,8 +135,8 @@ KNOBS = (
         "HAWKEYE_MEM_COOLDOWN",
         "cooldown_s",
         units.seconds,
-        "60",
-        "Quiet seconds before `MemoryStarved` clears. Left unset, it clears sooner once the memory is back.",
+        "4 once the memory is back, and 60 until then",
+        "Quiet seconds before `MemoryStarved` clears.",
     ),
     Knob(
         "HAWKEYE_MEM_ENFORCE",
@@ -197,7 +195,6 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
         ),
         problems=tuple(map(str, mistakes)),
         mistakes=tuple(mistakes),
-        reopens_on_evidence="cooldown_s" not in values,
     )
 
 

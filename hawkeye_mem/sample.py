@@ -89,6 +89,11 @@ class Use:
     begun: bool = True  # false while HTCondor moves the job's files, and no program of its own runs
     lazy_mib: int = 0  # the part of rss_mib that also counts as available, until the job writes to it again
 
+    @property
+    def taken_mib(self) -> int:
+        """What it has taken of its promise, for certain."""
+        return self.certain_mib - self.lazy_mib
+
 
 @attr.frozen
 class Desktop:
@@ -143,6 +148,14 @@ class Slot:
     closed: bool = False  # it takes no job at all, as in a plain drain or a shutdown
     cpus: int | None = None  # on a partitionable slot, those that are still unclaimed
     job: JobFacts | None = None
+
+    @property
+    def asked_mib(self) -> int | None:
+        """What its job asked for, as far as the slot holds it."""
+        if self.kind is Kind.DYNAMIC:
+            return self.memory_mib
+        request_mib = self.job.request_mib if self.job and self.request_mib is None else self.request_mib
+        return None if request_mib is None else min(request_mib, self.memory_mib)
 
     @property
     def lacks_recheck(self) -> bool:

@@ -70,13 +70,13 @@ def _lost(report: Report) -> str:
 
 
 def _modes(report: Report) -> str:
-    settings, is_unasked = report.settings, report.sample.unasked
     modes = {
-        "enforce": settings.enforces,
-        "evict": settings.evicts,
-        "lend": settings.lends and not is_unasked,
+        "enforce": report.settings.enforces,
+        "evict": report.settings.evicts,
+        "lend": report.settings.lends and not report.sample.unasked,
+        "unasked": report.sample.unasked,
     }
-    return " ".join(name for name, is_on in {**modes, "unasked": is_unasked}.items() if is_on)
+    return " ".join(name for name, is_on in modes.items() if is_on)
 
 
 def _desktop_in_use(report: Report) -> bool | None:
@@ -96,7 +96,7 @@ PUBLIC = (
         "integer",
         "What a new process can get without swapping: the tightest of available RAM, the limits of the "
         "cgroups above the jobs, their NUMA nodes, and commit room.",
-        lambda report: report.available.mib if report.available else None,
+        lambda report: report.health.limit.mib if report.health else None,
     ),
     Attribute(
         "AvailMemPerSlot",
@@ -188,7 +188,7 @@ PUBLIC = (
         "MemoryStateSince",
         "integer",
         "When the verdict last changed, in Unix time.",
-        lambda report: report.verdict.since_s if report.verdict else None,
+        lambda report: report.health.verdict.since_s if report.health else None,
     ),
     Attribute(
         "MemoryLentMB",
@@ -200,7 +200,7 @@ PUBLIC = (
         "MemoryEvictions",
         "integer",
         "Jobs that `HAWKEYE_MEM_EVICT` has sent back to the queue since the startd started.",
-        lambda report: report.evictions.count if report.sample.has_startd else None,
+        lambda report: report.evictions.total if report.sample.has_startd else None,
     ),
     Attribute(
         "HasHawkeyeMem", "boolean", "The plugin is installed and enabled.", lambda _: True, expires=False

@@ -6,12 +6,11 @@ and jobs that are newer than the sample.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from hawkeye_mem.ad import unasked
-from hawkeye_mem.ad.literals import Value, literal
+from hawkeye_mem.ad.literals import Value, literal, table
 from hawkeye_mem.decisions.health import desktop
-from hawkeye_mem.decisions.health.wording import eviction_words
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.sample import Kind, Slot
 
@@ -43,15 +42,15 @@ def offer(report: Report) -> str:
         return "0" if report.evictions.pause else unasked.offer(report.budget, report.settings.slot_counts)
     if report.starved or report.offers is None:
         return literal(0 if report.starved else None)
-    share = _table(report.offers.shares_mib, "MY.SlotID")
+    share = table(report.offers.shares_mib, "MY.SlotID")
     if all(slot.kind is Kind.STATIC for slot in report.sample.slots or ()):
         return share
     # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
     claimed = f"({_PARTITIONABLE} ? MY.TotalSlotMemory - MY.Memory : 0)"
-    shortfall = f"({_DYNAMIC} ? {_table(report.offers.shortfalls_mib, 'MY.SlotID')} : 0)"
+    shortfall = f"({_DYNAMIC} ? {table(report.offers.shortfalls_mib, 'MY.SlotID')} : 0)"
     bounds = [f"MY.Memory - {shortfall}", f"{share} - {claimed}"]
     if report.offers.caps_mib:
-        bounds.append(f"({_PARTITIONABLE} ? {_table(report.offers.caps_mib, 'MY.SlotID')} : undefined)")
+        bounds.append(f"({_PARTITIONABLE} ? {table(report.offers.caps_mib, 'MY.SlotID')} : undefined)")
     if withheld_mib := report.offers.withheld_mib:
         # A claim that is newer than the sample has only the name of the one that lent.
         withheld = _by_slot(report, lambda _, slot: withheld_mib.get(slot.name, 0))
@@ -63,11 +62,11 @@ def offer(report: Report) -> str:
 
 
 def job_figure(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:
-    table = _by_slot(report, value_of)
+    figure = _by_slot(report, value_of)
     if report.budget:  # a partitionable slot is then known only by its children
         parents = ",".join(map(str, report.budget.dynamic_mib))
-        table = f"({_PARTITIONABLE} && !member(MY.SlotID, {{{parents}}}) ? 0 : {table})"
-    return f"({_PARTITIONABLE} || MY.HawkeyeMemJobSeen ? {table} : ({_IDLE} ? 0 : undefined))"
+        figure = f"({_PARTITIONABLE} && !member(MY.SlotID, {{{parents}}}) ? 0 : {figure})"
+    return f"({_PARTITIONABLE} || MY.HawkeyeMemJobSeen ? {figure} : ({_IDLE} ? 0 : undefined))"
 
 
 def desktop_in_use(report: Report) -> str:
@@ -80,8 +79,8 @@ def desktop_in_use(report: Report) -> str:
 def over_limit(report: Report) -> str:
     if not _anyone_over_limit(report):
         return "undefined"
-    table = _by_slot(report, lambda report, slot: report.over_limit_mib(slot) or 0)
-    return f"(MY.HawkeyeMemJobSeen ? {table} : undefined)"
+    over = _by_slot(report, lambda report, slot: report.over_limit_mib(slot) or 0)
+    return f"(MY.HawkeyeMemJobSeen ? {over} : undefined)"
 
 
 def hold_reason(report: Report) -> str:
@@ -99,16 +98,17 @@ def hold_reason(report: Report) -> str:
 
 def evict_reason(report: Report) -> str:
     """Only for the very job that was named: in its slot, and started in its second."""
-    text = "undefined"
-    slots = {slot.name: slot for slot in report.sample.slots or ()} if report.evictions.victims else {}
+    if not report.evictions.victims or not report.demands:
+        return "undefined"
+    text, slots = "undefined", {demand.slot.name: demand.slot for demand in report.demands}
     for victim in report.evictions.victims[:_MOST_NAMED]:
         slot = slots[victim.slot_name]
         is_slot = f"MY.SlotID == {slot.slot_id} && (MY.DSlotId ?: 0) == {slot.dynamic_id}"
-        words = literal(f"{EVICTED_BY_US}: {eviction_words(victim)}")
+        words = literal(f"{EVICTED_BY_US}: {victim.reason}")
         # Without the startd's own time, it is enough that the job began before a sample that saw its starter.
         is_job = "" if report.sample.unasked else f" && MY.JobStart == {slot.job_start_s}"
         text = f"({is_slot}{is_job}) =?= true ? {words} : {text}"
-    return f"(MY.HawkeyeMemJobSeen ? ({text}) : undefined)" if slots else text
+    return f"(MY.HawkeyeMemJobSeen ? ({text}) : undefined)"
 
 
 def with_drain(report: Report, words: str) -> str:
@@ -134,15 +134,5 @@ def _by_slot(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:
             parents[slot.slot_id] = value_of(report, slot)
     dynamic = "undefined"
     for slot_id, values in children.items():
-        dynamic = f"(MY.SlotID == {slot_id} ? {_table(values, 'MY.DSlotId')} : {dynamic})"
-    return f"({_DYNAMIC} ? {dynamic} : {_table(parents, 'MY.SlotID')})"
-
-
-def _table(values: Mapping[int, Value], index: str) -> str:
-    """Looks up the attribute `index` in `values`. A slot that is missing reads as undefined."""
-    last = max(values, default=1)
-    entries = [literal(values.get(position)) for position in range(1, last + 1)]
-    # The startd copies this into every slot's ad, so entries that are all alike become one.
-    all_alike = len(set(entries)) == 1
-    entry = entries[0] if all_alike else f"{{{','.join(entries)}}}[{index} - 1]"
-    return f"({index} <= {last} ? {entry} : undefined)"
+        dynamic = f"(MY.SlotID == {slot_id} ? {table(values, 'MY.DSlotId')} : {dynamic})"
+    return f"({_DYNAMIC} ? {dynamic} : {table(parents, 'MY.SlotID')})"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Mapping
 from typing import Union
 
 Value = Union[bool, int, float, str, None]
@@ -32,3 +33,13 @@ def literal(value: Value) -> str:
     if isinstance(value, str):
         return '"' + value.replace('"', '\\"') + '"'
     return repr(value).lower()
+
+
+def table(values: Mapping[int, Value], index: str) -> str:
+    """Looks up the attribute `index` in `values`. A slot that is missing reads as undefined."""
+    last = max(values, default=1)
+    entries = [literal(values.get(position)) for position in range(1, last + 1)]
+    # The startd copies this into every slot's ad, so entries that are all alike become one.
+    all_alike = len(set(entries)) == 1
+    entry = entries[0] if all_alike else f"{{{','.join(entries)}}}[{index} - 1]"
+    return f"({index} <= {last} ? {entry} : undefined)"

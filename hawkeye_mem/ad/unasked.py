@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from hawkeye_mem.ad.literals import table
 from hawkeye_mem.decisions.offers.budget import Budget
 from hawkeye_mem.decisions.report import Report
 
@@ -75,10 +76,7 @@ def _alike_static(budget: Budget) -> str:
 
 
 def _by_slot_id(values: Mapping[int, int], otherwise: str) -> str:
-    if not values:
-        return otherwise
-    entries = ",".join(str(values.get(key, "undefined")) for key in range(1, max(values) + 1))
-    return f"((MY.SlotID <= {max(values)} ? {{{entries}}}[MY.SlotID - 1] : undefined) ?: {otherwise})"
+    return f"({table(values, 'MY.SlotID')} ?: {otherwise})" if values else otherwise
 
 
 def _integer(expression: str) -> str:

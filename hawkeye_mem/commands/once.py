@@ -11,8 +11,9 @@ import attr
 
 from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, plain_values
 from hawkeye_mem.captures.replay import replay
-from hawkeye_mem.decisions.eviction.causes import Evictions
-from hawkeye_mem.decisions.report import Report, baseline, decide
+from hawkeye_mem.decisions.decide import baseline, decide
+from hawkeye_mem.decisions.eviction.evictions import Evictions
+from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.probes.live import Readings, open_installation, read_twice
 from hawkeye_mem.resident.changes import differs_from
 
@@ -36,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
 
 def report_of(readings: Readings) -> Report:
     # One look remembers nothing, but the startd has the count of evictions.
-    so_far = Evictions(count=(readings.published and readings.published.evictions) or 0)
+    so_far = Evictions(total=(readings.published and readings.published.evictions) or 0)
     past = attr.evolve(baseline(readings.earlier), evictions=so_far)
     return decide(readings.sample, past, readings.settings)[0]
 

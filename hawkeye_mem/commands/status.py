@@ -5,15 +5,13 @@ from __future__ import annotations
 import argparse
 import json
 
-import attr
-
 from hawkeye_mem.ad.render import plain_values
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
 from hawkeye_mem.commands.terminal import WIDTH, bar_cells, duration, figure, paint, table, wrapped
 from hawkeye_mem.decisions.health import holders
-from hawkeye_mem.decisions.offers.admission import Demand
+from hawkeye_mem.decisions.offers.promises import Demand
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.probes.live import open_installation, read_twice
 from hawkeye_mem.sample import Kind, Published
@@ -36,7 +34,7 @@ _SHOWN_ONLY_IF_PRESENT = (holders.HUGE_PAGES, holders.ZFS)
 def run(options: argparse.Namespace) -> int:
     readings = read_twice(open_installation()) if options.replay is None else replay(options.replay)
     report = report_of(readings)
-    if getattr(options, "format", None) == "json":
+    if options.format == "json":
         print(json.dumps(_as_json(report, readings.published), indent=2))
     else:
         print("\n".join(screen(report, readings.published)))
@@ -68,7 +66,20 @@ def _as_json(report: Report, published: Published | None) -> dict[str, object]:
         "holders_mib": holders.holders_mib(report.sample),
         "slots": slots,
         "measured": plain_values(report),
-        "published": attr.asdict(published) if published else None,
+        "published": _published_as_json(published) if published else None,
+    }
+
+
+def _published_as_json(published: Published) -> dict[str, object]:
+    return {
+        "offers_mib": published.offers_mib,
+        "starved": published.starved,
+        "reason": published.reason,
+        "since_s": published.since_s,
+        "version": published.version,
+        "lent_mib": published.lent_mib,
+        "evictions": published.evictions,
+        "unasked": published.unasked,
     }
 
 
@@ -109,11 +120,11 @@ def _bar(report: Report) -> list[str]:
 
 
 def _figures(report: Report) -> list[str]:
-    sample, pressure, available = report.sample, report.pressure, report.available
-    room = "unknown"
-    if available and report.room_mib is not None:
-        bound = f" under {available.bound}" if available.bound else ""
-        room = f"{available.mib:,} MB{bound}, of which {available.mib - report.room_mib:,} is kept in reserve"
+    sample, pressure, room = report.sample, report.pressure, "unknown"
+    if report.health:
+        limit = report.health.limit
+        bound = f" under {limit.bound}" if limit.bound else ""
+        room = f"{limit.mib:,} MB{bound}, of which {limit.mib - report.health.room_mib:,} is kept in reserve"
     swap = f"{figure(sample.memory.swap_used_mib)} of {figure(sample.memory.swap_total_mib)} MB used"
     swap += f", pressure {figure(pressure.swap_pressure)}, stalled {figure(pressure.stall_percent, '%')}"
     users = sample.logins.user_count

@@ -3,34 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import attr
 
-from hawkeye_mem.decisions.eviction.causes import Evictions
-from hawkeye_mem.decisions.eviction.forecast import Level
-from hawkeye_mem.decisions.health.limit import Limit
-from hawkeye_mem.decisions.health.pressure import History
+from hawkeye_mem.decisions.eviction.evictions import Evictions
+from hawkeye_mem.decisions.health.pressure import Window
 from hawkeye_mem.decisions.health.verdict import Verdict
 from hawkeye_mem.decisions.jobs.lessons import Lessons
 from hawkeye_mem.decisions.jobs.tracks import Track
-from hawkeye_mem.decisions.offers.promises import StaticJob
+
+
+class Shares(NamedTuple):
+    """What each slot was dealt, by SlotID."""
+
+    last_mib: Mapping[int, int]
+    recent_mib: Mapping[int, int]  # the larger of the last two: a new job may have started under either
+
+    def after(self, shares_mib: Mapping[int, int]) -> Shares:
+        return Shares(
+            shares_mib, {key: max(mib, self.last_mib.get(key, 0)) for key, mib in shares_mib.items()}
+        )
 
 
 @attr.frozen
 class Past:
-    history: History = ()
-    lows_mib: tuple[tuple[float, int], ...] = ()  # available memory, by steady time
+    window: Window = Window()
     verdict: Verdict | None = None
-    static_jobs: Mapping[str, StaticJob] = attr.Factory(dict)
-    shares_mib: Mapping[int, int] = attr.Factory(dict)
-    # The larger of the last two shares: a job first seen now may have started under either.
-    recent_shares_mib: Mapping[int, int] = attr.Factory(dict)
-    # The rest is kept only where we evict.
-    tracks: Mapping[str, Track] = attr.Factory(dict)
-    given_up_mib: int = 0  # by jobs that have ended or shrunk since the sample before
+    shares: Shares = Shares({}, {})
+    tracks: Mapping[str, Track] = attr.Factory(dict)  # by slot name
     lessons: Lessons = Lessons()
     evictions: Evictions = Evictions()
-    levels: tuple[Level, ...] = ()
-
-    def seen(self, steady_s: float, room: Limit | None) -> Past:
-        return attr.evolve(self, lows_mib=(*self.lows_mib, (steady_s, room.mib))) if room else self

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from hawkeye_mem.decisions.health import desktop
 from hawkeye_mem.decisions.health.limit import available
-from hawkeye_mem.decisions.health.signs import is_short, little_mib
 from hawkeye_mem.decisions.offers.budget import Budget
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.sample import Memory, Published, Slot
@@ -19,25 +18,25 @@ _SWAP_PRESSURE_STEP = 0.25
 _LOAD_STEP_CORES = 1
 
 
-def worth_sampling(last: Report, memory: Memory, moving: bool = False) -> bool:
+def worth_sampling(last: Report, memory: Memory, moving: bool) -> bool:
     """`moving` means that the last sample was itself brought forward."""
     now = available(memory)
-    if now is None or last.available is None:
-        return (now is None) != (last.available is None)
-    reserve_mib = last.settings.reserve_mib(now.capacity_mib)
-    if not last.starved and is_short(now.mib, reserve_mib):
+    if now is None or last.health is None:
+        return (now is None) != (last.health is None)
+    thresholds, fallen_mib = last.health.thresholds, last.health.limit.mib - now.mib
+    if not last.starved and now.mib < thresholds.floor_mib:
         return True
     # A runaway at its cgroup's limit grows into swap, and leaves available memory as it was.
     swapped_mib = (memory.swap_used_mib or 0) - (last.sample.memory.swap_used_mib or 0)
-    if last.settings.hold_factor and swapped_mib >= now.notable_change_mib:
+    if last.settings.hold_factor and swapped_mib >= thresholds.notable_mib:
         return True
     # Close to the floor, an eviction has no second to spare.
-    is_close = last.settings.evicts and now.mib < little_mib(now)
-    if is_close and last.available.mib - now.mib >= now.notable_change_mib / 2:
+    if last.settings.evicts and now.mib < thresholds.low_mib and fallen_mib >= thresholds.notable_mib / 2:
         return True
     # Where jobs come and go all the time, a move that leaves plenty can wait for the next sample.
-    step_mib = max(now.notable_change_mib, _MOVING_STEP_SHARE * (now.mib - reserve_mib) if moving else 0)
-    return abs(now.mib - last.available.mib) >= step_mib
+    if moving and abs(fallen_mib) < _MOVING_STEP_SHARE * (now.mib - thresholds.reserve_mib):
+        return False
+    return abs(fallen_mib) >= thresholds.notable_mib
 
 
 def worth_pushing(known: Report, report: Report) -> bool:
@@ -49,9 +48,9 @@ def worth_pushing(known: Report, report: Report) -> bool:
     free = [slot for slot in report.sample.slots or () if not slot.claimed]
     if _offers_moved(known, report, free) or _budget_moved(known.budget, report.budget):
         return True
-    if known.available and report.available:
-        step_mib = max(report.available.notable_change_mib, _AVAILABLE_STEP_SHARE * known.available.mib)
-        if abs(report.available.mib - known.available.mib) >= step_mib:
+    if known.health and report.health:
+        step_mib = max(report.health.thresholds.notable_mib, _AVAILABLE_STEP_SHARE * known.health.limit.mib)
+        if abs(report.health.limit.mib - known.health.limit.mib) >= step_mib:
             return True
     swap_change = (report.pressure.swap_pressure or 0) - (known.pressure.swap_pressure or 0)
     return abs(swap_change) >= _SWAP_PRESSURE_STEP or abs(_load(report) - _load(known)) >= _LOAD_STEP_CORES
@@ -76,7 +75,7 @@ def _states(report: Report) -> object:
         report.sample.logins,
         keyboard_decides,
         report.enforcing,
-        report.evictions.count,
+        report.evictions.total,
         report.budget and report.evictions.pause is None,
     )
 

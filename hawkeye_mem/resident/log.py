@@ -7,24 +7,23 @@ import os
 import time
 
 from hawkeye_mem.base.text import printable
-from hawkeye_mem.decisions.eviction.causes import Victim
+from hawkeye_mem.decisions.eviction.evictions import Victim
 from hawkeye_mem.decisions.health.verdict import Verdict
-from hawkeye_mem.decisions.health.wording import eviction_words
 
 FILE_NAME = "HawkeyeMemLog"
 MAX_BYTES = 256 * 1024  # about 2,000 changes
 
 
 class StateLog:
-    def __init__(self, folder: str, suffix: str = "") -> None:
+    def __init__(self, folder: str, suffix: str) -> None:
         self._path = os.path.join(folder, FILE_NAME + suffix)
 
     def write(self, verdict: Verdict) -> None:
         self._append(verdict.since_s, f"{'starved' if verdict.starved else 'open'}: {verdict.reason}")
 
     def write_eviction(self, victim: Victim, time_s: int | None, lent_mib: int | None) -> None:
-        job = f"job {victim.identity[0] or '?'} in {victim.slot_name}"
-        self._append(time_s, f"evicted: {job}: {eviction_words(victim)}; {lent_mib or 0} MB was lent")
+        job = f"job {victim.job_id or '?'} in {victim.slot_name}"
+        self._append(time_s, f"evicted: {job}: {victim.reason}; {lent_mib or 0} MB was lent")
 
     def _append(self, time_s: int | None, text: str) -> None:
         when = time.strftime("%Y-%m-%d %H:%M:%S%z", time.localtime(time_s))

@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from typing import NamedTuple, Protocol
 
+import attr
+
 from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, disabled_ad_text
+from hawkeye_mem.decisions.decide import baseline, decide, resume
 from hawkeye_mem.decisions.health.limit import available
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.decisions.report import Report, baseline, decide, resume
+from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.resident.changes import MANY_SLOTS, worth_pushing, worth_sampling
 from hawkeye_mem.resident.log import StateLog
-from hawkeye_mem.resident.state import StateFile
+from hawkeye_mem.resident.state import SAVE_EVERY_S, StateFile
 from hawkeye_mem.sample import Memory, Published, Sample
 
-_SAVE_EVERY_S = 30
 # The startd copies each ad into every slot. With many, it gets only every fourth while idle.
 _MOST_REPEATS = 3
 
@@ -28,7 +30,7 @@ class Samples(Protocol):
 
     def glance(self) -> Memory: ...
 
-    def sample(self, ask_startd: bool = False, read_desktop: bool = False) -> Sample: ...
+    def sample(self, *, read_desktop: bool = False) -> Sample: ...
 
 
 class Update(NamedTuple):
@@ -45,13 +47,13 @@ class Update(NamedTuple):
 
 class Sampler:
     def __init__(
-        self, node: Samples, settings: Settings, log: StateLog | None = None, state: StateFile | None = None
+        self, reader: Samples, settings: Settings, log: StateLog | None = None, state: StateFile | None = None
     ) -> None:
-        self._reader = node
+        self._reader = reader
         self._settings = settings
         self._log = log
         self._state = state
-        first = node.sample()
+        first = reader.sample()
         self._past = state.restore(baseline(first), first.counters.steady_s) if state else baseline(first)
         self._saved_s = -math.inf  # the first sample is saved, since `check` may go by the file
         self._moving = False
@@ -62,15 +64,16 @@ class Sampler:
     def glance(self, steady_s: float, wall_s: float) -> bool:
         """Read only the machine's figure, and say whether the next sample should come now."""
         memory = self._reader.glance()
-        self._past = self._past.seen(steady_s, available(memory))
+        window = self._past.window.after_glance(steady_s, available(memory))
+        self._past = attr.evolve(self._past, window=window)
         if self._printed is None:
             return False
         # After a suspend or a clock step, the last ad looks stale or from the future.
         sample = self._printed.sample
         step_s = (wall_s - (sample.time_s or 0)) - (steady_s - sample.counters.steady_s)
-        return abs(step_s) > self._settings.lifetime_s / 2 or worth_sampling(
-            self._printed, memory, self._moving
-        )
+        if abs(step_s) > self._settings.lifetime_s / 2:
+            return True
+        return worth_sampling(self._printed, memory, self._moving)
 
     def step(self, early: bool = False) -> Update:
         """Take a sample and decide. `early` means that it was brought forward by a glance."""
@@ -87,7 +90,7 @@ class Sampler:
         self._printed, self._moving = report, early
         if push:
             self._pushed = report
-        if is_event or sample.counters.steady_s - self._saved_s >= _SAVE_EVERY_S:
+        if is_event or sample.counters.steady_s - self._saved_s >= SAVE_EVERY_S:
             self.save()
         return Update(report, push, is_repeat)
 
@@ -99,7 +102,7 @@ class Sampler:
     def _record_events(self, before: Past, report: Report) -> bool:
         """Whether the verdict has changed, or a job was named."""
         was_starved = bool(before.verdict and before.verdict.starved)
-        turned = report.verdict if report.verdict and report.verdict.starved != was_starved else None
+        turned = report.health.verdict if report.health and report.starved != was_starved else None
         named = [victim for victim in report.evictions.victims if victim not in before.evictions.victims]
         if self._log:
             if turned:
@@ -107,9 +110,6 @@ class Sampler:
             for victim in named:
                 self._log.write_eviction(victim, report.sample.time_s, report.lent_mib)
         return bool(turned or named)
-
-    def next_ad(self, early: bool = False) -> str:
-        return self.step(early).text()
 
     def _is_quiet_and_large(self, report: Report) -> bool:
         slots = report.sample.slots or ()
@@ -142,6 +142,3 @@ class Disabled:
 
     def save(self) -> None:
         """There is nothing to keep."""
-
-    def next_ad(self, _early: bool = False) -> str:
-        return self.step().text()

@@ -9,21 +9,77 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attr
 
-from hawkeye_mem.decisions.eviction.causes import Cause, Evictions, Victim
+from hawkeye_mem.decisions.eviction.causes import Cause
+from hawkeye_mem.decisions.eviction.evictions import Evictions, Victim
 from hawkeye_mem.decisions.health.verdict import Verdict
-from hawkeye_mem.decisions.jobs.lessons import MAX_BATCHES, MAX_EVICTED_JOBS, Batch, Lessons
+from hawkeye_mem.decisions.jobs.lessons import Batch, Lessons
 from hawkeye_mem.decisions.jobs.tracks import Track
-from hawkeye_mem.decisions.offers.promises import StaticJob
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.probes.files import MAX_FILE_BYTES, Files
+from hawkeye_mem.probes.files import Files
 
 FILE_NAME = "HawkeyeMemState"
-FORMAT = 1
-MAX_BYTES = MAX_FILE_BYTES  # 4,096 busy slots take under 1 MiB
+FORMAT = 2
+SAVE_EVERY_S = 30
+
+
+def _number(value: Any) -> int:
+    if type(value) not in (int, float) or not abs(value) < 2**53:
+        raise ValueError(value)
+    return int(value)
+
+
+def _count(value: Any) -> int:
+    return max(0, _number(value))
+
+
+def _optional(read: Callable[[Any], object]) -> Callable[[Any], object]:
+    return lambda value: None if value is None else read(value)
+
+
+# The keys of each record, with what makes a value fit to be saved or used.
+Keys = Mapping[str, Callable[[Any], Any]]
+_JOB: Keys = {"job_id": _optional(str), "job_start_s": _optional(_number)}
+_TRACK: Keys = {
+    **_JOB,
+    "cpus": _count,
+    "started_steady_s": _number,
+    "begun_steady_s": _optional(_number),
+    "outside_at_start_mib": _number,
+    "peak_mib": _count,
+    "used_mib": _count,
+    "usual_mib": _count,
+    "started_under_mib": _count,
+    "certain_peak_mib": _count,
+}
+_VICTIM: Keys = {
+    "slot_name": str,
+    **_JOB,
+    "named_steady_s": _number,
+    "cause": Cause,
+    "available_mib": _number,
+    "used_mib": _count,
+}
+_EVICTIONS: Keys = {"total": _count, "last_steady_s": _optional(_number), "guard_mib": _count}
+_VERDICT: Keys = {
+    "starved": bool,
+    "since_s": _optional(_number),
+    "finding": str,
+    "sign_steady_s": _number,
+    "cured_at_mib": _optional(_number),
+    "repeats": _count,
+    "reopened_steady_s": _optional(_number),
+}
+_LESSONS: Keys = {
+    "batches": lambda saved: {key: Batch(*map(_count, batch)) for key, batch in saved.items()},
+    "evictions": lambda saved: {key: _count(times) for key, times in saved.items()},
+    "done_core_s": _count,
+    "lost_core_s": _count,
+}
 
 
 class StateFile:
@@ -35,10 +91,13 @@ class StateFile:
     def save(self, past: Past, steady_s: float) -> None:
         state = {
             "format": FORMAT,
-            "lessons": _lessons_as_json(past.lessons),
             "startd": self._startd,
             "steady_s": int(steady_s),
-            **_run_as_json(past),
+            "lessons": _saved(past.lessons, _LESSONS),
+            "verdict": past.verdict and _saved(past.verdict, _VERDICT),
+            "tracks": {name: _saved(track, _TRACK) for name, track in past.tracks.items()},
+            "victims": [_saved(victim, _VICTIM) for victim in past.evictions.victims],
+            "evictions": _saved(past.evictions, _EVICTIONS),
         }
         # A full disk must not stop the figures, and a crash must not leave half a file.
         with contextlib.suppress(OSError):
@@ -49,142 +108,53 @@ class StateFile:
     def restore(self, past: Past, steady_s: float) -> Past:
         """A file that is missing, damaged or of an unknown format changes nothing."""
         try:
-            state = json.loads(Files(max_bytes=MAX_BYTES).read(self._path))
+            state = json.loads(Files().read(self._path))
+            state = _from_format_1(state) if state["format"] == 1 else state
             if state["format"] != FORMAT:
                 return past
-            restored = attr.evolve(past, lessons=_lessons(state["lessons"]))
-            is_this_run = state["startd"] == self._startd and _whole(state["steady_s"]) <= steady_s
+            restored = attr.evolve(past, lessons=Lessons(**_read(state["lessons"], _LESSONS)))
+            is_this_run = state["startd"] == self._startd and _number(state["steady_s"]) <= steady_s
             return _with_run(restored, state, steady_s) if is_this_run else restored
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             return past
 
 
-def _lessons_as_json(lessons: Lessons) -> dict[str, object]:
-    return {
-        "batches": lessons.batches,
-        "evictions": lessons.evictions,
-        "done_core_s": int(lessons.done_core_s),
-        "lost_core_s": int(lessons.lost_core_s),
-    }
-
-
-def _lessons(saved: Any) -> Lessons:
-    batches = [(key, Batch(*map(_count, batch))) for key, batch in saved["batches"].items()]
-    evictions = [(key, _count(times)) for key, times in saved["evictions"].items()]
-    return Lessons(
-        dict(batches[-MAX_BATCHES:]),
-        dict(evictions[-MAX_EVICTED_JOBS:]),
-        _count(saved["done_core_s"]),
-        _count(saved["lost_core_s"]),
-    )
-
-
-def _run_as_json(past: Past) -> dict[str, object]:
-    verdict, evictions = past.verdict, past.evictions
-    return {
-        "verdict": verdict
-        and {
-            "starved": verdict.starved,
-            "since_s": verdict.since_s,
-            "sign": verdict.sign,
-            "sign_steady_s": _seconds(verdict.sign_steady_s),
-            "cured_at_mib": verdict.cured_at_mib,
-            "repeats": verdict.repeats,
-            "reopened_steady_s": _seconds(verdict.reopened_steady_s),
-        },
-        "static_jobs": {
-            name: [job.identity, int(job.started_steady_s), job.started_under_mib, job.peak_mib, job.begun]
-            for name, job in past.static_jobs.items()
-        },
-        "tracks": {
-            name: [
-                *(track.identity, track.cpus, int(track.started_steady_s), _seconds(track.begun_steady_s)),
-                *(track.outside_at_start_mib, track.peak_mib, track.used_mib, int(track.usual_mib)),
-            ]
-            for name, track in past.tracks.items()
-        },
-        "victims": [
-            [
-                each.slot_name,
-                each.identity,
-                int(each.named_steady_s),
-                each.cause.value,
-                each.available_mib,
-                each.used_mib,
-            ]
-            for each in evictions.victims
-        ],
-        "evictions": [evictions.count, _seconds(evictions.last_steady_s), evictions.guard_mib],
-    }
-
-
 def _with_run(past: Past, state: Any, steady_s: float) -> Past:
-    static_jobs = {
-        name: StaticJob(_identity(identity), _whole(started_s), _count(under), _count(peak), bool(begun))
-        for name, (identity, started_s, under, peak, begun) in state["static_jobs"].items()
+    verdict = None
+    if state["verdict"]:
+        fields = _read(state["verdict"], _VERDICT)
+        fields["sign_steady_s"] = min(fields["sign_steady_s"], steady_s)  # damage must not close the node
+        verdict = Verdict(**fields)
+    tracks = {
+        name: Track(**_read(saved, _TRACK), seen_steady_s=steady_s) for name, saved in state["tracks"].items()
     }
-    tracks = {name: _track(saved, steady_s) for name, saved in state["tracks"].items()}
-    victims = tuple(
-        Victim(str(name), _identity(identity), _whole(named_s), Cause(cause), _whole(left), _count(used))
-        for name, identity, named_s, cause, left, used in state["victims"]
-    )
-    count, last_s, guard_mib = state["evictions"]
-    return attr.evolve(
-        past,
-        verdict=_verdict(state["verdict"], steady_s) if state["verdict"] else None,
-        static_jobs=static_jobs,
-        tracks=tracks,
-        evictions=Evictions(victims, _count(count), _optional(last_s), _count(guard_mib)),
-    )
+    victims = tuple(Victim(**_read(saved, _VICTIM)) for saved in state["victims"])
+    evictions = Evictions(victims, **_read(state["evictions"], _EVICTIONS))
+    return attr.evolve(past, verdict=verdict, tracks=tracks, evictions=evictions)
 
 
-def _track(saved: Any, steady_s: float) -> Track:
-    identity, cpus, started_s, begun_s, outside_mib, peak_mib, used_mib, usual_mib = saved
-    return Track(
-        identity=_identity(identity),
-        job=None,  # the startd tells that again
-        cpus=_count(cpus),
-        started_steady_s=_whole(started_s),
-        begun_steady_s=_optional(begun_s),
-        outside_at_start_mib=_whole(outside_mib),
-        peak_mib=_count(peak_mib),
-        used_mib=_count(used_mib),
-        usual_mib=_count(usual_mib),
-        seen_steady_s=steady_s,
-    )
+def _saved(record: object, keys: Keys) -> dict[str, Any]:
+    return {key: fit(getattr(record, key)) for key, fit in keys.items()}
 
 
-def _verdict(saved: Any, steady_s: float) -> Verdict:
-    return Verdict(
-        starved=bool(saved["starved"]),
-        reason=str(saved["sign"]),
-        since_s=_optional(saved["since_s"]),
-        sign=str(saved["sign"]),
-        sign_steady_s=min(_whole(saved["sign_steady_s"]), steady_s),  # a damaged one must not close the node
-        cured_at_mib=_optional(saved["cured_at_mib"]),
-        repeats=_count(saved["repeats"]),
-        reopened_steady_s=_optional(saved["reopened_steady_s"]),
-    )
+def _read(saved: Any, keys: Keys) -> dict[str, Any]:
+    return {key: fit(saved[key]) for key, fit in keys.items()}
 
 
-def _seconds(steady_s: float | None) -> int | None:
-    return None if steady_s is None else int(steady_s)
-
-
-def _identity(saved: Any) -> tuple[str | None, int | None]:
-    job_id, start_s = saved
-    return None if job_id is None else str(job_id), _optional(start_s)
-
-
-def _optional(value: object) -> int | None:
-    return None if value is None else _whole(value)
-
-
-def _whole(value: object) -> int:
-    if type(value) is not int or abs(value) >= 2**53:
-        raise ValueError(value)
-    return value
-
-
-def _count(value: object) -> int:
-    return max(0, _whole(value))
+def _from_format_1(state: Any) -> Any:
+    """It kept records by position, in the order of our keys, and the jobs of static slots apart."""
+    tracks = {}
+    for name, (job, *values) in state["tracks"].items():
+        tracks[name] = dict(zip(_TRACK, [*job, *values, 0, 0]))
+    for name, (job, started_s, started_under_mib, peak_mib, has_begun) in state["static_jobs"].items():
+        values = [*job, 1, started_s, started_s if has_begun else None, 0, peak_mib, 0, peak_mib]
+        track = tracks.get(name) or dict(zip(_TRACK, values))
+        tracks[name] = {**track, "started_under_mib": started_under_mib, "certain_peak_mib": peak_mib}
+    return {
+        **state,
+        "format": 2,
+        "verdict": state["verdict"] and {**state["verdict"], "finding": state["verdict"]["sign"]},
+        "tracks": tracks,
+        "victims": [dict(zip(_VICTIM, [name, *job, *rest])) for name, job, *rest in state["victims"]],
+        "evictions": dict(zip(_EVICTIONS, state["evictions"])),
+    }

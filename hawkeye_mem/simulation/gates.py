@@ -107,7 +107,7 @@ class SamplerGate(Gate):
 
     def victims(self) -> list[tuple[str, int]]:
         named = self._report.evictions.victims if self._report else ()
-        return [(victim.slot_name, (victim.identity[1] or 0) - EPOCH_S) for victim in named]
+        return [(victim.slot_name, (victim.job_start_s or 0) - EPOCH_S) for victim in named]
 
     def catch_up(self, until_s: int) -> None:
         if self._looked_s < until_s:

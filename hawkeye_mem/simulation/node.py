@@ -64,7 +64,7 @@ class Node:
         mib = max(0, self.available_mib)
         return Memory(self._machine.ram_mib, mib, mib)
 
-    def sample(self, ask_startd: bool = False, read_desktop: bool = False) -> Sample:
+    def sample(self, *, read_desktop: bool = False) -> Sample:
         return Sample(
             time_s=EPOCH_S + self.now_s,
             memory=self.glance(),

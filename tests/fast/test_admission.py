@@ -4,8 +4,10 @@ import attr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hawkeye_mem.decisions.offers.admission import Demand, admit
-from hawkeye_mem.decisions.report import Past, decide, resume
+from hawkeye_mem.decisions.decide import decide, resume
+from hawkeye_mem.decisions.offers.admission import admit
+from hawkeye_mem.decisions.offers.promises import Demand
+from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import JobFacts, Logins, Published
 from tests.support.samples import NO_RESERVE, busy, offers, partitionable, report, reports, sample, static
@@ -134,7 +136,7 @@ def machines(draw):
 
 @given(st.integers(-500, 12000), machines(), st.dictionaries(st.integers(1, 5), sizes), st.data())
 def test_any_slots_can_start_what_they_offer(room_mib, demands, previous_mib, data):
-    dealt = admit(room_mib, demands, previous_mib)
+    dealt = admit(room_mib, demands, previous_mib, evicts=False)
     budget_mib = room_mib + sum(min(demand.used_mib, demand.promised_mib) for demand in demands)
     offered = {demand: dealt.offer_mib(demand.slot) for demand in demands}
     assert all(0 <= mib <= demand.slot.memory_mib for demand, mib in offered.items())
@@ -146,7 +148,7 @@ def test_any_slots_can_start_what_they_offer(room_mib, demands, previous_mib, da
 
 @given(st.integers(0, 9000), st.lists(st.integers(1, 3000), max_size=12))
 def test_a_burst_of_claims_cannot_outrun_one_ad(room_mib, requests_mib):
-    dealt = admit(room_mib, [Demand(*partitionable(1, 8000))], {})
+    dealt = admit(room_mib, [Demand(*partitionable(1, 8000))], {}, evicts=False)
     claimed_mib = []
     for request_mib in requests_mib:
         fits = sum(claimed_mib) + request_mib <= min(room_mib, 8000)
@@ -161,8 +163,8 @@ def test_alike_static_slots_waste_nothing_after_two_samples(promises_mib, room_m
         Demand(static(number)) if mib is None else Demand(busy(number), mib)
         for number, mib in enumerate(promises_mib, start=1)
     ]
-    first = admit(room_mib, demands, dict(enumerate(previous_mib, start=1)))
-    second = admit(room_mib, demands, first.shares_mib)
+    first = admit(room_mib, demands, dict(enumerate(previous_mib, start=1)), evicts=False)
+    second = admit(room_mib, demands, first.shares_mib, evicts=False)
     free_mib = [second.offer_mib(demand.slot) for demand in demands if not demand.slot.claimed]
     unpromised_mib = max(0, room_mib - sum(filter(None, promises_mib)))
     assert not free_mib or max(free_mib) == min(1000, unpromised_mib)

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hawkeye_mem.base.units import Size
-from hawkeye_mem.decisions.eviction.causes import GUARD_S, Cause, Sake
+from hawkeye_mem.decisions.eviction.causes import Cause
+from hawkeye_mem.decisions.eviction.evictions import GUARD_S, Sake
 from hawkeye_mem.install.policy import EVICT, Loss
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Desktop, JobFacts, Logins
@@ -128,7 +129,7 @@ def test_nothing_is_evicted_when_that_could_not_help():
 def test_it_waits_for_the_effect_and_does_not_act_on_the_cool_down():
     gone = sample(650, [OLD, MIDDLE, static(3)], at_s=4, used={"slot1": 500, "slot2": 500})
     history = reports(*falling(150, 140, 140, 140), gone, settings=EVICTING)
-    assert [each.evictions.count for each in history] == [1] * 5
+    assert [each.evictions.total for each in history] == [1] * 5
     assert (history[-1].starved, history[-1].evictions.victims) == (True, ())
 
 
@@ -225,4 +226,4 @@ def test_jobs_within_their_requests_are_never_evicted_where_nothing_else_grew(
         used = {slot.name: data.draw(st.integers(0, slot.memory_mib)) for slot in slots[1:]}
         counters = {name: rate * at_s for name, rate in THRASHING.items()}
         samples.append(sample(empty_mib - sum(used.values()), slots, at_s, used, 32000, counters))
-    assert report(*samples, settings=attr.evolve(EVICTING, overcommit=lends, settle_s=3)).evictions.count == 0
+    assert report(*samples, settings=attr.evolve(EVICTING, overcommit=lends, settle_s=3)).evictions.total == 0

@@ -69,7 +69,11 @@ def test_a_bad_value_is_named_and_the_default_applies(name, text, cause):
     (problem,) = settings.problems
     assert problem.startswith(f"HAWKEYE_MEM_{name} = {text} is ignored")
     assert cause in problem
-    assert attr.evolve(settings, problems=()) == Settings()
+    assert attr.evolve(settings, problems=(), mistakes=()) == Settings()
+
+
+def test_settings_that_are_left_out_are_the_shipped_defaults():
+    assert read_settings({}) == Settings()
 
 
 def test_a_misspelt_name_is_named():
@@ -77,7 +81,9 @@ def test_a_misspelt_name_is_named():
 
 
 @pytest.mark.parametrize(
-    "knob", [knob for knob in KNOBS if knob.field != "reserve"], ids=lambda knob: knob.name
+    "knob",
+    [knob for knob in KNOBS if knob.field not in ("reserve", "cooldown_s")],
+    ids=lambda knob: knob.name,
 )
 def test_the_documented_default_is_the_real_one(knob):
     assert read_settings({knob.name: knob.default}) == Settings()

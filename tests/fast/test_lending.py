@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.jobs.lessons import MAX_BATCHES, Batch, Lessons
-from hawkeye_mem.decisions.offers.admission import Demand, admit
-from hawkeye_mem.decisions.report import Past, decide
-from hawkeye_mem.probes.htcondor.claims import slots_with_jobs
-from hawkeye_mem.probes.htcondor.slots import slots_in
+from hawkeye_mem.decisions.offers.admission import admit
+from hawkeye_mem.decisions.offers.promises import Demand
+from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.sample import JobFacts
 from tests.support.samples import (
     EPOCH_S,
@@ -109,38 +109,6 @@ def test_what_is_learnt_is_bounded():
     assert f"batch {MAX_BATCHES + 48}" in past.lessons.batches
 
 
-def facts(user="ann@lab", job="ap#12.0#1", request=4000, **more):
-    slot = {
-        "SlotType": '"Static"',
-        "SlotID": "1",
-        "Memory": "9000",
-        "Activity": '"Busy"',
-        "GlobalJobId": f'"{job}"',
-    }
-    texts = {"User": user, "GlobalJobId": job, "Cmd": "/work/a1/align", **more}
-    claim = {
-        "IsClaim": "true",
-        "JobRequestMB": str(request),
-        **{name: f'"{text}"' for name, text in texts.items()},
-    }
-    (ad,) = slots_with_jobs([slot, claim])
-    assert not any(word in str(ad) for word in ("ann", "align", "ap#"))
-    return slots_in([ad])[0].job
-
-
-def test_a_batch_is_one_users_cluster_name_or_dag_stage_with_one_request():
-    assert facts().batch_key == facts(job="ap#12.7#9", Cmd="/work/b2/align").batch_key
-    assert facts().key != facts(job="ap2#12.0#1").key
-    stage = facts(JobBatchName="dag+3", DAGNodeName="map_1")
-    assert stage.batch_key == facts(job="ap#99.0#5", JobBatchName="dag+3", DAGNodeName="map_27").batch_key
-    others = [
-        *(facts(), stage, facts(user="bob@lab"), facts(job="ap#13.0#1"), facts(request=8000)),
-        facts(JobBatchName="dag+3", DAGNodeName="sort_1"),
-        facts(user="bob@lab", JobBatchName="dag+3", DAGNodeName="map_1"),
-    ]
-    assert len({each.batch_key for each in others}) == len(others)
-
-
 @given(
     st.integers(-500, 20000), st.lists(st.integers(1, 4000), max_size=6), st.sampled_from([0, 4]), st.data()
 )
@@ -150,7 +118,7 @@ def test_with_loans_any_slots_can_start_what_they_offer(room_mib, requests_mib, 
     for child in children:
         lent_mib = data.draw(st.integers(0, child.memory_mib))
         demands.append(Demand(child, child.memory_mib - lent_mib, data.draw(st.integers(0, 4000)), lent_mib))
-    dealt = admit(room_mib, demands, {1: data.draw(st.integers(0, 30000))})
+    dealt = admit(room_mib, demands, {1: data.draw(st.integers(0, 30000))}, evicts=False)
     starting = [demand for demand in demands if dealt.offer_mib(demand.slot) and data.draw(st.booleans())]
     after_mib = sum(dealt.offer_mib(each.slot) if each in starting else each.promised_mib for each in demands)
     assert not starting or after_mib <= room_mib + sum(

@@ -4,7 +4,7 @@ import attr
 import pytest
 
 from hawkeye_mem.base.units import Size
-from hawkeye_mem.decisions.health.verdict import Verdict
+from hawkeye_mem.decisions.health.verdict import UNCURED_S, Verdict
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.resident import log as statelog
 from hawkeye_mem.resident.changes import worth_sampling
@@ -33,7 +33,7 @@ def pushes(*samples, log=None, published=None):
     for index, each in enumerate(samples):
         counters = attr.evolve(each.counters, steady_s=5 * index)
         node.now = attr.evolve(each, time_s=each.time_s + 5 * index, counters=counters)
-        found.append(sampler.next_ad().endswith("update:true\n"))
+        found.append(sampler.step().text().endswith("update:true\n"))
     return found
 
 
@@ -83,14 +83,14 @@ def test_reaching_a_static_slots_whole_memory_is_pushed_however_small_the_step()
 def test_half_a_percent_of_ram_brings_the_sample_forward(available_mib, early):
     node = ScriptedNode(sample(8000, SLOTS))
     sampler = Sampler(node, Settings())
-    sampler.next_ad()
+    sampler.step().text()
     node.now = sample(available_mib, SLOTS)
     assert sampler.glance(1, EPOCH_S + 1) is early
 
 
 def test_only_changes_of_verdict_are_logged(tmp_path):
     samples = [sample(8000)] * 2 + [sample(100), sample(90)] + [sample(8000)] * 20
-    pushes(*samples, log=StateLog(str(tmp_path)))
+    pushes(*samples, log=StateLog(str(tmp_path), ""))
     closing, opening = (tmp_path / statelog.FILE_NAME).read_text().splitlines()
     assert " starved: only 100 MB available, below 163" in closing
     assert " open: 8000 MB available" in opening
@@ -98,15 +98,15 @@ def test_only_changes_of_verdict_are_logged(tmp_path):
 
 def test_a_restart_does_not_cut_the_cool_down_short(tmp_path):
     starved = Published({"slot1": 0}, True, "thrashing", EPOCH_S - 30)
-    found = pushes(*[sample(8000, SLOTS)] * 14, log=StateLog(str(tmp_path)), published=starved)
-    assert found.index(True, 1) * 5 == Settings().cooldown_s
+    found = pushes(*[sample(8000, SLOTS)] * 14, log=StateLog(str(tmp_path), ""), published=starved)
+    assert found.index(True, 1) * 5 == UNCURED_S
     assert (tmp_path / statelog.FILE_NAME).read_text().count("\n") == 1
 
 
 def test_the_log_stays_under_its_cap_and_keeps_whole_newest_lines(tmp_path):
-    log = StateLog(str(tmp_path))
+    log = StateLog(str(tmp_path), "")
     for number in range(3000):
-        log.write(Verdict(True, f"{'x' * 100} {number}", EPOCH_S))
+        log.write(Verdict(True, EPOCH_S, f"{'x' * 100} {number}"))
     text = (tmp_path / statelog.FILE_NAME).read_text()
     assert statelog.MAX_BYTES / 3 < len(text) <= statelog.MAX_BYTES
     numbers = [int(line.split()[-1]) for line in text.splitlines() if line.startswith("2027-")]
@@ -114,13 +114,13 @@ def test_the_log_stays_under_its_cap_and_keeps_whole_newest_lines(tmp_path):
 
 
 def test_a_log_that_cannot_be_written_stops_nothing(tmp_path):
-    assert pushes(sample(8000), sample(100), log=StateLog(str(tmp_path / "absent"))) == [True, True]
+    assert pushes(sample(8000), sample(100), log=StateLog(str(tmp_path / "absent"), "")) == [True, True]
 
 
 def test_while_memory_keeps_moving_only_a_larger_move_brings_the_sample_forward():
     node = ScriptedNode(sample(8000, SLOTS))
     sampler = Sampler(node, Settings())
-    sampler.next_ad(early=True)
+    sampler.step(early=True)
     node.now = sample(7500, SLOTS)
     assert not sampler.glance(1, EPOCH_S + 1)
     node.now = sample(7200, SLOTS)
@@ -132,9 +132,9 @@ def test_a_large_idle_startd_gets_every_fourth_ad_and_any_news_at_once(slot_coun
     slots = [static(number, 10) for number in range(1, slot_count + 1)]
     node = ScriptedNode(sample(8000, slots))
     sampler = Sampler(node, Settings())
-    assert sum(bool(sampler.next_ad()) for _ in range(9)) == printed
+    assert sum(bool(sampler.step().text()) for _ in range(9)) == printed
     node.now = sample(100, slots)
-    assert "MemoryStarved = MY.HawkeyeMemFresh ? true" in sampler.next_ad()
+    assert "MemoryStarved = MY.HawkeyeMemFresh ? true" in sampler.step().text()
 
 
 def test_among_many_free_slots_the_drift_of_the_last_one_is_not_pushed():

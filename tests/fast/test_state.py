@@ -1,13 +1,14 @@
 """What survives a restart of the sampler, and when a starved node reopens."""
 
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hawkeye_mem.decisions.jobs.lessons import Batch
-from hawkeye_mem.decisions.report import Past, decide
+from hawkeye_mem.decisions.decide import decide
+from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.resident.log import FILE_NAME, StateLog
 from hawkeye_mem.resident.sampler import Sampler
@@ -18,12 +19,8 @@ from tests.support.samples import EPOCH_S, busy, reports, sample, static
 
 DEFAULTS = read_settings({})
 LENDING = read_settings({"HAWKEYE_MEM_OVERCOMMIT": "true"})
-FORMAT_1 = """{"format":1,"lessons":{"batches":{"b":[3,900,500,60]},"evictions":{"j":1},"done_core_s":180,
-"lost_core_s":20},"startd":"run 1","steady_s":500,"verdict":{"starved":true,"since_s":1800000490,
-"sign":"only 9 MB","sign_steady_s":495,"cured_at_mib":327,"repeats":2,"reopened_steady_s":null},
-"static_jobs":{"slot1":[["1.0",1800000000],0,1000,700,true]},
-"tracks":{"slot1":[["1.0",1800000000],1,0,1,900,700,100,650]},
-"victims":[["slot1",["1.0",1800000000],495,"shortage",9,100]],"evictions":[4,500,1000]}"""
+STORED = Path(__file__).parents[1] / "stored"
+FORMAT_1, STARTD = (STORED / "state-1.json").read_text(), "18 <127.0.0.1:9618>"
 
 
 @pytest.fixture
@@ -34,10 +31,10 @@ def restarting(tmp_path):
         found, published = [], None
         for each in samples:
             state = StateFile(str(tmp_path / "state"), startd)
-            sampler = Sampler(ScriptedNode(each, published), knobs, StateLog(str(tmp_path)), state)
+            sampler = Sampler(ScriptedNode(each, published), knobs, StateLog(str(tmp_path), ""), state)
             found.append(sampler.step().report)
             sampler.save()
-            published = Published({}, found[-1].starved, found[-1].reason, found[-1].verdict.since_s)
+            published = Published({}, found[-1].starved, found[-1].reason, found[-1].health.verdict.since_s)
         return found
 
     return run
@@ -69,7 +66,7 @@ def test_restarts_keep_the_cause_and_the_node_reopens_on_time(restarting):
     found = restarting(sample(100), *(sample(8000, at_s=at_s) for at_s in (20, 40, 59, 60)), knobs=knobs)
     assert [each.starved for each in found] == [True] * 4 + [False]
     assert "after: only 100 MB available" in found[3].reason
-    assert found[3].verdict.since_s == EPOCH_S
+    assert found[3].health.verdict.since_s == EPOCH_S
 
 
 @pytest.mark.parametrize(
@@ -83,11 +80,11 @@ def test_restarts_keep_peaks(restarting, knobs, promise_mib):
 
 def test_an_eviction_is_counted_and_logged_once_across_restarts(restarting, tmp_path):
     short = [sample(100, [busy(1, started_s=-9)], at_s, {"slot1": 500}) for at_s in (0, 2)]
-    assert [each.evictions.count for each in restarting(*short, knobs=LENDING)] == [1, 1]
+    assert [each.evictions.total for each in restarting(*short, knobs=LENDING)] == [1, 1]
     assert (tmp_path / FILE_NAME).read_text().count(
         " evicted: job 1.-9 in slot1: the machine had only 100"
     ) == 1
-    assert restarting(sample(8000, [static(1)], 9), knobs=LENDING, startd="run 2")[0].evictions.count == 0
+    assert restarting(sample(8000, [static(1)], 9), knobs=LENDING, startd="run 2")[0].evictions.total == 0
 
 
 def test_switching_eviction_off_ends_the_enforcement_that_followed_one(restarting):
@@ -96,14 +93,20 @@ def test_switching_eviction_off_ends_the_enforcement_that_followed_one(restartin
     assert not restarting(sample(300, [static(1)], 9))[0].enforcing
 
 
-def test_format_1_opens_whole_and_a_new_startd_takes_only_the_lessons(tmp_path):
-    (tmp_path / "state").write_text(FORMAT_1)
-    state = StateFile(str(tmp_path / "state"), "run 1")
-    past = state.restore(Past(), 505)
-    assert past.lessons.batches == {"b": Batch(3, 900, 500, 60)}
-    assert StateFile(str(tmp_path / "state"), "run 2").restore(Past(), 505) == Past(lessons=past.lessons)
-    state.save(past, 500)
-    assert json.loads((tmp_path / "state").read_text()) == json.loads(FORMAT_1)
+def test_format_1_opens_whole(tmp_path):
+    past = StateFile(str(STORED / "state-1.json"), STARTD).restore(Past(), 505)
+    StateFile(str(tmp_path / "state"), STARTD).save(past, 500)
+    assert json.loads((tmp_path / "state").read_text()) == json.loads((STORED / "state-2.json").read_text())
+
+
+def test_format_2_opens_whole():
+    old, new = (StateFile(str(STORED / f"state-{n}.json"), STARTD).restore(Past(), 505) for n in (1, 2))
+    assert new == old != Past()
+
+
+def test_a_new_startd_takes_only_the_lessons():
+    past = StateFile(str(STORED / "state-2.json"), "another").restore(Past(), 505)
+    assert past == Past(lessons=past.lessons) != Past()
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -114,7 +117,7 @@ def test_format_1_opens_whole_and_a_new_startd_takes_only_the_lessons(tmp_path):
 )
 def test_a_damaged_file_costs_only_the_learning(tmp_path, at, length, damage):
     (tmp_path / "state").write_text(FORMAT_1[:at] + damage + FORMAT_1[at + length :])
-    past = StateFile(str(tmp_path / "state"), "run 1").restore(Past(), 505)
+    past = StateFile(str(tmp_path / "state"), STARTD).restore(Past(), 505)
     for at_s in (505, 1200):
         slots = [busy(1, job=JobFacts("job", "b", 1000)), static(2)]
         last, past = decide(sample(8000, slots, at_s, {"slot1": 100}), past, LENDING)

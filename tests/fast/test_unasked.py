@@ -45,12 +45,21 @@ def offers(room_mib, slots, used, settings=NO_RESERVE, age_s=5):
     st.integers(0, 9000),
     st.lists(st.tuples(st.integers(1, 2000), st.none() | st.integers(0, 4000)), max_size=6),
 )
-def test_a_partitionable_slot_offers_what_it_would_if_asked(room_mib, jobs):
+def test_a_partitionable_slot_and_its_children_offer_what_they_would_if_asked(room_mib, jobs):
     slots = partitionable(1, 16000, *(memory for memory, _ in jobs))
     used = {slot.name: mib for slot, (_, mib) in zip(slots[1:], jobs) if mib is not None}
-    asked = report(sample(room_mib, slots, used=used)).offer_mib(slots[0])
-    unasked = offers(room_mib, slots, used)[0]
-    assert unasked == asked or (unasked < asked and len(jobs) - len(used) > 4)
+    asked = report(sample(room_mib, slots, used=used))
+    parent_mib, *children_mib = offers(room_mib, slots, used)
+    if len(jobs) - len(used) > 4:  # claims without a job push some children out of the expression
+        assert parent_mib <= asked.offer_mib(slots[0])
+    else:
+        assert parent_mib == asked.offer_mib(slots[0])
+    for child, offer_mib in zip(slots[1:], children_mib):
+        # A child cannot see what its siblings were promised, so in a shortfall it knows only the room.
+        if asked.offers.shortfalls_mib[1]:
+            assert offer_mib == min(child.memory_mib, room_mib + used.get(child.name, 0))
+        else:
+            assert offer_mib == asked.offer_mib(child) == child.memory_mib
 
 
 def test_very_many_children_are_summed():

@@ -3,8 +3,9 @@
 import attr
 import pytest
 
+from hawkeye_mem.decisions.decide import baseline, decide, resume
 from hawkeye_mem.decisions.health.limit import available
-from hawkeye_mem.decisions.report import Past, baseline, decide, resume
+from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Desktop, Published
 from tests.support.samples import EPOCH_S, offers, partitionable, report, reports, sample
@@ -74,15 +75,17 @@ def test_little_is_at_most_4_gb_on_a_large_machine():
 
 
 def test_a_kill_is_judged_by_the_glance_before_it():
-    past = baseline(small(900)).seen(3, available(small(90).memory))
+    past = Past(baseline(small(900)).window.after_glance(3, available(small(90).memory)))
     assert decide(small(900, 5, scanned_mib=300, oom_kills=1), past, DEFAULTS)[0].starved
 
 
-def test_it_is_set_at_once_and_cleared_after_a_quiet_cool_down():
+def test_it_is_set_at_once_and_cleared_after_the_sites_quiet_cool_down():
     moments = [(0, 900), (5, 10), (10, 900), (60, 10), (115, 900), (120, 900), (125, 900)]
-    history = reports(*(small(mib, at_s, partitionable(1, 2000)) for at_s, mib in moments), settings=DEFAULTS)
+    history = reports(
+        *(small(mib, at_s, partitionable(1, 2000)) for at_s, mib in moments), settings=Settings(cooldown_s=60)
+    )
     assert [each.starved for each in history] == [False, True, True, True, True, False, False]
-    assert [each.verdict.since_s - EPOCH_S for each in history] == [0, 5, 5, 5, 5, 120, 120]
+    assert [each.health.verdict.since_s - EPOCH_S for each in history] == [0, 5, 5, 5, 5, 120, 120]
     assert [offers(each) for each in history[4:6]] == [[0], [836]]
     assert history[2].reason.startswith("cooling down for 60 s after: only 10 MB")
 
@@ -90,7 +93,7 @@ def test_it_is_set_at_once_and_cleared_after_a_quiet_cool_down():
 def test_a_reconfig_keeps_the_verdict_and_its_time():
     now = small(900, 500)
     last, _ = decide(now, resume(Past(), now, Published({}, True, "", EPOCH_S)), DEFAULTS)
-    assert (last.starved, last.verdict.since_s) == (True, EPOCH_S)
+    assert (last.starved, last.health.verdict.since_s) == (True, EPOCH_S)
 
 
 @pytest.mark.parametrize(

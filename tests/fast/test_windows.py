@@ -3,7 +3,7 @@
 import pytest
 
 from hawkeye_mem.ad.render import plain_values
-from hawkeye_mem.decisions.report import baseline, decide
+from hawkeye_mem.decisions.decide import baseline, decide
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.probes.reader import SampleReader
 from hawkeye_mem.probes.windows import WindowsProbes

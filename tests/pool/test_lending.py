@@ -6,8 +6,10 @@ import attr
 import pytest
 
 from hawkeye_mem.ad.render import ad_text
-from hawkeye_mem.decisions.eviction.causes import Cause, Evictions, Victim
-from hawkeye_mem.decisions.report import Past, decide
+from hawkeye_mem.decisions.decide import decide
+from hawkeye_mem.decisions.eviction.causes import Cause
+from hawkeye_mem.decisions.eviction.evictions import Evictions, Victim
+from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.probes.htcondor.slots import slots_in
 from hawkeye_mem.probes.htcondor.startd import Startd
@@ -67,7 +69,7 @@ def ad_that_evicts(pool, slot_name):
     (slot,) = (slot for slot in slots if slot.name == slot_name)
     now = Sample(int(time.time()), Memory(4000, 4000, 4000), Counters(0), has_startd=True, slots=slots)
     settings = Settings(evict=True, gives_reason=pool.value("HawkeyeMemGivesReason"))
-    victim = Victim(slot.name, (slot.job_id, slot.job_start_s), 0, Cause.SHORTAGE, 20, 200)
+    victim = Victim(slot.name, slot.job_id, slot.job_start_s, 0, Cause.SHORTAGE, 20, 200)
     return ad_text(attr.evolve(decide(now, Past(), settings)[0], evictions=Evictions((victim,), 1)))
 
 

@@ -5,7 +5,8 @@ import classad2
 from hawkeye_mem.ad.literals import plain
 from hawkeye_mem.ad.render import ad_text
 from hawkeye_mem.base.units import Size
-from hawkeye_mem.decisions.report import Past, decide
+from hawkeye_mem.decisions.decide import decide
+from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Counters, Kind, Memory, Sample, Slot, Use
 

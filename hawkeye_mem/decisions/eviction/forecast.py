@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from hawkeye_mem.decisions.eviction.situation import Situation
+from hawkeye_mem.decisions.health.pressure import WINDOW_S
 from hawkeye_mem.decisions.jobs.lessons import SIBLINGS, Lessons
-from hawkeye_mem.decisions.jobs.tracks import Track, request_mib
-from hawkeye_mem.decisions.offers.admission import Demand
+from hawkeye_mem.decisions.jobs.tracks import Track
+from hawkeye_mem.decisions.offers.promises import Demand
 
 LANDING_S = 2  # beyond the startd's polling: a second to notice, and one to end the job
 STRAIN_S = 3  # a machine that is short of memory can be this much slower
@@ -26,50 +28,50 @@ class Forecast(NamedTuple):
     available_mib: int
     growth_mib: Mapping[str, int]  # what each job will have added, by slot name
 
-
-class Trend(NamedTuple):
-    readings: Sequence[tuple[float, int]]  # of available memory by time, the newest last
-    earlier: Sequence[Level]  # the recent samples, the newest last
-    now: Level
-    unmeasured_mib: int  # of jobs, that could look like other programs' growth
+    def use_mib(self, slot_name: str, now: Situation) -> int:
+        return now.tracks[slot_name].used_mib + self.growth_mib.get(slot_name, 0)
 
 
-def forecast(
-    trend: Trend,
-    demands: Sequence[Demand],
-    tracks: Mapping[str, Track],
-    lessons: Lessons,
-    polling_s: float,
-    reserve_mib: int,
-) -> Forecast:
-    fallen_mib = trend.earlier[-1].available_mib - trend.now.available_mib if trend.earlier else 0
-    latest_mib_per_s, earlier_mib_per_s = _last_two_rates(trend.readings)
+def recent_levels(before: Sequence[Level], now: Situation) -> tuple[Level, ...]:
+    """Those inside the window, or else the last one; and then this sample's."""
+    recent = [level for level in before if now.steady_s - level.steady_s <= WINDOW_S] or before[-1:]
+    return (*recent, Level(now.steady_s, now.available_mib, now.outside_mib))
+
+
+def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
+    earlier = levels[:-1]
+    fallen_mib = earlier[-1].available_mib - now.available_mib if earlier else 0
+    latest_mib_per_s, earlier_mib_per_s = _last_two_rates(now.window.available_mib)
     if fallen_mib <= 0 or latest_mib_per_s <= 0:
-        return Forecast(trend.now.available_mib, {})
+        return Forecast(now.available_mib, {})
     # Looking further is cheap in a slow fall. In a fast one, it would evict for any program that opens.
-    ahead_s = polling_s + LANDING_S + min(STRAIN_S, 2 * reserve_mib / latest_mib_per_s)
+    strain_s = min(STRAIN_S, 2 * now.thresholds.reserve_mib / latest_mib_per_s)
+    ahead_s = now.settings.polling_s + LANDING_S + strain_s
 
     # Each job goes on with its share of the fall.
-    grown_mib = {name: track.grown_mib for name, track in tracks.items() if track.grown_mib > 0}
+    grown_mib = {name: track.grown_mib for name, track in now.tracks.items() if track.grown_mib > 0}
     whole_mib = max(fallen_mib, sum(grown_mib.values()))
     growth_mib = {}
-    for demand in demands:
+    for demand in now.demands:
         if (name := demand.slot.name) in grown_mib:
             further_mib = latest_mib_per_s * ahead_s * grown_mib[name] / whole_mib
-            growth_mib[name] = int(min(further_mib, _may_grow_mib(demand, tracks[name], lessons)))
+            growth_mib[name] = int(min(further_mib, _may_grow_mib(demand, now.tracks[name], now.lessons)))
 
     # A program that opens takes its memory once. Only a fall that has lasted says that more will follow.
     lasting_mib_per_s = max(0, min(latest_mib_per_s, earlier_mib_per_s))
-    outside_mib = lasting_mib_per_s * ahead_s * _outside_share(trend, fallen_mib)
-    return Forecast(trend.now.available_mib - sum(growth_mib.values()) - int(outside_mib), growth_mib)
+    outside_mib = lasting_mib_per_s * ahead_s * _outside_share(now, earlier, fallen_mib)
+    return Forecast(now.available_mib - sum(growth_mib.values()) - int(outside_mib), growth_mib)
 
 
-def _outside_share(trend: Trend, fallen_mib: int) -> float:
+def _outside_share(now: Situation, earlier: Sequence[Level], fallen_mib: int) -> float:
     """How much of the fall is certainly no job's doing."""
-    # Jobs are read after the machine, so one that grows fast makes the rest look small for a sample.
-    outside_mib = trend.now.outside_mib - max(level.outside_mib for level in trend.earlier)
+    # Jobs are read after the machine. So one that grows fast makes the rest look small for a sample,
+    # and what one has just given up may still be in the machine's figure.
+    outside_mib = now.outside_mib - max(level.outside_mib for level in earlier)
     jobs_mib = max(0, fallen_mib - outside_mib)
-    return min(1, max(0, outside_mib - jobs_mib / 2 - trend.unmeasured_mib) / fallen_mib)
+    unmeasured_mib = sum(each.promised_mib for each in now.demands if not now.sample.use_of(each.slot))
+    doubtful_mib = jobs_mib / 2 + now.jobs.given_up_mib + unmeasured_mib
+    return min(1, max(0, outside_mib - doubtful_mib) / fallen_mib)
 
 
 def _may_grow_mib(demand: Demand, track: Track, lessons: Lessons) -> int:
@@ -77,7 +79,7 @@ def _may_grow_mib(demand: Demand, track: Track, lessons: Lessons) -> int:
     batch = lessons.batch_of(track)
     if batch.finished >= SIBLINGS and track.used_mib <= batch.peak_mib:
         return batch.peak_mib - track.used_mib
-    asked_mib = max(request_mib(demand.slot) or demand.slot.memory_mib, demand.promised_mib)
+    asked_mib = max(demand.slot.asked_mib or demand.slot.memory_mib, demand.promised_mib)
     if not asked_mib:  # the startd cannot be asked, so this growth may be all within the request
         return 0
     return asked_mib - track.used_mib if track.used_mib <= asked_mib else track.used_mib

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from hawkeye_mem.decisions.jobs.tracks import Track, request_mib
+from hawkeye_mem.decisions.eviction.forecast import Forecast
+from hawkeye_mem.decisions.eviction.situation import Situation
+from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.sample import Slot
 
 LEAST_MIB = 16  # a smaller job frees nothing that could be measured
@@ -31,27 +33,39 @@ class Candidate(NamedTuple):
     frees_mib: int
 
 
-def candidate(slot: Slot, track: Track, growth_mib: int, evictions: int, steady_s: float) -> Candidate | None:
-    over_request = track.used_mib > (request_mib(slot) or slot.memory_mib)
+def candidates(now: Situation, ahead: Forecast, taken: Collection[str]) -> list[Candidate]:
+    found = []
+    for slot in now.sample.slots or ():
+        track = now.tracks.get(slot.name)
+        # The ad names a job by its start, which must lie before the sample.
+        if not track or slot.name in taken or not 0 < (slot.job_start_s or 0) < (now.sample.time_s or 0):
+            continue
+        evictions = now.lessons.times_evicted(track)
+        if rank := _rank(slot, track, evictions):
+            work_core_s = track.work_core_s(now.steady_s) * _COST_PER_EVICTION ** min(evictions, 10)
+            found.append(Candidate(slot, rank, work_core_s, ahead.use_mib(slot.name, now)))
+    return found
+
+
+def _rank(slot: Slot, track: Track, evictions: int) -> Rank | None:
+    over_request = track.used_mib > (slot.asked_mib or slot.memory_mib)
     # A job that outgrows the node in every run is left to HTCondor's own limit, which tells its user.
-    if track.used_mib + growth_mib < LEAST_MIB or (over_request and evictions >= MOST_EVICTIONS):
+    if over_request and evictions >= MOST_EVICTIONS:
         return None
     if slot.backfill:
-        rank = Rank.BACKFILL
-    elif track.job and track.job.parallel:
-        rank = Rank.PARALLEL
-    elif over_request:
-        rank = Rank.OVER_REQUEST
-    else:
-        rank = Rank.OFTEN_EVICTED if evictions >= MOST_EVICTIONS else Rank.ORDINARY
-    work_core_s = track.work_core_s(steady_s) * _COST_PER_EVICTION ** min(evictions, 10)
-    return Candidate(slot, rank, work_core_s, track.used_mib + growth_mib)
+        return Rank.BACKFILL
+    if track.job and track.job.parallel:
+        return Rank.PARALLEL
+    if over_request:
+        return Rank.OVER_REQUEST
+    return Rank.OFTEN_EVICTED if evictions >= MOST_EVICTIONS else Rank.ORDINARY
 
 
 def choose(candidates: Sequence[Candidate], need_mib: int) -> list[Candidate]:
     """By rank, and then by the least work lost for each MB."""
     chosen: list[Candidate] = []
-    for each in sorted(candidates, key=lambda each: (each.rank, each.work_core_s / each.frees_mib)):
+    worthwhile = [each for each in candidates if each.frees_mib >= LEAST_MIB]
+    for each in sorted(worthwhile, key=lambda each: (each.rank, each.work_core_s / each.frees_mib)):
         if need_mib <= 0:
             break
         chosen.append(each)

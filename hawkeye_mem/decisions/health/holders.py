@@ -41,6 +41,15 @@ def holders_mib(sample: Sample) -> dict[str, int]:
     }
 
 
+def outside_jobs_mib(sample: Sample, limit: Limit) -> int:
+    """What all but the jobs hold. Only its changes mean anything."""
+    memory, held_mib = sample.memory, limit.capacity_mib - limit.mib
+    if memory.anonymous_mib is not None and limit.bound is None:
+        # Available memory also sinks while the cache fills, and that is nobody's growth.
+        held_mib = memory.anonymous_mib + memory.shared_mib + memory.kernel_mib
+    return held_mib - sum(use.rss_mib for use in (sample.jobs or {}).values() if use)
+
+
 def unaccounted_mib(sample: Sample, limit: Limit, holding: Holding | None) -> int:
     """RAM that no field shows, where that is more than any holder has. Drivers always hide a little."""
     mib = sample.memory.unaccounted_mib or 0
@@ -48,10 +57,10 @@ def unaccounted_mib(sample: Sample, limit: Limit, holding: Holding | None) -> in
     return mib if mib > least_mib and limit.bound in (None, Bound.COMMIT) else 0
 
 
-def largest_holding(sample: Sample, limit: Limit | None = None) -> Holding | None:
+def largest_holding(sample: Sample, limit: Limit) -> Holding | None:
     """Who holds most of what limits the jobs."""
     held_mib = holders_mib(sample)
-    if limit and limit.bound in (Bound.CGROUP, Bound.NUMA):
+    if limit.bound in (Bound.CGROUP, Bound.NUMA):
         # What the rest of the machine holds takes nothing from this limit.
         charged_mib = limit.capacity_mib - limit.mib
         held_mib = {JOBS: held_mib[JOBS], OTHER: max(0, charged_mib - held_mib[JOBS])}

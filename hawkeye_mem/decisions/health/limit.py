@@ -29,11 +29,6 @@ class Limit:
     bound: Bound | None = None  # None where RAM is the tightest
     counters: Counters | None = None  # paging and stalls under this limit; a glance has none
 
-    @property
-    def notable_change_mib(self) -> int:
-        """The least change worth an early sample. An idle 2 GB node drifts by under 20 MB."""
-        return max(32, self.capacity_mib // 200)
-
 
 def available(memory: Memory, counters: Counters | None = None) -> Limit | None:
     """None if any of the limits could not be measured."""

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import attr
 
+from hawkeye_mem.decisions.health.limit import Limit
 from hawkeye_mem.sample import Counters
 
 WINDOW_S = 10
 THRASHING_MIB_PER_S = 10  # a thrashing 2 GB guest swaps in 18 MB/s, and as much out
-
-History = tuple[Counters, ...]
 
 
 @attr.frozen
@@ -30,15 +32,49 @@ class Pressure:
         return round(min(1.0, (self.swap_in_mib_per_s + self.swap_out_mib_per_s) / THRASHING_MIB_PER_S), 2)
 
 
-def remember(history: History, counters: Counters) -> History:
-    """Keep the readings inside the window, and always the one before this."""
-    earlier = [old for old in history if old.steady_s < counters.steady_s]
-    # Half a second over, so that at an interval of 5 s jitter does not halve the window.
-    recent = [old for old in earlier if counters.steady_s - old.steady_s <= WINDOW_S + 0.5]
-    return (*(recent or earlier[-1:]), counters)
+class Window(NamedTuple):
+    """The readings that rates are taken from, the newest last."""
+
+    counters: tuple[Counters, ...] = ()
+    available_mib: tuple[tuple[float, int], ...] = ()  # by steady time, glances included
+
+    def after_glance(self, steady_s: float, limit: Limit | None) -> Window:
+        if limit is None:
+            return self
+        return Window(self.counters, (*self.available_mib, (steady_s, limit.mib)))
+
+    def after_sample(self, counters: Counters, limit: Limit | None) -> Window:
+        """Keeps the readings inside the window, and always the sample before this one."""
+        earlier = [old for old in self.counters if old.steady_s < counters.steady_s]
+        # Half a second over, so that at an interval of 5 s jitter does not halve the window.
+        recent = [old for old in earlier if counters.steady_s - old.steady_s <= WINDOW_S + 0.5]
+        kept = (*(recent or earlier[-1:]), counters)
+        available_mib = tuple(each for each in self.available_mib if each[0] >= kept[0].steady_s)
+        return Window(kept, available_mib).after_glance(counters.steady_s, limit)
+
+    @property
+    def lowest_mib(self) -> int:
+        return min(mib for _, mib in self.available_mib)
 
 
-def pressure(history: History) -> Pressure:
+def pressure_under(limit: Limit | None, window: Window) -> Pressure:
+    """In the cgroup that limits the jobs, or else on the machine."""
+    machine = _pressure(window.counters)
+    cgroup = limit.counters.cgroup if limit and limit.counters else None
+    if cgroup is None:
+        return machine
+    inside = _pressure(
+        [each.inside for each in window.counters if each.inside and each.inside.cgroup == cgroup]
+    )
+    if inside.swap_pressure is not None:
+        return inside
+    # Older kernels count swapping only for the whole machine.
+    return attr.evolve(
+        inside, swap_in_mib_per_s=machine.swap_in_mib_per_s, swap_out_mib_per_s=machine.swap_out_mib_per_s
+    )
+
+
+def _pressure(history: Sequence[Counters]) -> Pressure:
     if len(history) < 2:
         return Pressure()
     first, last = history[0], history[-1]
@@ -64,18 +100,4 @@ def pressure(history: History) -> Pressure:
         oom_kills=None if kills is None else round(kills * elapsed_s),
         kills_at_own_limit=bool(kills and (nobody_waited or rate(first.limit_ooms, last.limit_ooms))),
         all_stalled_percent=None if all_stalled is None else 100 * all_stalled,
-    )
-
-
-def pressure_in(history: History, cgroup: str | None) -> Pressure:
-    """Under a cgroup's limit, or with None on the machine. `history` is the machine's."""
-    machine = pressure(history)
-    if cgroup is None:
-        return machine
-    inside = pressure(tuple(each.inside for each in history if each.inside and each.inside.cgroup == cgroup))
-    if inside.swap_pressure is not None:
-        return inside
-    # Older kernels count swapping only for the whole machine.
-    return attr.evolve(
-        inside, swap_in_mib_per_s=machine.swap_in_mib_per_s, swap_out_mib_per_s=machine.swap_out_mib_per_s
     )

@@ -5,11 +5,9 @@ from __future__ import annotations
 import enum
 from typing import NamedTuple
 
-from hawkeye_mem.decisions.health.limit import Limit
 from hawkeye_mem.decisions.health.pressure import THRASHING_MIB_PER_S, WINDOW_S, Pressure
+from hawkeye_mem.decisions.health.thresholds import Thresholds
 
-# A thrashing 2 GB guest shows 0.5% to 5% available, since the cache that it fights over counts.
-LITTLE_PERCENT, LITTLE_AT_MOST_MIB = 10, 4096
 # Machine-wide thrashing scans over 100 MB/s. A job at its own limit scans none.
 RECLAIM_MIB_PER_S = 1
 # Thrashing moves pages both ways. Pushing out cold pages, which harms nobody, moves them only out.
@@ -37,37 +35,23 @@ class Sign(NamedTuple):
     threshold: int
     kills: int = 0
 
-    @property
-    def is_thrashing(self) -> bool:
-        return self.signal in (Signal.SWAP_IN, Signal.STALLS, Signal.REREADING)
 
-
-def is_short(available_mib: int, reserve_mib: int) -> bool:
-    """Below half the reserve. Jobs that take all that was offered leave the whole of it."""
-    return available_mib < reserve_mib // 2
-
-
-def little_mib(limit: Limit) -> int:
-    """With this much available or more, paging and kills are not put down to a lack of memory."""
-    return min(limit.capacity_mib * LITTLE_PERCENT // 100, LITTLE_AT_MOST_MIB)
-
-
-def find_sign(limit: Limit, lowest_mib: int, pressure: Pressure, reserve_mib: int) -> Sign | None:
+def find_sign(available_mib: int, lowest_mib: int, pressure: Pressure, thresholds: Thresholds) -> Sign | None:
     """`lowest_mib` is the least that was available during the window of `pressure`."""
-    if is_short(limit.mib, reserve_mib):
-        return Sign(Signal.SHORTAGE, limit.mib, reserve_mib // 2)
+    if available_mib < thresholds.floor_mib:
+        return Sign(Signal.SHORTAGE, available_mib, thresholds.floor_mib)
     if not _is_reclaiming(pressure):
         return None
     # A kill frees memory at once, so it is judged by the figure before it.
-    if pressure.oom_kills and not pressure.kills_at_own_limit and lowest_mib < little_mib(limit):
-        return Sign(Signal.OOM_KILLS, lowest_mib, little_mib(limit), pressure.oom_kills)
-    return thrashing(limit, pressure)
+    if pressure.oom_kills and not pressure.kills_at_own_limit and lowest_mib < thresholds.low_mib:
+        return Sign(Signal.OOM_KILLS, lowest_mib, thresholds.low_mib, pressure.oom_kills)
+    return thrashing(available_mib, pressure, thresholds)
 
 
-def thrashing(limit: Limit, pressure: Pressure) -> Sign | None:
+def thrashing(available_mib: int, pressure: Pressure, thresholds: Thresholds) -> Sign | None:
     if not _is_reclaiming(pressure):
         return None
-    if limit.mib >= little_mib(limit):
+    if available_mib >= thresholds.low_mib:
         return _frozen(pressure)
     swap_in_mib_per_s = pressure.swap_in_mib_per_s or 0
     reread_mib_per_s = pressure.reread_mib_per_s or 0
@@ -83,7 +67,7 @@ def thrashing(limit: Limit, pressure: Pressure) -> Sign | None:
     if pressure.stall_percent is not None:
         # PSI has ruled out all but one case, which it cannot see: cache that is dropped and read again
         # before it ever becomes active. For that, all of it must turn over within the window.
-        threshold_mib_per_s = max(threshold_mib_per_s, little_mib(limit) // WINDOW_S)
+        threshold_mib_per_s = max(threshold_mib_per_s, thresholds.low_mib // WINDOW_S)
     if reread_mib_per_s >= threshold_mib_per_s:
         return Sign(Signal.REREADING, reread_mib_per_s, threshold_mib_per_s)
     return None

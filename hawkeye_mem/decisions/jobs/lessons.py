@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple, TypeVar
 
 import attr
 
-from hawkeye_mem.decisions.jobs.tracks import Track
+from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
 
 SIBLINGS = 3  # finished jobs of a batch, before its peak speaks for its young jobs
 MAX_BATCHES, MAX_EVICTED_JOBS = 256, 256
@@ -48,6 +48,13 @@ class Lessons:
             known_mib = peaks_mib.get(keys[name]) or self.batch_of(track).peak_mib
             peaks_mib[keys[name]] = max(known_mib, track.peak_mib)
         return {name: peaks_mib[key] for name, key in keys.items()}
+
+    def after(self, jobs: Jobs, evicted: Collection[str], steady_s: float) -> Lessons:
+        lessons = self
+        for name, track in jobs.ended.items():
+            learn = lessons.after_eviction if name in evicted else lessons.after_finish
+            lessons = learn(track, steady_s)
+        return lessons
 
     def after_finish(self, track: Track, steady_s: float) -> Lessons:
         if track.job is None or track.begun_steady_s is None:  # it was never measured

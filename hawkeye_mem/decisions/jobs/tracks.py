@@ -1,49 +1,84 @@
-"""Each running job's memory over time, for lending and eviction."""
+"""Each running job's memory over time."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hawkeye_mem.sample import JobFacts, Kind, Sample, Slot, Use
+from hawkeye_mem.sample import JobFacts, Sample, Slot, Use
 
 
 class Track(NamedTuple):
-    identity: tuple[str | None, int | None]  # JobId and JobStart
-    job: JobFacts | None
+    job_id: str | None
+    job_start_s: int | None
     cpus: int
     started_steady_s: float
-    begun_steady_s: float | None  # when its own program started, after any input transfer
+    started_under_mib: int  # the offer of its slot then
     outside_at_start_mib: int  # what all but the jobs held then
+    job: JobFacts | None = None
+    begun_steady_s: float | None = None  # when its own program was first seen, after any input transfer
+    waited_steady_s: float | None = None  # when it was last seen without that program
+    certain_peak_mib: int = 0
     peak_mib: int = 0  # with its swap
     used_mib: int = 0
     grown_mib: int = 0  # since the sample before
     usual_mib: float = 0  # the mean of peak_mib over its run so far
     seen_steady_s: float = 0
 
+    def is_of(self, job_id: str | None, job_start_s: int | None) -> bool:
+        """A slot's name is reused at once, and a job's id in each of its runs."""
+        return (self.job_id, self.job_start_s) == (job_id, job_start_s)
+
     def work_core_s(self, steady_s: float) -> float:
         return self.cpus * max(1, steady_s - self.started_steady_s)
 
-
-def request_mib(slot: Slot) -> int | None:
-    """What the slot's job asked for, as far as the slot holds it."""
-    if slot.kind is Kind.DYNAMIC:
-        return slot.memory_mib
-    asked_mib = slot.job.request_mib if slot.job and slot.request_mib is None else slot.request_mib
-    return None if asked_mib is None else min(asked_mib, slot.memory_mib)
+    def has_settled(self, steady_s: float, settle_s: float) -> bool:
+        since_s = self.started_steady_s if self.waited_steady_s is None else self.waited_steady_s
+        return self.begun_steady_s is not None and steady_s - since_s >= settle_s
 
 
-def follow(known: Mapping[str, Track], sample: Sample, outside_mib: int) -> dict[str, Track]:
-    """By slot name."""
-    tracks, steady_s = {}, sample.counters.steady_s
+class Jobs(NamedTuple):
+    """Both are by slot name."""
+
+    running: Mapping[str, Track]
+    ended: Mapping[str, Track]  # since the sample before
+
+    @property
+    def given_up_mib(self) -> int:
+        shrunk_mib = sum(max(0, -track.grown_mib) for track in self.running.values())
+        return shrunk_mib + sum(track.used_mib for track in self.ended.values())
+
+
+def follow(
+    known: Mapping[str, Track], sample: Sample, offers_mib: Mapping[int, int], outside_mib: int
+) -> Jobs:
+    """`offers_mib` is what a job that is new may have started under, by SlotID."""
+    running, ended = {}, dict(known)
     for slot in sample.slots or ():
         if not slot.running:
             continue
         use, track = sample.use_of(slot), known.get(slot.name)
-        if track is None or track.identity != (slot.job_id, slot.job_start_s):
-            track = _new_track(slot, sample, outside_mib)
-        tracks[slot.name] = track if use is None else _after_look(track, slot, use, steady_s)
-    return tracks
+        if track and track.is_of(slot.job_id, slot.job_start_s):
+            del ended[slot.name]
+        else:
+            track = _new_track(slot, sample, offers_mib, outside_mib)
+        running[slot.name] = _after_look(track, slot, use, sample.counters.steady_s) if use else track
+    return Jobs(running, ended)
+
+
+def _new_track(slot: Slot, sample: Sample, offers_mib: Mapping[int, int], outside_mib: int) -> Track:
+    age_s = max(0, sample.time_s - slot.job_start_s) if sample.time_s and slot.job_start_s else 0
+    use = sample.use_of(slot)
+    return Track(
+        job_id=slot.job_id,
+        job_start_s=slot.job_start_s,
+        cpus=slot.cpus or 1,
+        started_steady_s=sample.counters.steady_s - age_s,
+        started_under_mib=offers_mib.get(slot.slot_id, slot.memory_mib),
+        outside_at_start_mib=outside_mib,
+        job=slot.job,
+        used_mib=use.rss_mib - use.lazy_mib if use else 0,
+    )
 
 
 def _after_look(track: Track, slot: Slot, use: Use, steady_s: float) -> Track:
@@ -52,36 +87,15 @@ def _after_look(track: Track, slot: Slot, use: Use, steady_s: float) -> Track:
     run_s = 0 if begun_s is None else steady_s - begun_s
     # Since the last look the peak was the old one, which matters after a long gap.
     share = (steady_s - track.seen_steady_s) / run_s if run_s > 0 else 1
-    usual_mib = track.usual_mib + min(1, share) * ((track.peak_mib or peak_mib) - track.usual_mib)
-    return Track(
-        *(track.identity, track.job or slot.job, track.cpus, track.started_steady_s, begun_s),
-        track.outside_at_start_mib,
+    used_mib = use.rss_mib - use.lazy_mib
+    return track._replace(
+        job=track.job or slot.job,
+        begun_steady_s=begun_s,
+        waited_steady_s=steady_s if begun_s is None else track.waited_steady_s,
+        certain_peak_mib=0 if begun_s is None else max(track.certain_peak_mib, use.certain_mib),
         peak_mib=peak_mib,
-        used_mib=use.rss_mib - use.lazy_mib,
-        grown_mib=use.rss_mib - use.lazy_mib - track.used_mib,
-        usual_mib=usual_mib,
+        used_mib=used_mib,
+        grown_mib=used_mib - track.used_mib,
+        usual_mib=track.usual_mib + min(1, share) * ((track.peak_mib or peak_mib) - track.usual_mib),
         seen_steady_s=steady_s,
-    )
-
-
-def ended(known: Mapping[str, Track], tracks: Mapping[str, Track]) -> dict[str, Track]:
-    return {
-        name: track
-        for name, track in known.items()
-        if name not in tracks or tracks[name].identity != track.identity
-    }
-
-
-def _new_track(slot: Slot, sample: Sample, outside_mib: int) -> Track:
-    """An old job that is new to us settles from now, since its peak is unknown."""
-    age_s = max(0, sample.time_s - slot.job_start_s) if sample.time_s and slot.job_start_s else 0
-    use = sample.use_of(slot)
-    return Track(
-        identity=(slot.job_id, slot.job_start_s),
-        job=slot.job,
-        cpus=slot.cpus or 1,
-        started_steady_s=sample.counters.steady_s - age_s,
-        begun_steady_s=None,
-        outside_at_start_mib=outside_mib,
-        used_mib=use.rss_mib - use.lazy_mib if use else 0,
     )

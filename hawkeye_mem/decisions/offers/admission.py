@@ -14,17 +14,10 @@ from collections.abc import Mapping, Sequence
 
 import attr
 
+from hawkeye_mem.decisions.offers.promises import Demand, not_yet_used_mib
 from hawkeye_mem.sample import Kind, Slot
 
 _UNMATCHABLE_STATES = ("Owner", "Drained")
-
-
-@attr.frozen
-class Demand:
-    slot: Slot
-    promised_mib: int = 0
-    used_mib: int = 0
-    lent_mib: int = 0  # the part of its request that is no longer promised
 
 
 @attr.frozen
@@ -50,7 +43,7 @@ class Offers:
 
 
 def admit(
-    room_mib: int, demands: Sequence[Demand], previous_shares_mib: Mapping[int, int], evicts: bool = False
+    room_mib: int, demands: Sequence[Demand], previous_shares_mib: Mapping[int, int], evicts: bool
 ) -> Offers:
     """`room_mib` is available memory less the reserves, and may be negative."""
     backfill_ids = {demand.slot.slot_id for demand in demands if demand.slot.backfill}
@@ -72,13 +65,9 @@ def admit(
     )
 
 
-def closed(slots: Sequence[Slot]) -> Offers:
-    nothing = dict.fromkeys((slot.slot_id for slot in slots), 0)
+def closed(demands: Sequence[Demand]) -> Offers:
+    nothing = {demand.slot.slot_id: 0 for demand in demands}
     return Offers(nothing, nothing)
-
-
-def not_yet_used_mib(demands: Sequence[Demand]) -> int:
-    return sum(max(0, demand.promised_mib - demand.used_mib) for demand in demands)
 
 
 def _deal(room_mib: int, demands: Sequence[Demand], previous_shares_mib: Mapping[int, int]) -> Offers:

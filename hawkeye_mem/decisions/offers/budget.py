@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hawkeye_mem.decisions.offers.promises import StaticJob
+from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.sample import Kind, Sample
 
 
@@ -22,16 +22,16 @@ class Budget(NamedTuple):
         return self.room_mib + dynamic_mib + sum(self.static_mib.values())
 
 
-def budget(sample: Sample, room_mib: int, static_jobs: Mapping[str, StaticJob], settle_s: float) -> Budget:
+def budget_of(sample: Sample, room_mib: int, tracks: Mapping[str, Track], settle_s: float) -> Budget:
     dynamic_mib: dict[int, dict[int, int]] = {}
     static_mib, peaks_mib = {}, {}
     for slot in sample.slots or ():
-        use, job = sample.use_of(slot), static_jobs.get(slot.name)
-        used_mib = use.certain_mib - use.lazy_mib if use else 0
+        use, track = sample.use_of(slot), tracks.get(slot.name)
+        used_mib = use.taken_mib if use else 0
         if slot.kind is Kind.DYNAMIC:
             dynamic_mib.setdefault(slot.slot_id, {})[slot.dynamic_id] = used_mib
-        elif job:
+        elif track:
             static_mib[slot.slot_id] = used_mib
-            if job.begun and sample.counters.steady_s - job.started_steady_s >= settle_s:
-                peaks_mib[slot.slot_id] = job.peak_mib
+            if track.has_settled(sample.counters.steady_s, settle_s):
+                peaks_mib[slot.slot_id] = track.certain_peak_mib
     return Budget(room_mib, dynamic_mib, static_mib, peaks_mib)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.jobs.lessons import SIBLINGS, Batch, Lessons
-from hawkeye_mem.decisions.jobs.tracks import Track, request_mib
+from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.sample import Sample
 
 # Until a job of its batch has finished, a job is promised this many times its peak on top of it.
@@ -35,7 +35,7 @@ def lend(sample: Sample, tracks: Mapping[str, Track], lessons: Lessons, settle_s
     caution, peaks_mib = _caution(lessons, tracks, steady_s), lessons.peaks_mib(tracks)
     lent_mib, variance = {}, 0.0
     for slot in sample.slots or ():
-        track, asked_mib = tracks.get(slot.name), request_mib(slot)
+        track, asked_mib = tracks.get(slot.name), slot.asked_mib
         if not track or track.begun_steady_s is None or not asked_mib or not sample.use_of(slot):
             continue
         batch, age_s = lessons.batch_of(track), steady_s - track.begun_steady_s

@@ -2,75 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
-import attr
-
-from hawkeye_mem.sample import Kind, Sample, Slot, Use
-
-
-@attr.frozen
-class StaticJob:
-    identity: tuple[str | None, int | None]  # JobId and JobStart
-    started_steady_s: float
-    started_under_mib: int
-    peak_mib: int
-    begun: bool = True  # whether its program has been seen; it settles only from then on
+from hawkeye_mem.decisions.jobs.tracks import Track
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.sample import Kind, Sample, Slot
 
 
-def follow_static_jobs(
-    known: Mapping[str, StaticJob], sample: Sample, recent_offers_mib: Mapping[int, int]
-) -> dict[str, StaticJob]:
-    """The running job of each static slot, by slot name, with its peak brought up to date."""
-    jobs = {}
+class Demand(NamedTuple):
+    slot: Slot
+    promised_mib: int = 0
+    used_mib: int = 0
+    lent_mib: int = 0  # the part of its request that is no longer promised
+
+
+def demands_of(
+    sample: Sample,
+    tracks: Mapping[str, Track],
+    offers_mib: Mapping[int, int],
+    lent_mib: Mapping[str, int],
+    settings: Settings,
+) -> tuple[Demand, ...]:
+    """`offers_mib` is what a claim that is new may have been made under, by SlotID."""
+    demands = []
     for slot in sample.slots or ():
-        if slot.kind is Kind.STATIC and slot.running:
-            job = known.get(slot.name)
-            if job is None or job.identity != (slot.job_id, slot.job_start_s):
-                job = _new_job(slot, sample, recent_offers_mib)
-            jobs[slot.name] = _after_look(job, sample.use_of(slot), sample.counters.steady_s)
-    return jobs
+        use, track, loan_mib = sample.use_of(slot), tracks.get(slot.name), lent_mib.get(slot.name, 0)
+        if settings.overcommit and slot.running and slot.asked_mib is not None:
+            promised_mib = slot.asked_mib - loan_mib
+        else:
+            has_settled = bool(track and track.has_settled(sample.counters.steady_s, settings.settle_s))
+            promised_mib = min(slot.memory_mib, _promised_mib(slot, track, has_settled, offers_mib))
+        demands.append(Demand(slot, promised_mib, use.taken_mib if use else 0, loan_mib))
+    return tuple(demands)
 
 
-def _after_look(job: StaticJob, use: Use | None, steady_s: float) -> StaticJob:
-    if use is None:
-        return job
-    if not job.begun and not use.begun:
-        return attr.evolve(job, started_steady_s=steady_s)
-    if job.begun and use.certain_mib <= job.peak_mib:
-        return job
-    return attr.evolve(job, peak_mib=max(job.peak_mib, use.certain_mib), begun=True)
+def not_yet_used_mib(demands: Iterable[Demand]) -> int:
+    return sum(max(0, demand.promised_mib - demand.used_mib) for demand in demands)
 
 
-def promised_mib(
-    slot: Slot,
-    job: StaticJob | None,
-    recent_offers_mib: Mapping[int, int],
-    steady_s: float,
-    settle_s: float,
-) -> int:
+def _promised_mib(slot: Slot, track: Track | None, has_settled: bool, offers_mib: Mapping[int, int]) -> int:
     if not slot.claimed:
         return 0
     if slot.kind is Kind.DYNAMIC:
         return slot.memory_mib
     if slot.request_mib is not None:
-        promise_mib = slot.request_mib
-    elif job is None:  # between two jobs, or a parallel job's claim
-        promise_mib = recent_offers_mib.get(slot.slot_id, slot.memory_mib)
-    elif not job.begun or steady_s - job.started_steady_s < settle_s:
-        asked_mib = slot.job.request_mib if slot.job else None
-        promise_mib = max(job.started_under_mib if asked_mib is None else asked_mib, job.peak_mib)
-    else:
-        promise_mib = job.peak_mib
-    return min(promise_mib, slot.memory_mib)
-
-
-def _new_job(slot: Slot, sample: Sample, recent_offers_mib: Mapping[int, int]) -> StaticJob:
-    age_s = max(0, sample.time_s - slot.job_start_s) if sample.time_s and slot.job_start_s else 0
-    return StaticJob(
-        identity=(slot.job_id, slot.job_start_s),
-        started_steady_s=sample.counters.steady_s - age_s,
-        started_under_mib=recent_offers_mib.get(slot.slot_id, slot.memory_mib),
-        peak_mib=0,
-        begun=False,
-    )
+        return slot.request_mib
+    if track is None:  # between two jobs, or a parallel job's claim
+        return offers_mib.get(slot.slot_id, slot.memory_mib)
+    if has_settled:
+        return track.certain_peak_mib
+    return max(track.started_under_mib if slot.asked_mib is None else slot.asked_mib, track.certain_peak_mib)

@@ -1,0 +1,93 @@
+"""One step of the sampler: a sample and the past in, a report and the new past out."""
+
+from __future__ import annotations
+
+import attr
+
+from hawkeye_mem.decisions.eviction.evictions import evict
+from hawkeye_mem.decisions.eviction.situation import Situation
+from hawkeye_mem.decisions.health.holders import outside_jobs_mib
+from hawkeye_mem.decisions.health.limit import available
+from hawkeye_mem.decisions.health.pressure import Window, pressure_under
+from hawkeye_mem.decisions.health.signs import find_sign
+from hawkeye_mem.decisions.health.thresholds import thresholds_for
+from hawkeye_mem.decisions.health.verdict import Verdict, judge
+from hawkeye_mem.decisions.health.wording import Finding
+from hawkeye_mem.decisions.jobs.tracks import follow
+from hawkeye_mem.decisions.offers import admission
+from hawkeye_mem.decisions.offers.budget import budget_of
+from hawkeye_mem.decisions.offers.lending import NO_LOANS, lend
+from hawkeye_mem.decisions.offers.promises import demands_of
+from hawkeye_mem.decisions.past import Past, Shares
+from hawkeye_mem.decisions.report import Health, Report
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.sample import Kind, Published, Sample
+
+
+def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past]:
+    limit = available(sample.memory, sample.counters)
+    window = past.window.after_sample(sample.counters, limit)
+    pressure = pressure_under(limit, window)
+    if limit is None:
+        return Report(sample, settings, pressure, past.evictions), attr.evolve(past, window=window)
+
+    thresholds = thresholds_for(limit.capacity_mib, settings)
+    sign = find_sign(limit.mib, window.lowest_mib, pressure, thresholds)
+    verdict = judge(past.verdict, Finding(sample, limit, thresholds, sign), settings.cooldown_s)
+    desktop_reserve_mib = settings.desktop_reserve.of(limit.capacity_mib) if sample.logins.user_count else 0
+    room_mib = limit.mib - thresholds.reserve_mib - desktop_reserve_mib
+    health = Health(limit, thresholds, room_mib, verdict)
+    if not sample.slots and not sample.unasked:
+        report = Report(sample, settings, pressure, past.evictions, health)
+        return report, attr.evolve(past, window=window, verdict=verdict)
+
+    outside_mib = outside_jobs_mib(sample, limit)
+    jobs = follow(past.tracks, sample, past.shares.recent_mib, outside_mib)
+    evicted = {victim.slot_name for victim in past.evictions.victims}
+    lessons = past.lessons.after(jobs, evicted, sample.counters.steady_s) if settings.evicts else past.lessons
+    lends = settings.lends and not sample.unasked
+    loans = lend(sample, jobs.running, lessons, settings.settle_s) if lends else NO_LOANS
+    demands = demands_of(sample, jobs.running, past.shares.recent_mib, loans.lent_mib, settings)
+
+    now = Situation(
+        sample, settings, limit.mib, outside_mib, thresholds, window, pressure, jobs, lessons, demands
+    )
+    evictions = (
+        evict(past.evictions, now) if settings.evicts else past.evictions._replace(victims=(), pause=None)
+    )
+
+    offers = budget = None
+    if sample.unasked:
+        budget = budget_of(sample, room_mib, jobs.running, settings.settle_s)
+    elif verdict.starved or evictions.pause:
+        offers = admission.closed(demands)
+    else:
+        offers = admission.admit(room_mib - loans.cushion_mib, demands, past.shares.last_mib, settings.evicts)
+    shares = past.shares.after(offers.shares_mib) if offers else past.shares
+    return (
+        Report(sample, settings, pressure, evictions, health, demands, offers, budget),
+        Past(window, verdict, shares, jobs.running, lessons, evictions),
+    )
+
+
+def baseline(earlier: Sample | None) -> Past:
+    """The past of a first sample: one reading, for the rates."""
+    if earlier is None:
+        return Past()
+    return Past(Window().after_sample(earlier.counters, available(earlier.memory)))
+
+
+def resume(past: Past, sample: Sample, published: Published | None) -> Past:
+    """Carry on from the sampler before us, so that a reconfig neither opens a node nor offers room twice."""
+    if published is None:
+        return past
+    verdict = past.verdict  # from the state file, which has the cause and its time
+    if published.starved is not None and (verdict is None or verdict.starved != published.starved):
+        sign = "the sampler restarted while starved"
+        verdict = Verdict(published.starved, published.since_s, sign, sample.counters.steady_s)
+    shares_mib = {
+        slot.slot_id: published.offers_mib.get(slot.name, 0) + slot.total_mib - slot.memory_mib
+        for slot in sample.slots or ()
+        if slot.kind is not Kind.DYNAMIC
+    }
+    return attr.evolve(past, verdict=verdict, shares=Shares(shares_mib, {}))

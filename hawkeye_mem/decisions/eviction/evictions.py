@@ -1,0 +1,141 @@
+"""Name the jobs that go back to the queue, and follow them until they have gone."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hawkeye_mem.decisions.eviction import causes, victims
+from hawkeye_mem.decisions.eviction.causes import Cause
+from hawkeye_mem.decisions.eviction.forecast import Forecast, Level, forecast, recent_levels
+from hawkeye_mem.decisions.eviction.situation import Situation
+from hawkeye_mem.decisions.eviction.victims import Candidate, Rank
+from hawkeye_mem.decisions.health.pressure import WINDOW_S
+
+GUARD_S = 600  # after an eviction, every job needs room for at least this long
+PAUSE_S = 5
+_PATIENCE_S = 30  # a victim that is still there by then is no longer counted on
+
+
+class Sake(enum.Enum):
+    """Whom an eviction makes room for."""
+
+    OWNER = "the person at the desktop"
+    PROGRAMS = "programs outside HTCondor"
+    LENDERS = "other jobs that took back what they had lent"
+    JOBS = "other jobs"
+    RUNAWAY = "jobs that kept to their requests, which it had not"
+
+
+class Victim(NamedTuple):
+    slot_name: str
+    job_id: str | None
+    job_start_s: int | None
+    named_steady_s: float
+    cause: Cause
+    available_mib: int
+    used_mib: int
+    sake: Sake | None = None
+
+    @property
+    def reason(self) -> str:
+        """For the job's own log, and ours."""
+        cause = {
+            Cause.SHORTAGE: f"the machine had only {self.available_mib} MB available",
+            Cause.FALL: f"the machine had {self.available_mib} MB available, and that was falling fast",
+            Cause.THRASHING: f"the machine was thrashing, with {self.available_mib} MB available",
+            Cause.DISPLACED: f"other programs had left only {self.available_mib} MB for it to start in",
+            Cause.BACKFILL: "a job on a primary slot needed this backfill job's memory",
+        }[self.cause]
+        sake = f", and made room for {self.sake.value}" if self.sake else ""
+        return f"{cause}; the job used {self.used_mib} MB{sake}"
+
+
+class Pause(NamedTuple):
+    """What an eviction frees is offered to nobody while the program that needed it is still growing."""
+
+    until_steady_s: float
+    outside_mib: int
+
+
+class Evictions(NamedTuple):
+    victims: tuple[Victim, ...] = ()  # named, and not gone yet
+    total: int = 0
+    last_steady_s: float | None = None  # when a victim was last seen
+    guard_mib: int = 0  # the largest evicted request, for as long as it must not come back without room
+    pause: Pause | None = None
+    levels: tuple[Level, ...] = ()  # for the next forecast
+
+
+def evict(before: Evictions, now: Situation) -> Evictions:
+    levels = recent_levels(before.levels, now)
+    still_there = [victim for victim in before.victims if _is_running(victim, now)]
+    new = _new_victims(before, still_there, now, forecast(now, levels))
+    named = (*still_there, *new)
+
+    last_s = now.steady_s if named else before.last_steady_s
+    requests_mib = {demand.slot.name: demand.slot.asked_mib for demand in now.demands}
+    guard_mib = max([before.guard_mib, *(requests_mib[each.slot_name] or each.used_mib for each in new)])
+    if last_s is not None and now.steady_s - last_s >= GUARD_S and now.unpromised_mib >= guard_mib:
+        guard_mib = 0
+    return Evictions(
+        named, before.total + len(new), last_s, guard_mib, _pause(before.pause, named, now), levels
+    )
+
+
+def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation, ahead: Forecast) -> list[Victim]:
+    candidates = victims.candidates(now, ahead, taken={victim.slot_name for victim in named})
+    # Rates cover the last ten seconds, so they show the effect of an eviction only after that.
+    rates_are_current = before.last_steady_s is None or now.steady_s - before.last_steady_s > WINDOW_S
+    need = (
+        (causes.thrashing(now, ahead, candidates) if rates_are_current else None)
+        or causes.shortage(now, ahead, candidates)
+        or causes.displaced_start(now, candidates)
+        or causes.displaced_backfill(now, candidates)
+    )
+    if need is None:
+        return []
+    coming_mib = sum(ahead.use_mib(victim.slot_name, now) for victim in _awaited(named, now))
+    if coming_mib + sum(each.frees_mib for each in need.candidates) < need.least_mib:
+        return []
+    return [_victim(each, need.cause, now) for each in victims.choose(need.candidates, need.mib - coming_mib)]
+
+
+def _victim(chosen: Candidate, cause: Cause, now: Situation) -> Victim:
+    return Victim(
+        slot_name=chosen.slot.name,
+        job_id=chosen.slot.job_id,
+        job_start_s=chosen.slot.job_start_s,
+        named_steady_s=now.steady_s,
+        cause=cause,
+        available_mib=now.available_mib,
+        used_mib=now.tracks[chosen.slot.name].used_mib,
+        sake=_sake(chosen, now),
+    )
+
+
+def _sake(chosen: Candidate, now: Situation) -> Sake:
+    if chosen.rank is Rank.OVER_REQUEST and chosen.slot.memory_mib:
+        return Sake.RUNAWAY
+    if now.outside_grew:
+        desktop = now.sample.desktop
+        is_owner = now.sample.logins.user_count and desktop and 2 * desktop.memory_mib > now.outside_mib
+        return Sake.OWNER if is_owner else Sake.PROGRAMS
+    return Sake.LENDERS if now.has_loans else Sake.JOBS
+
+
+def _pause(before: Pause | None, named: Sequence[Victim], now: Situation) -> Pause | None:
+    still_grows = before and now.outside_mib - before.outside_mib >= now.thresholds.notable_mib
+    if still_grows or _awaited(named, now):
+        return Pause(now.steady_s + PAUSE_S, now.outside_mib)
+    return before if before and now.steady_s < before.until_steady_s else None
+
+
+def _awaited(named: Sequence[Victim], now: Situation) -> list[Victim]:
+    return [victim for victim in named if now.steady_s - victim.named_steady_s < _PATIENCE_S]
+
+
+def _is_running(victim: Victim, now: Situation) -> bool:
+    track = now.tracks.get(victim.slot_name)
+    return track is not None and track.is_of(victim.job_id, victim.job_start_s)

@@ -1,0 +1,55 @@
+"""What the rules of eviction are given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from hawkeye_mem.decisions.health.pressure import Pressure, Window
+from hawkeye_mem.decisions.health.thresholds import Thresholds
+from hawkeye_mem.decisions.jobs.lessons import Lessons
+from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
+from hawkeye_mem.decisions.offers.promises import Demand, not_yet_used_mib
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.sample import Sample
+
+
+class Situation(NamedTuple):
+    sample: Sample
+    settings: Settings
+    available_mib: int
+    outside_mib: int  # held by all but the jobs
+    thresholds: Thresholds
+    window: Window
+    pressure: Pressure
+    jobs: Jobs
+    lessons: Lessons
+    demands: Sequence[Demand]
+
+    @property
+    def steady_s(self) -> float:
+        return self.sample.counters.steady_s
+
+    @property
+    def tracks(self) -> Mapping[str, Track]:
+        return self.jobs.running
+
+    @property
+    def has_loans(self) -> bool:
+        return any(demand.lent_mib for demand in self.demands)
+
+    @property
+    def defended_mib(self) -> int:
+        """Several loans can be called in at once, so a node that lends defends its whole reserve."""
+        return self.thresholds.reserve_mib if self.has_loans else self.thresholds.floor_mib
+
+    @property
+    def unpromised_mib(self) -> int:
+        return self.available_mib - self.thresholds.reserve_mib - not_yet_used_mib(self.demands)
+
+    def outside_grew_under(self, track: Track) -> bool:
+        return self.outside_mib - track.outside_at_start_mib >= self.thresholds.notable_mib
+
+    @property
+    def outside_grew(self) -> bool:
+        return any(map(self.outside_grew_under, self.tracks.values()))
