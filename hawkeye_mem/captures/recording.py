@@ -8,12 +8,9 @@ from pathlib import Path
 from hawkeye_mem import __version__, knobs
 from hawkeye_mem.captures import replay
 from hawkeye_mem.captures.scrubbing import RecordingFiles
-from hawkeye_mem.probes.clock import FileClock
 from hawkeye_mem.probes.htcondor.slot_list import Ask
 from hawkeye_mem.probes.htcondor.slots import Ad, slot_name
 from hawkeye_mem.probes.linux import LinuxProbes
-from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S
-from hawkeye_mem.probes.reader import SampleReader
 
 _KEPT_CONFIG = (knobs.PREFIX, knobs.KEYBOARD_SLOTS, "CONDOR_VERSION")
 
@@ -29,12 +26,12 @@ def record(
 ) -> None:
     ads: list[Ad] = []
 
-    def ask_and_keep(_with_published: bool) -> Sequence[Ad]:
-        ads[:] = ask(True) if ask else ()
+    def ask_and_keep(*_: bool) -> Sequence[Ad]:
+        ads[:] = ask(True, True) if ask else ()
         return ads
 
-    probes = LinuxProbes(files, startd_pid, page_bytes)
-    reader = SampleReader(probes, FileClock(files), ask_and_keep if ask else None, 0, ONE_SHOT_PATIENCE_S)
+    probes = LinuxProbes(files, startd_pid, page_bytes, replay.BASE_CGROUP)
+    reader = replay.reader(probes, files, ask_and_keep if ask else None)
     reader.sample()
     first = files.take()
     between_readings()
@@ -47,16 +44,13 @@ def record(
             _write(folder / name / path[1:], text)
 
     if ads:
-        _write(folder / replay.SLOTS_FILE, "\n".join(map(_ad_text, ads)))
+        hostless = ({**ad, "Name": f'"{slot_name(ad)}@node"'} for ad in ads)
+        _write(folder / replay.SLOTS_FILE, "\n".join(map(_assignments, hostless)))
     kept = {name: value for name, value in config.items() if name.startswith(_KEPT_CONFIG)}
     _write(folder / replay.KNOBS_FILE, _assignments(kept))
     manifest = {"format": replay.FORMAT, "written_by": __version__, "page_bytes": page_bytes}
     manifest["startd_pid"] = startd_pid or 0
     _write(folder / replay.MANIFEST, "".join(f"{key} {value}\n" for key, value in manifest.items()))
-
-
-def _ad_text(ad: Ad) -> str:
-    return _assignments({**ad, "Name": f'"{slot_name(ad)}@node"'})
 
 
 def _assignments(values: Mapping[str, str]) -> str:

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import os
+import re
 
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.clock import FileClock
 from hawkeye_mem.probes.files import Files, field
-from hawkeye_mem.probes.htcondor.slots import Ad, parse_long
-from hawkeye_mem.probes.htcondor.tools import parse_config
+from hawkeye_mem.probes.htcondor.slot_list import Ask, SlotList
+from hawkeye_mem.probes.htcondor.slots import Ad
+from hawkeye_mem.probes.htcondor.tools import as_the_startd_reads
 from hawkeye_mem.probes.linux import LinuxProbes
-from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, numbers_in, read_stat
+from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, all_pids, find_startds, is_root
 from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, Readings, read_config_or_defaults, settings_from
 from hawkeye_mem.probes.reader import SampleReader
 
 FORMAT = 1
 MANIFEST, KNOBS_FILE, SLOTS_FILE = "manifest", "knobs", "slots.ads"
 MAX_SLOTS_FILE_BYTES = 32 * 1024 * 1024  # 4,096 whole slot ads are 25 MiB
+BASE_CGROUP = "htcondor"  # a capture hides any other name
 _USUAL_PAGE_BYTES = 4096
 
 
@@ -36,17 +39,12 @@ def replay(folder: str) -> Readings:
         raise Failure(f"{folder} is a capture in format {field(manifest, 'format')}: upgrade hawkeye-mem")
 
     files = _SavedFiles(os.path.join(folder, "t0"))
-    ads = _slot_ads(folder)
+    ads = slot_ads(folder)
     recorded_pid = field(manifest, "startd_pid")  # 0 where there was no startd
     startd_pid = _startd_pid(files) if recorded_pid is None else recorded_pid or None
-    machine = LinuxProbes(files, startd_pid, field(manifest, "page_bytes") or _USUAL_PAGE_BYTES)
-    # A capture that has no knobs of its own is read with this machine's.
-    has_knobs = capture.exists(KNOBS_FILE)
-    config, problem = (
-        (parse_config(capture.read(KNOBS_FILE)), None) if has_knobs else read_config_or_defaults()
-    )
-    ask = (lambda _with_published: ads) if startd_pid or ads else None
-    node = SampleReader(machine, FileClock(files), ask, interval_s=0, patience_s=ONE_SHOT_PATIENCE_S)
+    machine = LinuxProbes(files, startd_pid, field(manifest, "page_bytes") or _USUAL_PAGE_BYTES, BASE_CGROUP)
+    config, problem = (_knobs(capture), None) if capture.exists(KNOBS_FILE) else read_config_or_defaults()
+    node = reader(machine, files, (lambda *_: ads) if startd_pid or ads else None)
 
     earlier, sample = None, node.sample()
     if os.path.isdir(os.path.join(folder, "t1")):
@@ -55,24 +53,33 @@ def replay(folder: str) -> Readings:
     return Readings(earlier, sample, settings_from(config, problem, machine), node.published)
 
 
+def reader(machine: LinuxProbes, files: Files, ask: Ask | None) -> SampleReader:
+    """The same for recording and for replay, so that both read the same files."""
+    slot_list = SlotList(ask, ONE_SHOT_PATIENCE_S) if ask else None
+    return SampleReader(machine, FileClock(files), slot_list, interval_s=0, patience_s=ONE_SHOT_PATIENCE_S)
+
+
 def _what_is_wrong(folder: str) -> str:
     if os.path.isdir(folder):
         return "it has no t0 folder"
     return "it is a file; unpack it first" if os.path.exists(folder) else "there is no such folder"
 
 
-def _slot_ads(folder: str) -> list[Ad]:
-    return parse_long(_SavedFiles(folder + "/", MAX_SLOTS_FILE_BYTES).read(SLOTS_FILE))
+def _knobs(capture: Files) -> dict[str, str]:
+    lines = re.findall(r"^[ \t]*([\w.]+)[ \t]*=(.*)$", capture.read(KNOBS_FILE), re.MULTILINE)
+    return as_the_startd_reads({name.upper(): value.strip() for name, value in lines})
+
+
+def slot_ads(folder: str) -> list[Ad]:
+    """They are stored as `condor_status -long` prints them."""
+    paragraphs = re.split(r"\n[ \t]*\n", _SavedFiles(folder + "/", MAX_SLOTS_FILE_BYTES).read(SLOTS_FILE))
+    ads = (dict(re.findall(r"^(\w+) = (.*)$", paragraph, re.MULTILINE)) for paragraph in paragraphs)
+    return [ad for ad in ads if ad]
 
 
 def _startd_pid(files: Files) -> int | None:
     """Of several processes with the name: root's before others', then the oldest, which no job can be."""
-    pids = numbers_in(files.names("/proc"))
-    if len(pids) > MAX_PROCESSES:
+    if len(all_pids(files)) > MAX_PROCESSES:
         raise Failure(f"the capture has over {MAX_PROCESSES:,} processes")
-    candidates = [
-        (field(files.read(f"/proc/{pid}/status"), "Uid") != 0, stat.start_ticks, pid)
-        for pid in pids
-        if (stat := read_stat(files, pid)) and stat.name == "condor_startd"
-    ]
-    return min(candidates)[-1] if candidates else None
+    startds = find_startds(files)
+    return min(startds, key=lambda pid: (not is_root(files, pid), startds[pid].start_ticks), default=None)

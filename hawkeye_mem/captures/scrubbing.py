@@ -6,16 +6,23 @@ import re
 
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.starters import slot_name_in
-from hawkeye_mem.probes.linux.containers import CLIENTS
-from hawkeye_mem.probes.linux.logins import LOGIN_DEFS
+from hawkeye_mem.probes.linux.cgroups import LXCFS_MEMINFO, MOUNT, USUAL_MOUNT
+from hawkeye_mem.probes.linux.containers import CLIENTS, ENGINES
+from hawkeye_mem.probes.linux.logins import LOGIN_DEFS, SESSIONS
 
 _KEPT_PROGRAMS = ("condor_master", "condor_startd", "condor_starter", *CLIENTS)
-_KEPT_STATUS = ("Uid", "Threads", "RssAnon", "RssShmem", "VmSwap", "Mems_allowed_list")
-_KEPT_SESSION = ("UID", "CLASS", "TYPE", "STATE", "SEAT", "REMOTE")
+# By a pattern for its path, the only lines that are kept of a file.
+_KEPT_LINES = {
+    "/proc/[^/]+/status": r"^(?:Uid|Threads|RssAnon|RssShmem|VmSwap|Mems_allowed_list):.*",
+    "/proc/[0-9]+/mountinfo": r"/dir_[0-9]+[/ ]",  # a container's, for its job's scratch folder
+    "/proc/stat": r"^btime .*",
+    f"{SESSIONS}/.*": r"^(?:UID|CLASS|TYPE|STATE|SEAT|REMOTE)=.*",
+    LOGIN_DEFS: r"^UID_MIN[ \t]+[0-9]+$",
+    ".*/default.target": r"Description=Multi-User",
+}
 _KEPT_CGROUP = re.compile(
     r"|\.\.|htcondor|docker|leaf|condor\.service|(system|machine|user|user-[0-9]+)\.slice|(memory|cpu|cpuset|cgroup)\.[a-z_.]+"
 )
-_CGROUP_MOUNT = "/sys/fs/cgroup"
 
 
 class RecordingFiles(Files):
@@ -64,7 +71,8 @@ class RecordingFiles(Files):
             pid, _, name = head.partition(" (")
             return f"{pid} ({_program(name)}){tail}"
         if kind == "status":
-            return f"Name:\t{_program(text.partition(chr(10))[0][6:])}\n" + _lines(text, _KEPT_STATUS, ":")
+            name = text.partition("\n")[0].removeprefix("Name:\t")
+            return f"Name:\t{_program(name)}\n{_kept_lines(path, text)}"
         if kind == "cmdline":
             slot_name = slot_name_in(text.split("\0"))
             return f"condor_starter\0-a\0{slot_name}\0" if slot_name else ""
@@ -72,26 +80,16 @@ class RecordingFiles(Files):
             lines = re.findall(r"^([0-9]+:[^:\n]*):(/.*)$", text, re.MULTILINE)
             return "".join(f"{hierarchy}:{self._cgroup(cgroup)}\n" for hierarchy, cgroup in lines)
         if path == "/proc/self/mountinfo":
-            is_lxc = re.search(r" /proc/meminfo .* - fuse\.lxcfs ", text)
-            return self._cgroup_mounts(text) + (
-                "0 0 0:0 / /proc/meminfo rw - fuse.lxcfs lxcfs rw\n" if is_lxc else ""
-            )
-        if kind == "mountinfo":  # a container's, of which only a job's scratch folder matters
-            return "".join(f"{folder} \n" for folder in re.findall(r"/dir_[0-9]+(?=[/ ])", text)) or "none\n"
-        if path == LOGIN_DEFS:
-            return "".join(re.findall(r"^UID_MIN[ \t]+[0-9]+\n", text, re.MULTILINE))
-        if path.startswith("/run/systemd/sessions/"):
-            return _lines(text, _KEPT_SESSION, "=") or "unknown\n"
-        if path.endswith("/default.target"):
-            return "Description=Multi-User\n" if "Description=Multi-User" in text else ""
-        return _lines(text, ("btime",), " ") if path == "/proc/stat" else text
+            lxcfs = "0 0 0:0 / /proc/meminfo rw - fuse.lxcfs lxcfs rw\n" if LXCFS_MEMINFO.search(text) else ""
+            return self._cgroup_mounts(text) + lxcfs
+        return _kept_lines(path, text)
 
     def _cgroup_mounts(self, mountinfo: str) -> str:
-        found = re.findall(r"^\S+ \S+ \S+ (/\S*) (/\S*) .* - (cgroup2?) \S+ (\S+)$", mountinfo, re.MULTILINE)
+        found = MOUNT.findall(mountinfo)
         # Other mounts of the same tree, as container engines make, have private paths.
         places = sorted((mount[1] for mount in found), key=len, reverse=True)
         self._mounts = {
-            place: place if place.startswith(_CGROUP_MOUNT) else f"/cgroup{index}"
+            place: place if place.startswith(USUAL_MOUNT) else f"/cgroup{index}"
             for index, place in enumerate(places)
         }
         return "".join(
@@ -100,7 +98,7 @@ class RecordingFiles(Files):
         )
 
     def _path(self, path: str) -> str:
-        for mount, name in (*self._mounts.items(), (_CGROUP_MOUNT, _CGROUP_MOUNT)):
+        for mount, name in (*self._mounts.items(), (USUAL_MOUNT, USUAL_MOUNT)):
             if path == mount or path.startswith(mount + "/"):
                 return name + self._cgroup(path[len(mount) :])
         return path
@@ -113,7 +111,7 @@ class RecordingFiles(Files):
 
     def _alias(self, name: str) -> str:
         slot = re.search(r"_[A-Za-z]+[0-9]+(_[0-9]+)?@", name)
-        engine = re.match(r"(docker|libpod|crio|cri-containerd|nerdctl)-(conmon)?", name)
+        engine = re.match(rf"({ENGINES})-(conmon)?", name)
         alias = f"{engine[0] if engine else 'group'}{len(self._aliases)}{slot[0] if slot else ''}"
         return self._aliases.setdefault(name, alias + (".slice" if name.endswith(".slice") else ""))
 
@@ -126,5 +124,8 @@ def _controllers(options: str) -> str:
     return "rw,memory" if "memory" in options.split(",") else "rw"
 
 
-def _lines(text: str, keys: tuple[str, ...], separator: str) -> str:
-    return "".join(line + "\n" for line in text.splitlines() if line.partition(separator)[0] in keys)
+def _kept_lines(path: str, text: str) -> str:
+    for paths, kept in _KEPT_LINES.items():
+        if re.fullmatch(paths, path):
+            return "\n".join(re.findall(kept, text, re.MULTILINE)) + "\n"  # an empty file reads as unreadable
+    return text

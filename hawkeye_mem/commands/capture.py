@@ -21,11 +21,8 @@ def run(options: argparse.Namespace) -> int:
         raise Failure("a capture records Linux's kernel files; on Windows, send `hawkeye-mem --format json`")
     else:
         installation, folder = open_installation(), Path(options.folder)
-        pid, ask = (
-            (installation.startd.pid, installation.startd.ask_with_jobs)
-            if installation.startd
-            else (None, None)
-        )
+        startd = installation.startd
+        pid, ask = (startd.pid, startd.ask) if startd else (None, None)
         try:
             folder.mkdir(parents=True)
         except FileExistsError:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import collections
 import os
 import re
 import sys
@@ -14,6 +14,7 @@ MAX_FILE_BYTES = 4 * MIB
 _CHUNK_BYTES = 16384
 # Non-blocking, so that a named pipe in a capture reads as empty.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)
+_FIELD = re.compile(r"^([\w()]+):?[ \t]+([0-9]{1,20})(?!\S)", re.MULTILINE)
 
 
 class Files:
@@ -57,20 +58,20 @@ class Files:
         return None
 
 
-@functools.cache
-def _line_pattern(key: str) -> re.Pattern[str]:
-    return re.compile(rf"\n{re.escape(key)}:?[ \t]+([0-9]{{1,20}})(?!\S)")
-
-
 def field(text: str, key: str) -> int | None:
     """The number on a line such as `MemFree:  1024 kB` or `anon 4096`."""
-    match = _line_pattern(key).search("\n" + text)
+    match = re.search(rf"\n{key}:?[ \t]+([0-9]{{1,20}})(?!\S)", "\n" + text)
     return int(match[1]) if match else None
 
 
 def total(text: str, *keys: str) -> int:
     """The sum of those fields that are present."""
     return sum(field(text, key) or 0 for key in keys)
+
+
+def fields(text: str) -> collections.Counter[str]:
+    """Every such line that is whole. A missing one is 0 by index, and None by `get`."""
+    return collections.Counter({key: int(value) for key, value in _FIELD.findall(whole_lines(text))})
 
 
 def number(text: str) -> int | None:

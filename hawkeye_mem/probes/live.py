@@ -14,12 +14,11 @@ from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.install import policy
 from hawkeye_mem.knobs import Settings, read_settings
 from hawkeye_mem.probes.clock import LiveClock
-from hawkeye_mem.probes.files import Files, number
-from hawkeye_mem.probes.htcondor.slot_list import JobQuestion
-from hawkeye_mem.probes.htcondor.startd import Startd, local_address, parent_startd, unasked_pid
+from hawkeye_mem.probes.files import Files
+from hawkeye_mem.probes.htcondor.slot_list import SlotList
+from hawkeye_mem.probes.htcondor.startd import Startd, local_address, parent_startd, startd_at
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config
-from hawkeye_mem.probes.platform import Probes
-from hawkeye_mem.probes.reader import SampleReader
+from hawkeye_mem.probes.reader import Probes, SampleReader
 from hawkeye_mem.sample import Published, Sample
 
 READINGS_APART_S = 1
@@ -44,17 +43,10 @@ class Installation:
         return problem is None and config != self.config
 
     def node(self, patience_s: float) -> SampleReader:
-        ask = self.startd.ask if self.startd else None
-        jobs = JobQuestion(self.startd.ask_with_jobs, self.settings.evicts) if self.startd else None
-        return SampleReader(
-            self.machine,
-            LiveClock(),
-            ask,
-            self.settings.interval_s,
-            patience_s,
-            jobs,
-            infers_slots=self.under_startd,
-        )
+        slot_list = None
+        if self.startd:
+            slot_list = SlotList(self.startd.ask, patience_s, self.settings.evicts, self.startd.runs_us)
+        return SampleReader(self.machine, LiveClock(), slot_list, self.settings.interval_s, patience_s)
 
 
 @attr.frozen
@@ -70,7 +62,8 @@ class Readings:
 def open_installation() -> Installation:
     startd = parent_startd()
     config, problem = read_config_or_defaults(expected=startd is not None)
-    startd = startd or _local_startd(config)
+    if startd is None and (address := local_address(config)):
+        startd = startd_at(address)
     machine = machine_probes(startd.pid if startd else None, config.get("BASE_CGROUP", "htcondor"))
     return Installation(startd, config, problem, machine, settings_from(config, problem, machine))
 
@@ -94,21 +87,16 @@ def read_config_or_defaults(expected: bool = False) -> tuple[Mapping[str, str], 
 def settings_from(config: Mapping[str, str], problem: str | None, machine: Probes) -> Settings:
     settings = read_settings(config, machine.memory().capacity_mib)
     version = versions.parse(config.get("CONDOR_VERSION", ""))
+    is_installed = _CRON_EXECUTABLE in config  # a capture's knobs do not say so
+    losses = policy.find_losses(config, settings.policies) if is_installed else ()
     return attr.evolve(
         settings,
         problems=(problem,) if problem else settings.problems,
         stale_note=versions.lag_note(version),
-        losses=_losses(config, settings),
+        losses=tuple(loss._replace(file=file_that_sets(loss.knob)) for loss in losses),
         gives_reason=version >= versions.REQUEUES_WITH_REASON and policy.carries_reason(config),
         survives_drain=policy.survives_overrides(config),
     )
-
-
-def _losses(config: Mapping[str, str], settings: Settings) -> tuple[policy.Loss, ...]:
-    if _CRON_EXECUTABLE not in config:  # we are not installed here, or this is a capture
-        return ()
-    losses = policy.find_losses(config, settings.policies)
-    return tuple(loss._replace(file=file_that_sets(loss.knob)) for loss in losses)
 
 
 def archive_path() -> str | None:
@@ -126,24 +114,13 @@ def package_stamp() -> tuple[int, int] | None:
     return status.st_ino, status.st_mtime_ns
 
 
-def _local_startd(config: Mapping[str, str]) -> Startd | None:
-    address = local_address(config)
-    if address is None:
-        return None
-    try:
-        return Startd(number(Startd(None, address).config_value("PID")), address)
-    except Failure:
-        # The question about its slots will say what is wrong.
-        return Startd(unasked_pid(Files(), address), address)
-
-
 def machine_probes(startd_pid: int | None = None, base_cgroup: str = "") -> Probes:
     if sys.platform == "win32":
         from hawkeye_mem.probes.windows import WindowsProbes
         from hawkeye_mem.probes.windows.api import WindowsApi
         from hawkeye_mem.probes.windows.paging import Paging
 
-        return WindowsProbes(WindowsApi(), startd_pid, Paging())
+        return WindowsProbes(WindowsApi(), Paging(), startd_pid)
     else:
         from hawkeye_mem.probes.linux import LinuxProbes
 

@@ -8,7 +8,7 @@ import pytest
 
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import parse_config
-from hawkeye_mem.probes.linux import LinuxProbes, desktop, jobs
+from hawkeye_mem.probes.linux import LinuxProbes, desktop, jobs, trees
 from tests.support.machines import ALICE, GIB, OWNER, STARTD
 
 JOB_CGROUP = "/htcondor/_execute_slot1@host.slice"
@@ -19,7 +19,7 @@ def job_of(machine, slot="slot1"):
 
 
 def test_the_live_figures_agree_with_psutil():
-    memory, theirs = LinuxProbes(Files(), None, 4096).memory(), psutil.virtual_memory()
+    memory, theirs = LinuxProbes(Files(), None, 4096, "htcondor").memory(), psutil.virtual_memory()
     assert memory.total_mib == theirs.total // 2**20
     assert memory.free_mib == pytest.approx(theirs.free / 2**20, abs=500)
 
@@ -77,6 +77,7 @@ def test_a_docker_job_is_unknown_and_is_not_the_desktop(machine):
 
 def test_past_the_process_limits_figures_are_undefined_and_the_reason_says_so(machine, monkeypatch):
     monkeypatch.setattr(jobs, "MAX_JOB_PROCESSES", 2)
+    monkeypatch.setattr(trees, "MAX_JOB_PROCESSES", 2)
     monkeypatch.setattr(desktop, "MAX_PROCESSES", 5)
     machine.startd().job(1).process(7, "a", 1011).process(8, "b", 1011)
     figures = machine.figures()
@@ -103,11 +104,13 @@ def test_load_counts_short_lived_children_once(machine):
 def test_a_process_is_read_again_once_it_has_run_or_may_have_been_swapped_out(machine, monkeypatch):
     files, cpu_ns = Files(str(machine.root)), {}
     monkeypatch.setattr(files, "cpu_ns", lambda pid: cpu_ns.get(pid, 0))
-    linux = LinuxProbes(files, None, 4096)
+    linux = LinuxProbes(files, None, 4096, "htcondor")
 
     def seen_mib(real_mib):
         machine.process(50, "editor", 1, OWNER, anon=real_mib)
-        return sum(program.anonymous_kib for program in linux.programs().values()) // 1024
+        linux.counters(0, None)
+        programs, _ = linux.programs()
+        return sum(program.anonymous_kib for program in programs.values()) // 1024
 
     assert [seen_mib(100), seen_mib(200)] == [100, 100]
     cpu_ns[50] = 1
@@ -126,9 +129,10 @@ def test_a_cgroup_is_found_for_a_job_that_moves_there_late_or_follows_a_transfer
     machine.startd().job(1, anon=300).cgroup(JOB_CGROUP, anon=120)
 
     def exact(linux):
-        return linux.jobs(linux.starters())["slot1"].exact
+        linux.starters()
+        return linux.jobs(())["slot1"].exact
 
-    patient, late = (LinuxProbes(Files(str(machine.root)), STARTD, 4096) for _ in range(2))
+    patient, late = (LinuxProbes(Files(str(machine.root)), STARTD, 4096, "htcondor") for _ in range(2))
     assert not any(exact(linux) for linux in (patient, patient, patient, late))
     machine.process(1011, "job", 1010, ALICE, cgroup=JOB_CGROUP)
     assert exact(late)
@@ -183,4 +187,4 @@ def test_a_display_manager_counts_only_if_the_machine_boots_into_it(machine, tar
 
 def test_the_startds_own_value_of_a_knob_wins_and_case_is_ignored():
     dump = "# comment\nSTARTD.hawkeye_mem_settle = 3\nHAWKEYE_MEM_SETTLE = 9\nX @=end\n   b = 3\n@end\nY =\n"
-    assert parse_config(dump) == {"HAWKEYE_MEM_SETTLE": "3", "X": "@=", "Y": ""}
+    assert parse_config(dump) == {"HAWKEYE_MEM_SETTLE": "3", "X": "b = 3", "Y": ""}

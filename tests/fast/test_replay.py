@@ -6,11 +6,10 @@ import shutil
 import pytest
 
 from hawkeye_mem.ad.render import plain_values
-from hawkeye_mem.captures.replay import replay
+from hawkeye_mem.captures.replay import replay, slot_ads
 from hawkeye_mem.captures.scrubbing import RecordingFiles
 from hawkeye_mem.commands.capture import record
 from hawkeye_mem.commands.once import report_of
-from hawkeye_mem.probes.htcondor.slots import parse_long
 from tests.support.machines import OWNER, STARTD
 
 
@@ -97,12 +96,12 @@ def test_one_instant_has_no_rates(captures, tmp_path):
 
 def rerecord(source, target, startd_pid, config=None):
     files = RecordingFiles(str(source / "t0"))
-    ads = parse_long((source / "slots.ads").read_text())
+    ads = slot_ads(str(source))
     record(
         target,
         files,
         startd_pid,
-        lambda _: ads,
+        lambda *_: ads,
         config or {},
         4096,
         lambda: setattr(files, "root", str(source / "t1")),

@@ -5,6 +5,7 @@ import pytest
 from hawkeye_mem.ad.render import plain_values
 from hawkeye_mem.decisions.decide import baseline, decide
 from hawkeye_mem.knobs import Settings
+from hawkeye_mem.probes.htcondor.slot_list import SlotList
 from hawkeye_mem.probes.reader import SampleReader
 from hawkeye_mem.probes.windows import WindowsProbes
 from hawkeye_mem.probes.windows.api import Performance, Process, Session, Usage
@@ -29,10 +30,14 @@ class Desktop:
     def __init__(self):
         self.now_s = 0
         self.answers = {
-            "ram_bytes": (16384 * MIB, 9000 * MIB),
             "swap_bytes": (2432 * MIB, 120 * MIB),
             "performance": Performance(
-                8000 * PAGES_PER_MIB, 18816 * PAGES_PER_MIB, 400 * PAGES_PER_MIB, 4096
+                PhysicalTotal=16384 * PAGES_PER_MIB,
+                PhysicalAvailable=9000 * PAGES_PER_MIB,
+                CommitTotal=8000 * PAGES_PER_MIB,
+                CommitLimit=18816 * PAGES_PER_MIB,
+                KernelNonpaged=400 * PAGES_PER_MIB,
+                PageSize=4096,
             ),
             "sessions": [SERVICES, Session(1, ACTIVE, "owner")],
             "page_files": [],
@@ -70,7 +75,9 @@ class Desktop:
         return self.now_s
 
     def figures(self, meanwhile=lambda: None):
-        node = SampleReader(WindowsProbes(self, STARTD, self), self, lambda _: [BUSY_SLOT], 5, 10)
+        node = SampleReader(
+            WindowsProbes(self, self, STARTD), self, SlotList(lambda *_: [BUSY_SLOT], 10), 5, 10
+        )
         past = baseline(node.sample())
         self.now_s += 10
         meanwhile()
@@ -92,7 +99,7 @@ def test_an_ordinary_desktop(pc):
 
 
 def test_commit_room_bounds_what_is_available(pc):
-    pc.answers["performance"] = pc.answers["performance"]._replace(commit_total=18716 * PAGES_PER_MIB)
+    pc.answers["performance"].CommitTotal = 18716 * PAGES_PER_MIB
     figures = pc.figures()
     assert (figures["FreeMemoryMB"], figures["AvailMemoryMB"], figures["MemoryStarved"]) == (9000, 100, True)
     assert "under the commit limit" in figures["MemoryReason"]
@@ -138,7 +145,10 @@ def test_a_job_that_may_not_be_read_is_undefined(pc):
     [
         ("swap_bytes", {"SwapTotalMB", "SwapUsedMB"}),
         ("sessions", {"DesktopMemoryMB", "DesktopLoadAvg", "DesktopUserCount", "DesktopInUse"}),
-        ("performance", {"AvailMemoryMB", "AvailMemPerSlot", "MemoryStarved", "MemoryStateSince"}),
+        (
+            "performance",
+            {"FreeMemoryMB", "AvailMemoryMB", "AvailMemPerSlot", "MemoryStarved", "MemoryStateSince"},
+        ),
     ],
 )
 def test_a_failed_call_blanks_only_its_own_fields(pc, call, blanked):
@@ -161,7 +171,7 @@ def test_a_failed_call_blanks_only_its_own_fields(pc, call, blanked):
     ids=["managed", "a small volume", "a full volume", "a maximum", "fixed"],
 )
 def test_a_page_file_that_can_grow_is_commit_room(pc, most_mib, volume_mib, free_mib, expected):
-    pc.answers["performance"] = pc.answers["performance"]._replace(commit_total=18716 * PAGES_PER_MIB)
+    pc.answers["performance"].CommitTotal = 18716 * PAGES_PER_MIB
     pc.answers["page_files"] = [PageFile(most_mib and most_mib * MIB, volume_mib * MIB, free_mib * MIB)]
     assert pc.figures()["AvailMemoryMB"] == expected
 
@@ -172,7 +182,8 @@ def test_a_page_file_that_can_grow_is_commit_room(pc, most_mib, volume_mib, free
     ids=["thrashing", "a program that loads", "paging beside room"],
 )
 def test_paging(pc, available_mib, out_mib, pressure, starved):
-    pc.answers |= {"ram_bytes": (16384 * MIB, available_mib * MIB), "pages_in_and_out": (0, 0)}
+    pc.answers["performance"].PhysicalAvailable = available_mib * PAGES_PER_MIB
+    pc.answers["pages_in_and_out"] = (0, 0)
     figures = pc.figures(
         lambda: pc.answers.update(pages_in_and_out=(900 * PAGES_PER_MIB, out_mib * PAGES_PER_MIB))
     )

@@ -43,7 +43,7 @@ class Target:
         finally:
             for each, original in originals.items():
                 each.write_bytes(original)
-        ads = parse_table(content.decode(errors="replace"), SLOT_COLUMNS)
+        ads = parse_table(content.decode(errors="replace").splitlines(), SLOT_COLUMNS)
         slots_in(ads)
         published_in(ads)
 

@@ -71,6 +71,7 @@ _FAMILY = """
 import json, os, shutil, subprocess, sys
 from hawkeye_mem.probes.windows import WindowsProbes
 from hawkeye_mem.probes.windows.api import WindowsApi
+from hawkeye_mem.probes.windows.paging import Paging
 
 starter = shutil.copy(sys.executable, os.path.join(sys.prefix, "condor_starter.exe"))
 job = "block = b'x' * (120 * 2**20); print(flush=True); input()"
@@ -78,8 +79,9 @@ start_job = f"import subprocess; subprocess.run([{sys.executable!r}, '-c', {job!
 pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 with subprocess.Popen([starter, "-c", start_job, "-a", "slot1_2"], **pipes) as family:
     family.stdout.readline()
-    machine = WindowsProbes(WindowsApi(), startd_pid=os.getpid())
-    print(json.dumps({slot: use.rss_mib for slot, use in machine.jobs(machine.starters()).items()}))
+    machine = WindowsProbes(WindowsApi(), Paging(), os.getpid())
+    machine.starters()
+    print(json.dumps({slot: use.rss_mib for slot, use in machine.jobs(()).items()}))
     family.communicate(b"\\n")
 """
 
@@ -110,10 +112,11 @@ _SHORTAGE = """
     from hawkeye_mem.base.errors import Failure
     from hawkeye_mem.knobs import read_settings
     from hawkeye_mem.probes.clock import LiveClock
+    from hawkeye_mem.probes.htcondor.slot_list import SlotList
     from hawkeye_mem.probes.reader import SampleReader
     from hawkeye_mem.resident.sampler import Sampler
 
-    def refuse(_):
+    def refuse(*_):
         raise Failure("refused")
 
     time.sleep(2)
@@ -121,7 +124,8 @@ _SHORTAGE = """
     machine.memory = lambda quick=False: memory
     reserve_mib = 2 * (available(memory).mib + 60)
     settings = read_settings({"HAWKEYE_MEM_EVICT": "true", "HAWKEYE_MEM_RESERVE": str(reserve_mib)})
-    print(Sampler(SampleReader(machine, LiveClock(), refuse, 5, 30, None, True), settings).step().text())
+    slot_list = SlotList(refuse, 30, may_be_inferred=True)
+    print(Sampler(SampleReader(machine, LiveClock(), slot_list, 5, 30), settings).step().text())
 """
 
 

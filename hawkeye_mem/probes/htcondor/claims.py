@@ -2,57 +2,36 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 
-from hawkeye_mem.probes.htcondor.slots import Ad, integer, string
+from hawkeye_mem.probes.htcondor.slots import Ad, string
 
-_PARALLEL_UNIVERSES = (8, 11)
-
-
-def _word(expression: str) -> str:
-    """A job's text, with nothing in it that could end a column or a row."""
-    return f'(isString({expression})?replaceall("[^!-~]",substr({expression},0,400),"?"):"")'
-
-
-_CLAIM_COLUMNS = {
-    "IsClaim": 'MyType=?="Slot.Claim"',
-    **{name: _word(name) for name in ("GlobalJobId", "User", "JobBatchName", "DAGNodeName", "Cmd")},
+# A slot's ad has its job's id too. It is a job's text, so nothing stays that could end a column or a row.
+_JOB_ID = '(isString(GlobalJobId)?replaceall("[^!-~]",substr(GlobalJobId,0,400),"?"):"")'
+_JOB_COLUMNS = {
     "JobRequestMB": "int(RequestMemory)",
-    "JobUniverse": "int(JobUniverse)",
+    "JobIsParallel": "member(JobUniverse,{8,11})=?=true",
 }
 
 
 def with_claim_columns(slot_columns: Mapping[str, str]) -> dict[str, str]:
     """A job may give itself any attribute, so the slots' columns are read from slots only."""
     guarded = {name: f'(MyType=?="Machine"?{column}:undefined)' for name, column in slot_columns.items()}
-    return guarded | _CLAIM_COLUMNS
+    return guarded | {"IsClaim": 'MyType=?="Slot.Claim"', "GlobalJobId": _JOB_ID} | _JOB_COLUMNS
 
 
-def slots_with_jobs(rows: Sequence[Ad]) -> list[Ad]:
-    """The slots' rows, each with what we keep of its job. No name of a user or a program is left."""
-    jobs = {string(row, "GlobalJobId"): _kept(row) for row in rows if row.get("IsClaim") == "true"}
+def slots_with_jobs(rows: Sequence[Ad], slot_columns: Mapping[str, str]) -> list[Ad]:
+    """The slots' rows, each with what we keep of its job. No name of an access point is left."""
+    claims = {string(row, "GlobalJobId"): row for row in rows if row.get("IsClaim") == "true"}
     slots: list[Ad] = []
     for row in rows:
         if string(row, "SlotType"):
-            own = {name: value for name, value in row.items() if name not in _CLAIM_COLUMNS}
-            slots.append(own | jobs.get(string(row, "GlobalJobId") or None, {}))
+            slot = {name: row[name] for name in slot_columns if name in row}
+            if (job_id := string(row, "GlobalJobId")) and job_id in claims:
+                slot |= {name: value for name, value in claims[job_id].items() if name in _JOB_COLUMNS}
+                slot["JobKey"] = f'"{_hashed(job_id)}"'
+            slots.append(slot)
     return slots
-
-
-def _kept(claim: Ad) -> dict[str, str]:
-    job_id = string(claim, "GlobalJobId") or ""  # schedd#12.3#1798348839
-    cluster = job_id.rpartition("#")[0].rpartition(".")[0]
-    stage = re.sub("[0-9]+", "", string(claim, "DAGNodeName") or "")  # align_12 is of the stage align_
-    program = re.split(r"[/\\]", string(claim, "Cmd") or "")[-1]
-    request = claim.get("JobRequestMB", "undefined")
-    batch = (string(claim, "User") or "", string(claim, "JobBatchName") or cluster, stage, program, request)
-    return {
-        "JobKey": f'"{_hashed(job_id)}"',
-        "JobBatchKey": f'"{_hashed(batch[0])}{_hashed(" ".join(batch[1:]))}"',
-        "JobRequestMB": request,
-        "JobIsParallel": str(integer(claim, "JobUniverse") in _PARALLEL_UNIVERSES).lower(),
-    }
 
 
 def _hashed(text: str) -> str:

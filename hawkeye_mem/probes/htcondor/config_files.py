@@ -23,11 +23,6 @@ _DEFAULTS = {"LOG": "$(LOCAL_DIR)/log", "STARTD_ADDRESS_FILE": "$(LOG)/.startd_a
 _MOST_NESTED, _MOST_FILES, _LONGEST_VALUE = 20, 1000, 2**20
 
 
-def main_file() -> str | None:
-    path = os.environ.get("CONDOR_CONFIG", "")
-    return path if os.path.isfile(path) else None
-
-
 class ConfigFiles:
     def __init__(self, main: str) -> None:
         self.sources: list[str] = []  # in the order in which they are read

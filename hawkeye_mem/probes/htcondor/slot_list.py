@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+
+import attr
 
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.htcondor.slots import Ad, published_in, slots_in
@@ -19,54 +20,57 @@ _QUIET_WITH_FREE_STATIC_S = 30
 _SLOTS_ASKED_PER_S = 4
 _FIRST_RETRY_S = 2  # doubled after each refusal, which the startd writes to its log
 
-Ask = Callable[[bool], Sequence[Ad]]  # the argument: whether to include our own attributes
-
-
-class JobQuestion(NamedTuple):
-    """The dearer question, whose answer also has each job's request and batch."""
-
-    ask: Ask
-    on_any_slot: bool  # otherwise only static slots need it, since their Memory is not the request
+Ask = Callable[[bool, bool], Sequence[Ad]]  # as Startd.ask
 
 
 class SlotList:
-    def __init__(self, ask: Ask, patience_s: float, jobs: JobQuestion | None = None) -> None:
+    def __init__(
+        self, ask: Ask, patience_s: float, needs_jobs: bool = False, may_be_inferred: bool = False
+    ) -> None:
+        """Without `needs_jobs`, only static slots get their jobs' ads: their Memory is not the request."""
         self._ask = ask
-        self._jobs = jobs
+        self._needs_jobs = needs_jobs
         self._question = TimeLimited(patience_s)
+        self._slots: tuple[Slot, ...] | None = None
         self._starters: frozenset[Starter] | None = None
         self._asked_s: float | None = None
-        self.slots: tuple[Slot, ...] | None = None
+        self._retry_s = 0.0
+        self._retry_pause_s = 0
+        self.may_be_inferred = may_be_inferred  # from the starters, if the startd never answers
         self.published: Published | None = None  # as of the first answer
         self.problem: str | None = "the startd has not answered yet"
         self.refusal: str | None = None  # why it has never answered this sampler
-        self._refusals = 0
-        self._retry_s = 0.0
 
-    def refresh(self, starters: frozenset[Starter] | None, steady_s: float, force: bool) -> None:
+    def current(self, starters: frozenset[Starter] | None, steady_s: float) -> tuple[Slot, ...] | None:
         """An answer that comes late serves the next sample."""
-        if self.refusal and starters is not None and steady_s < self._retry_s:
-            return
-        if force or self._outdated(starters, steady_s):
+        if self._is_outdated(starters, steady_s):
             self._question.run(lambda: self._fetch(starters, steady_s))
+        # A slot with a starter is running a job, whatever a late answer from the startd says.
+        started = {starter.slot_name for starter in starters or ()}
+        return self._slots and tuple(
+            attr.evolve(slot, running=True) if slot.name in started and not slot.running else slot
+            for slot in self._slots
+        )
 
-    def _outdated(self, starters: frozenset[Starter] | None, steady_s: float) -> bool:
-        if self.slots is None or self._asked_s is None or starters is None or starters != self._starters:
+    def _is_outdated(self, starters: frozenset[Starter] | None, steady_s: float) -> bool:
+        if starters is None:
             return True
+        if self._slots is None or self._asked_s is None:
+            return steady_s >= self._retry_s
         started = {starter.slot_name for starter in starters}
-        if any(slot.claimed != (slot.name in started) for slot in self.slots):
+        if starters != self._starters or any(slot.claimed != (slot.name in started) for slot in self._slots):
             return True
-        free_static = any(slot.kind is Kind.STATIC and not slot.claimed for slot in self.slots)
+        free_static = any(slot.kind is Kind.STATIC and not slot.claimed for slot in self._slots)
         # The startd pays for each slot in each answer.
-        with_free_static_s = max(_QUIET_WITH_FREE_STATIC_S, len(self.slots) / _SLOTS_ASKED_PER_S)
+        with_free_static_s = max(_QUIET_WITH_FREE_STATIC_S, len(self._slots) / _SLOTS_ASKED_PER_S)
         return steady_s - self._asked_s >= (min(with_free_static_s, _QUIET_S) if free_static else _QUIET_S)
 
     def _answer(self, first: bool, starters: frozenset[Starter] | None) -> Sequence[Ad]:
-        has_static = self.slots is None or any(slot.kind is Kind.STATIC for slot in self.slots)
-        if self._jobs and starters != frozenset() and (has_static or self._jobs.on_any_slot):
+        has_static = self._slots is None or any(slot.kind is Kind.STATIC for slot in self._slots)
+        if starters != frozenset() and (has_static or self._needs_jobs):
             with contextlib.suppress(Failure):  # the slots matter more than their jobs' ads
-                return self._jobs.ask(first) or self._ask(first)
-        return self._ask(first)
+                return self._ask(first, True) or self._ask(first, False)
+        return self._ask(first, False)
 
     def _fetch(self, starters: frozenset[Starter] | None, steady_s: float) -> None:
         first = self._asked_s is None
@@ -77,11 +81,11 @@ class SlotList:
             if not (slots := slots_in(ads)):
                 raise Failure("none were listed")
         except Failure as failure:
-            self.slots, self.problem = None, f"the slots are unknown: {failure}"
+            self._slots, self.problem = None, f"the slots are unknown: {failure}"
             if first:
-                self.refusal, self._refusals = str(failure), min(self._refusals + 1, 10)
-                self._retry_s = steady_s + min(_QUIET_S, _FIRST_RETRY_S * (2 ** (self._refusals - 1) - 1))
+                self.refusal, self._retry_s = str(failure), steady_s + self._retry_pause_s
+                self._retry_pause_s = min(_QUIET_S, 2 * self._retry_pause_s + _FIRST_RETRY_S)
             return
         if first:
-            self.published, self.refusal = published_in(ads), None
-        self.slots, self.problem, self._starters, self._asked_s = slots, None, starters, steady_s
+            self.published, self.refusal, self._retry_s = published_in(ads), None, 0
+        self._slots, self.problem, self._starters, self._asked_s = slots, None, starters, steady_s

@@ -2,61 +2,55 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+
+import attr
 
 from hawkeye_mem.probes.files import number
 from hawkeye_mem.sample import MAX_SLOTS, JobFacts, Kind, Published, Slot
 
 Ad = Mapping[str, str]  # each value as ClassAd text
 
+
+def _as_they_are(names: str) -> dict[str, str]:
+    return {name: name for name in names.split()}
+
+
 # What we ask for: a name, and the expression that the startd's ad gives it.
 SLOT_COLUMNS = {
-    **{
-        name: name
-        for name in (
-            *("Name", "SlotType", "SlotID", "DSlotId", "BackfillSlot", "State", "Activity"),
-            *("Memory", "TotalSlotMemory", "JobId", "JobStart", "KeyboardIdle"),
-        )
-    },
+    **_as_they_are("Name SlotType SlotID DSlotId BackfillSlot State Activity Draining"),
+    **_as_they_are("Memory Cpus JobId JobStart KeyboardIdle"),
     "RequestMemory": "int(RequestMemory)",  # it comes from the job, so it could be any text
-    # In either format of the configuration.
-    "HasRecheck": 'regexp("HawkeyeMemAdmits.*evalInEachContext|evalInEachContext.*;",'
-    'strcat(unparse(Requirements),unparse(Start),";",unparse(HawkeyeMemAdmits)),"is")',
-}
-PUBLISHED_COLUMNS = {
-    name: name
-    for name in (
-        *("HawkeyeMemFresh", "HawkeyeMemVersion"),
-        *("AvailMemPerSlot", "MemoryStarved", "MemoryReason", "MemoryStateSince"),
-    )
-}
-# These come last, since an answer may end before them.
-LATER_COLUMNS = {
-    **{name: name for name in ("Draining", "Cpus")},
+    "HasRecheck": 'regexp("HawkeyeMemAdmits",strcat(unparse(Requirements),unparse(Start)))'
+    '&&regexp("evalInEachContext",unparse(HawkeyeMemAdmits),"i")',
     "Closed": 'unparse(Requirements)=="false"',
 }
-LATER_PUBLISHED_COLUMNS = {name: name for name in ("MemoryLentMB", "MemoryEvictions", "HawkeyeMemModes")}
+PUBLISHED_COLUMNS = {
+    **_as_they_are("HawkeyeMemFresh HawkeyeMemVersion HawkeyeMemModes AvailMemPerSlot"),
+    **_as_they_are("MemoryStarved MemoryReason MemoryStateSince MemoryLentMB MemoryEvictions"),
+}
 _KINDS = {kind.value: kind for kind in Kind}
 
 
-def parse_table(text: str, names: Iterable[str]) -> list[Ad]:
+def parse_table(lines: Iterable[str], names: Iterable[str]) -> list[Ad]:
     """The output of `condor_status -af:tV`."""
     # Most values repeat in every row, and a copy of each would add a MiB to the sampler.
-    return [dict(zip(names, map(sys.intern, line.split("\t")))) for line in text.splitlines() if line]
-
-
-def parse_long(text: str) -> list[Ad]:
-    """The output of `condor_status -long`."""
-    paragraphs = re.split(r"\n[ \t]*\n", text.replace("\r\n", "\n"))
-    ads = (dict(re.findall(r"^(\w+) = (.*)$", paragraph, re.MULTILINE)) for paragraph in paragraphs)
-    return [ad for ad in ads if ad]
+    return [dict(zip(names, map(sys.intern, line.split("\t")))) for line in lines if line]
 
 
 def slots_in(ads: Iterable[Ad]) -> tuple[Slot, ...]:
-    slots = {slot.name: slot for slot in map(_slot, ads) if slot}
-    return tuple(sorted(slots.values(), key=lambda slot: (slot.slot_id, slot.dynamic_id)))
+    by_name = {slot.name: slot for slot in map(_slot, ads) if slot}
+    slots = sorted(by_name.values(), key=lambda slot: (slot.slot_id, slot.dynamic_id))
+    claims = [slot for slot in slots if slot.claimed]
+    return tuple(_with_total(slot, claims) if slot.kind is Kind.PARTITIONABLE else slot for slot in slots)
+
+
+def _with_total(parent: Slot, claims: Sequence[Slot]) -> Slot:
+    """Not TotalSlotMemory, which a lending node overrides. Every primary claim lowers a backfill slot too."""
+    own = [slot for slot in claims if slot.slot_id == parent.slot_id]
+    primary = [slot for slot in claims if parent.backfill and not slot.backfill]
+    return attr.evolve(parent, total_mib=parent.memory_mib + sum(slot.memory_mib for slot in own + primary))
 
 
 def published_in(ads: Sequence[Ad]) -> Published | None:
@@ -105,12 +99,13 @@ def _slot(ad: Ad) -> Slot | None:
     if kind is Kind.DYNAMIC and not dynamic_id:
         return None
     running = string(ad, "Activity") in ("Busy", "Suspended", "Retiring", "Vacating", "Killing")
+    key = string(ad, "JobKey")
     return Slot(
         name=slot_name(ad),
         kind=kind,
         slot_id=slot_id,
         memory_mib=memory_mib,
-        total_mib=max(integer(ad, "TotalSlotMemory") or 0, memory_mib),
+        total_mib=memory_mib,
         state=string(ad, "State") or "Unclaimed",
         running=running and kind is not Kind.PARTITIONABLE and string(ad, "State") != "Backfill",
         dynamic_id=dynamic_id,
@@ -123,12 +118,14 @@ def _slot(ad: Ad) -> Slot | None:
         draining=bool(switch(ad, "Draining")),
         closed=bool(switch(ad, "Closed")),
         cpus=integer(ad, "Cpus"),
-        job=_job_facts(ad) if running else None,
+        job=_job_facts(ad, key) if running and key else None,
     )
 
 
-def _job_facts(ad: Ad) -> JobFacts | None:
-    key, batch_key = string(ad, "JobKey"), string(ad, "JobBatchKey")
-    if not key or not batch_key:
-        return None
-    return JobFacts(key, batch_key, integer(ad, "JobRequestMB"), bool(switch(ad, "JobIsParallel")))
+def _job_facts(ad: Ad, key: str) -> JobFacts:
+    return JobFacts(
+        key=key,
+        batch_key="",
+        request_mib=integer(ad, "JobRequestMB"),
+        parallel=bool(switch(ad, "JobIsParallel")),
+    )

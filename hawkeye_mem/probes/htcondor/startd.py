@@ -8,18 +8,12 @@ from collections.abc import Mapping
 
 import attr
 
+from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.files import Files, number
 from hawkeye_mem.probes.htcondor.claims import slots_with_jobs, with_claim_columns
-from hawkeye_mem.probes.htcondor.slots import (
-    LATER_COLUMNS,
-    LATER_PUBLISHED_COLUMNS,
-    PUBLISHED_COLUMNS,
-    SLOT_COLUMNS,
-    Ad,
-    parse_table,
-)
+from hawkeye_mem.probes.htcondor.slots import PUBLISHED_COLUMNS, SLOT_COLUMNS, Ad, parse_table
 from hawkeye_mem.probes.htcondor.tools import run_tool
-from hawkeye_mem.probes.linux.processes import Family, numbers_in, read_stat
+from hawkeye_mem.probes.linux.processes import find_startds, read_stat
 
 
 @attr.frozen
@@ -28,30 +22,24 @@ class Startd:
     address: str
     runs_us: bool = False
 
-    def ask(self, with_published: bool = False) -> list[Ad]:
-        columns = _columns(with_published)
-        return parse_table(self._table(columns), columns)
-
-    def ask_with_jobs(self, with_published: bool = False) -> list[Ad]:
-        """The same, with facts from each running job's ad, at about twice the cost."""
-        columns = with_claim_columns(_columns(with_published))
-        lines = self._table(columns, "-snapshot").splitlines()
+    def ask(self, with_published: bool = False, with_jobs: bool = False) -> list[Ad]:
+        """The slots' ads. Facts from each running job's ad about double the cost."""
+        slot_columns = SLOT_COLUMNS | PUBLISHED_COLUMNS if with_published else SLOT_COLUMNS
+        if not with_jobs:
+            return parse_table(self._table(slot_columns), slot_columns)
+        columns = with_claim_columns(slot_columns)
+        lines = self._table(columns, "-snapshot")
         # A slot's row starts with its name, and a claim's has a `true`. Half of the rows are neither.
         wanted = (line for line in lines if line.startswith('"') or "\ttrue\t" in line)
-        return slots_with_jobs(parse_table("\n".join(wanted), columns))
+        return slots_with_jobs(parse_table(wanted, columns), slot_columns)
 
-    def _table(self, columns: Mapping[str, str], *options: str) -> str:
-        return run_tool("condor_status", "-direct", self.address, *options, "-af:tV", *columns.values())
+    def _table(self, columns: Mapping[str, str], *options: str) -> list[str]:
+        arguments = ("-direct", self.address, *options, "-af:tV", *columns.values())
+        return run_tool("condor_status", *arguments).splitlines()
 
     def config_value(self, name: str) -> str:
         """From the running daemon, whose configuration may be older than the files."""
         return run_tool("condor_config_val", "-address", self.address, name).strip()
-
-
-def _columns(with_published: bool) -> dict[str, str]:
-    if with_published:
-        return SLOT_COLUMNS | PUBLISHED_COLUMNS | LATER_COLUMNS | LATER_PUBLISHED_COLUMNS
-    return SLOT_COLUMNS | LATER_COLUMNS
 
 
 def parent_startd() -> Startd | None:
@@ -70,11 +58,11 @@ def local_address(config: Mapping[str, str]) -> str | None:
     return address if address.startswith("<") else None
 
 
-def unasked_pid(files: Files, address: str) -> int | None:
-    """The startd's pid without asking it. A shared port's address has its master's: `sock=startd_18_eccb`."""
-    master = re.search(r"sock=\w+?_([0-9]{1,10})_", address)
-    pids = (
-        Family(files, int(master[1])).children(int(master[1])) if master else numbers_in(files.names("/proc"))
-    )
-    startds = [pid for pid in pids if (stat := read_stat(files, pid)) and stat.name == "condor_startd"]
-    return startds[0] if len(startds) == 1 else None
+def startd_at(address: str) -> Startd:
+    try:
+        return Startd(number(Startd(None, address).config_value("PID")), address)
+    except Failure:  # the question about its slots will say what is wrong
+        master = re.search(r"sock=\w+?_([0-9]{1,10})_", address)  # a shared port's: `sock=startd_18_eccb`
+        startds = find_startds(Files())
+        pids = [pid for pid in startds if not master or startds[pid].parent == int(master[1])]
+        return Startd(pids[0] if len(pids) == 1 else None, address)

@@ -5,14 +5,11 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from typing import TYPE_CHECKING
 
 from hawkeye_mem import knobs
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.install import policy
-
-if TYPE_CHECKING:
-    from hawkeye_mem.probes.htcondor.config_files import ConfigFiles
+from hawkeye_mem.probes.htcondor.config_files import ConfigFiles
 
 LOCAL_NAME_VARIABLE = "CONDOR_LOCAL_NAME"  # the shipped configuration sets it, and so does -local-name
 TIME_LIMIT_S = 10  # a healthy answer takes 8 to 110 ms
@@ -98,7 +95,7 @@ def read_config(*more_names: str) -> dict[str, str]:
     """The sampler's part of the configuration files."""
     prefixes = "|".join(filter(None, ("STARTD", local_name())))
     pattern = rf"^(({prefixes})\.)?({'|'.join(_SAMPLER_NAMES + more_names)})$"
-    return _as_the_startd_reads(matching(pattern))
+    return as_the_startd_reads(matching(pattern))
 
 
 def matching(pattern: str) -> dict[str, str]:
@@ -111,11 +108,9 @@ def matching(pattern: str) -> dict[str, str]:
 
 def config_files(failure: NotInstalled) -> ConfigFiles:
     """In place of the tool, where CONDOR_CONFIG names the files of a glidein."""
-    from hawkeye_mem.probes.htcondor.config_files import ConfigFiles, main_file
-
-    main = main_file()
-    if main is None:
-        raise failure
+    main = os.environ.get("CONDOR_CONFIG", "")
+    if not os.path.isfile(main):
+        raise NotInstalled(f"{failure}: install HTCondor, or put its tools on PATH")
     return ConfigFiles(main)
 
 
@@ -129,19 +124,16 @@ def file_that_sets(name: str) -> str | None:
     return place[1] if place else None
 
 
-def assignments(dump: str, whole: bool = True) -> dict[str, str]:
-    """Unless `whole`, a value is one line, and a block reads as `@=`."""
-    found = {}
-    for name, tag, block, line, more_lines in _ASSIGNMENT.findall(dump):
-        found[name.upper()] = (block + line + more_lines if whole else "@=" if tag else line).strip()
-    return found
+def assignments(dump: str) -> dict[str, str]:
+    found = _ASSIGNMENT.findall(dump)
+    return {name.upper(): (block + line + more_lines).strip() for name, _, block, line, more_lines in found}
 
 
-def parse_config(dump: str, whole: bool = False) -> dict[str, str]:
-    return _as_the_startd_reads(assignments(dump, whole))
+def parse_config(dump: str, whole: bool = True) -> dict[str, str]:
+    return as_the_startd_reads(assignments(dump))
 
 
-def _as_the_startd_reads(found: dict[str, str]) -> dict[str, str]:
+def as_the_startd_reads(found: dict[str, str]) -> dict[str, str]:
     """`LOCALNAME.X` wins over `STARTD.X`, and that over `X`."""
     ranked = sorted(found, key=lambda name: ("." in name, not name.startswith("STARTD.")))
     return {name.rpartition(".")[2]: found[name] for name in ranked}

@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
-from hawkeye_mem.probes.files import MIB, Files, field, number, total, whole_lines
-from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, numbers_in
+from hawkeye_mem.probes.files import MIB, Files, field, fields, number
+from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, all_pids, numbers_in
 from hawkeye_mem.sample import Use
 
 _V1_NO_LIMIT_BYTES = 2**62  # v1 spells "max" as the largest multiple of a page
-_USUAL_MOUNT = "/sys/fs/cgroup"
+_V1_FILES = {"memory.max": "memory.limit_in_bytes", "memory.current": "memory.usage_in_bytes"}
+_V2_FIELDS = {"total_rss": "anon", "total_cache": "file"}  # the others only lose their prefix
+USUAL_MOUNT = "/sys/fs/cgroup"
+# /proc/self/mountinfo: `30 25 0:25 / /sys/fs/cgroup rw,relatime shared:4 - cgroup2 cgroup2 rw`
+MOUNT = re.compile(r"^\S+ \S+ \S+ (/\S*) (/\S*) .*- (cgroup2?) \S+ (\S+)$", re.MULTILINE)
+LXCFS_MEMINFO = re.compile(r" /proc/meminfo .* - fuse\.lxcfs ")
+# /proc/PID/cgroup: `4:memory:/job_7`, or `0::/job_7`
+_V1_PATH = re.compile(r"^[0-9]+:(?:[^:\n]*,)?memory(?:,[^:\n]*)?:(/.*)$", re.MULTILINE)
+_V2_PATH = re.compile(r"^0::(/.*)$", re.MULTILINE)
 _KERNEL_FILE = re.compile(
     r"(cgroup|memory|cpu|cpuset|io|irq|pids|hugetlb|rdma|misc|dmem)\.|(tasks|notify_on_release)$"
 )
@@ -19,25 +28,38 @@ _KERNEL_FILE = re.compile(
 class Cgroups:
     """The hierarchy that has the memory controller. A cgroup is a path as in /proc/PID/cgroup."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, startd_pid: int | None = None) -> None:
         self._files = files
-        self.v1 = _v1_path(files.read("/proc/self/cgroup")) is not None
+        self.v1 = bool(_V1_PATH.search(files.read("/proc/self/cgroup")))
         mountinfo = files.read("/proc/self/mountinfo")
         self._mounts = _find_mounts(mountinfo, self.v1)
         self._top = min((top for top, _ in self._mounts), key=len)
-        # LXC shows a container's limit only there.
-        self.has_virtual_meminfo = bool(re.search(r" /proc/meminfo .* - fuse\.lxcfs ", mountinfo))
+        self.has_virtual_meminfo = bool(LXCFS_MEMINFO.search(mountinfo))  # LXC shows its limit only there
+        # Under `hidepid` our own cgroup stands in for the startd's: a cron job is born in it.
+        self.of_startd = (self.of_process(startd_pid) or self.of_process("self")) if startd_pid else None
 
     def of_process(self, pid: int | str) -> str | None:
-        text = self._files.read(f"/proc/{pid}/cgroup")
-        if self.v1:
-            return _v1_path(text)
-        match = re.search(r"^0::(/.*)$", text, re.MULTILINE)
+        match = (_V1_PATH if self.v1 else _V2_PATH).search(self._files.read(f"/proc/{pid}/cgroup"))
         return match[1] if match else None
+
+    def holds(self, cgroup: str, pid: int) -> bool:
+        return contains(cgroup, self.of_process(pid) or "/")
 
     def read(self, cgroup: str, name: str) -> str:
         folder = self._folder(cgroup)
         return self._files.read(f"{folder}/{name}") if folder else ""
+
+    def number(self, cgroup: str, name: str) -> int | None:
+        """A file with one number, by its name in v2 where both have it."""
+        return number(self.read(cgroup, _V1_FILES.get(name, name) if self.v1 else name))
+
+    def stat(self, cgroup: str) -> Counter[str]:
+        """memory.stat for a cgroup with all below it, by the names of v2."""
+        stat = fields(self.read(cgroup, "memory.stat"))
+        if not self.v1:
+            return stat
+        totals = (name for name in stat if name.startswith("total_"))
+        return Counter({_V2_FIELDS.get(name, name.removeprefix("total_")): stat[name] for name in totals})
 
     def children(self, cgroup: str) -> list[str] | None:
         folder = self._folder(cgroup)
@@ -50,25 +72,18 @@ class Cgroups:
         """The limits on this cgroup and its ancestors, by cgroup."""
         limits = {}
         for ancestor in lineage(cgroup):
-            names = ("memory.limit_in_bytes",) if self.v1 else ("memory.max", "memory.high")
-            found = (number(self.read(ancestor, name)) for name in names)
+            found = (self.number(ancestor, name) for name in ("memory.max", "memory.high"))
             real = [limit for limit in found if limit is not None and limit < _V1_NO_LIMIT_BYTES]
             if real:
                 limits[ancestor] = min(real) // MIB
-        return limits | self._hidden_limit_mib(cgroup, limits) if self.v1 else limits
-
-    def _hidden_limit_mib(self, cgroup: str, seen_mib: dict[str, int]) -> dict[str, int]:
-        """A v1 limit above the mounted part. All that can be charged to it is our topmost cgroup."""
-        visible = [ancestor for ancestor in lineage(cgroup) if self._folder(ancestor)]
-        stats = (self.read(ancestor, "memory.stat") for ancestor in reversed(visible))
-        limit = field(next(filter(None, stats), ""), "hierarchical_memory_limit")
-        if (
-            limit is None
-            or limit >= _V1_NO_LIMIT_BYTES
-            or any(mib <= limit // MIB for mib in seen_mib.values())
-        ):
-            return {}
-        return {visible[0]: limit // MIB}
+        if self.v1:
+            # A limit may lie above the mounted part. All that can be charged to it is our topmost cgroup.
+            visible = [ancestor for ancestor in lineage(cgroup) if self._folder(ancestor)]
+            stats = (self.read(ancestor, "memory.stat") for ancestor in reversed(visible))
+            limit = field(next(filter(None, stats), ""), "hierarchical_memory_limit")
+            if limit is not None and limit // MIB < min(limits.values(), default=_V1_NO_LIMIT_BYTES // MIB):
+                limits[visible[0]] = limit // MIB
+        return limits
 
     def members(self, cgroup: str) -> list[int]:
         """The processes in a cgroup and below it."""
@@ -78,53 +93,37 @@ class Cgroups:
             pids += numbers_in(self.read(parent, "cgroup.procs").split())
             names = (name for name in self.children(parent) or () if not _KERNEL_FILE.match(name))
             waiting += (f"{parent.rstrip('/')}/{name}" for name in names)
-        if pids:
-            return pids
-        everyone = numbers_in(self._files.names("/proc"))[:MAX_PROCESSES]
-        return [pid for pid in everyone if contains(cgroup, self.of_process(pid) or "")]
+        return pids or [pid for pid in all_pids(self._files)[:MAX_PROCESSES] if self.holds(cgroup, pid)]
 
-    def unreclaimable_mib(self, cgroup: str) -> int | None:
+    def unreclaimable_mib(self, cgroup: str, kernel_cache_mib: int) -> int | None:
         """What counts against the cgroup's limit and cannot simply be dropped."""
-        stat = whole_lines(self.read(cgroup, "memory.stat"))
-        held = self._anonymous_and_shared(stat)
-        if held is None:
+        stat = self.stat(cgroup)
+        if "anon" not in stat:
             return None
-        if self.v1:
-            charged = number(self.read(cgroup, "memory.usage_in_bytes"))
-            cache = total(stat, "total_active_file", "total_inactive_file")
-        else:
-            charged = number(self.read(cgroup, "memory.current"))
-            cache = total(stat, "active_file", "inactive_file", "slab_reclaimable")
-        return max(sum(held), (charged or 0) - cache) // MIB
+        cache = stat["active_file"] + stat["inactive_file"] + stat["slab_reclaimable"]
+        charged = (self.number(cgroup, "memory.current") or 0) - cache - kernel_cache_mib * MIB
+        return max(stat["anon"] + stat["shmem"], charged) // MIB
 
     def use(self, cgroup: str) -> Use | None:
         """The memory of a cgroup with all below it."""
-        stat = whole_lines(self.read(cgroup, "memory.stat"))
-        held = self._anonymous_and_shared(stat)
-        if held is None:
+        stat = self.stat(cgroup)
+        if "anon" not in stat:
             return None
-        if self.v1:
-            swap = field(stat, "total_swap")
-        else:
-            swap = number(self.read(cgroup, "memory.swap.current"))
-            if swap is not None:
-                swap = max(0, swap - total(stat, "swapcached"))  # those pages are in RAM as well
+        swap = stat.get("swap") if self.v1 else self.number(cgroup, "memory.swap.current")
+        if swap and not self.v1:
+            swap = max(0, swap - stat["swapcached"])  # those pages are in RAM as well
+        held = stat["anon"] + stat["shmem"]
+        # MADV_FREE moves pages to the lists of file pages, where they show as a surplus.
+        surplus = stat["active_file"] + stat["inactive_file"] - max(0, stat["file"] - stat["shmem"])
         return Use(
-            rss_mib=sum(held) // MIB,
-            shared_mib=held[1] // MIB,
+            rss_mib=held // MIB,
+            shared_mib=stat["shmem"] // MIB,
             swap_mib=None if swap is None else swap // MIB,
-            certain_mib=sum(held) // MIB,
-            certain_with_swap_mib=(sum(held) + (swap or 0)) // MIB,
+            certain_mib=held // MIB,
+            certain_with_swap_mib=(held + (swap or 0)) // MIB,
             exact=True,
-            lazy_mib=min(held[0], self._lazy_bytes(stat, held[1])) // MIB,
+            lazy_mib=min(stat["anon"], max(0, surplus)) // MIB if "file" in stat else 0,
         )
-
-    def _lazy_bytes(self, stat: str, shared: int) -> int:
-        """MADV_FREE moves pages to the lists of file pages, where they show as a surplus."""
-        names = ("total_cache", "total_active_file", "total_inactive_file")
-        files, *lists = names if self.v1 else ("file", "active_file", "inactive_file")
-        file_bytes = field(stat, files)
-        return 0 if file_bytes is None else max(0, total(stat, *lists) - max(0, file_bytes - shared))
 
     def limit_ooms(self) -> int | None:
         """How often a cgroup has run out at its own limit. Each counts for all below it, but the root."""
@@ -132,10 +131,6 @@ class Cgroups:
         events = (self.read(f"{self._top.rstrip('/')}/{name}", "memory.events") for name in names)
         counts = [count for text in events if (count := field(text, "oom")) is not None]
         return sum(counts) if counts else None
-
-    def _anonymous_and_shared(self, stat: str) -> tuple[int, int] | None:
-        anonymous = field(stat, "total_rss" if self.v1 else "anon")
-        return None if anonymous is None else (anonymous, total(stat, "total_shmem" if self.v1 else "shmem"))
 
     def _folder(self, cgroup: str) -> str | None:
         """None for a cgroup outside the mounted part, as seen from a container."""
@@ -156,31 +151,18 @@ def contains(outer: str, inner: str) -> bool:
     return (inner + "/").startswith(outer.rstrip("/") + "/")
 
 
-def _v1_path(text: str) -> str | None:
-    match = re.search(r"^[0-9]+:(?:[^:\n]*,)?memory(?:,[^:\n]*)?:(/.*)$", text, re.MULTILINE)
-    return match[1] if match else None
-
-
 def _find_mounts(mountinfo: str, v1: bool) -> list[tuple[str, str]]:
     """Each mount's topmost cgroup and its folder, the usual folder first."""
     tops = {}
-    # /proc/self/mountinfo: `30 25 0:25 / /sys/fs/cgroup rw,relatime shared:4 - cgroup2 cgroup2 rw`
-    for line in mountinfo.splitlines():
-        before, _, after = line.partition(" - ")
-        place, kind = before.split(), after.split()
-        if len(place) >= 5 and len(kind) >= 3:
-            is_v1_memory = kind[0] == "cgroup" and "memory" in kind[2].split(",")
-            is_wanted = is_v1_memory if v1 else kind[0] == "cgroup2"
-            if is_wanted:
-                tops[_unescaped(place[4])] = _unescaped(place[3])  # a later mount hides an earlier one
-    folders = sorted(tops, key=lambda folder: not folder.startswith(_USUAL_MOUNT))
-    # A top outside our cgroup namespace, such as /../.., gives no way to our own cgroups.
+    for top, folder, kind, options in MOUNT.findall(mountinfo):
+        is_v1_memory = kind == "cgroup" and "memory" in options.split(",")
+        if is_v1_memory if v1 else kind == "cgroup2":
+            tops[_unescaped(folder)] = _unescaped(top)  # a later mount hides an earlier one
+    folders = sorted(tops, key=lambda folder: not folder.startswith(USUAL_MOUNT))
     mounts = [(tops[folder], folder) for folder in folders]
-    return (
-        [mount for mount in mounts if "/.." not in mount[0]]
-        or mounts
-        or [("/", _USUAL_MOUNT + "/memory" * v1)]
-    )
+    # A top outside our cgroup namespace, such as /../.., gives no way to our own cgroups.
+    usable = [(top, folder) for top, folder in mounts if "/.." not in top]
+    return usable or mounts or [("/", f"{USUAL_MOUNT}/memory" if v1 else USUAL_MOUNT)]
 
 
 def _unescaped(path: str) -> str:

@@ -3,83 +3,93 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem.probes.files import MIB, Files, field, number, total, whole_lines
+from hawkeye_mem.probes.files import MIB, Files, field, fields
 from hawkeye_mem.probes.linux.cgroups import Cgroups
 from hawkeye_mem.sample import Counters
 
-# Kernels before 4.8 count per zone. pgscan_direct_throttle is another thing.
-# /proc/vmstat: `pgscan_kswapd 26034`
-_SCANNED = re.compile(r"\npgscan_(?:kswapd|direct)(?:_dma|_dma32|_normal|_movable)? ([0-9]{1,20})(?!\S)")
-# /proc/vmstat: `allocstall_normal 12`
-_ALLOCATION_STALLS = re.compile(r"\nallocstall(?:_[a-z0-9]+)? ([0-9]{1,20})(?!\S)")
+# Kernels before 4.8 count per zone, in /proc/vmstat. pgscan_direct_throttle is another thing.
+_ZONES = ("", "_dma", "_dma32", "_normal", "_movable")
 # /proc/pressure/memory: `some avg10=0.00 avg60=0.00 avg300=0.00 total=48213`
 _STALLED = re.compile(r"^(some|full) .{0,100}total=([0-9]{1,20})(?!\S)", re.MULTILINE)
 _V1_PAGES_PER_HIT = 32  # the least that the kernel sets out to reclaim each time
 
 
-def read_counters(files: Files, page_bytes: int, steady_s: float) -> Counters:
-    vmstat = whole_lines(files.read("/proc/vmstat"))
-    stalled_s = _stalled_s(files.read("/proc/pressure/memory"))
-    stalls = _ALLOCATION_STALLS.findall("\n" + vmstat)
+class CounterProbe:
+    def __init__(self, files: Files, cgroups: Cgroups, page_bytes: int) -> None:
+        self._files = files
+        self._cgroups = cgroups
+        self._page_bytes = page_bytes
+        self.last = Counters(0)
 
-    def mib(*pages: int | None) -> float | None:
-        known = [count for count in pages if count is not None]
-        return sum(known) * page_bytes / MIB if known else None
+    def read(self, steady_s: float, tightest_cgroup: str | None) -> Counters:
+        vmstat = fields(self._files.read("/proc/vmstat"))
+        stalled_s = _stalled_s(self._files.read("/proc/pressure/memory"))
+        stalls = [count for key, count in vmstat.items() if key.startswith("allocstall")]
+        scanned = (f"pgscan_{by}{zone}" for by in ("kswapd", "direct") for zone in _ZONES)
+        limit_ooms = self.last.limit_ooms
+        if vmstat.get("oom_kill") != self.last.oom_kills:  # it takes a look at each top cgroup
+            limit_ooms = self._cgroups.limit_ooms()
+        self.last = Counters(
+            steady_s=steady_s,
+            swapped_in_mib=self._mib(vmstat, "pswpin", "zswpin"),
+            swapped_out_mib=self._mib(vmstat, "pswpout", "zswpout"),
+            reread_mib=self._mib(vmstat, "workingset_refault_file", "workingset_refault"),
+            scanned_mib=self._mib(vmstat, *scanned),
+            stalled_s=stalled_s.get("some"),
+            all_stalled_s=stalled_s.get("full"),
+            oom_kills=vmstat.get("oom_kill"),
+            limit_ooms=limit_ooms,
+            allocation_stalls=sum(stalls) if stalls else None,
+            inside=self._inside(tightest_cgroup, steady_s) if tightest_cgroup else None,
+        )
+        return self.last
 
-    return Counters(
-        steady_s=steady_s,
-        swapped_in_mib=mib(field(vmstat, "pswpin"), field(vmstat, "zswpin")),
-        swapped_out_mib=mib(field(vmstat, "pswpout"), field(vmstat, "zswpout")),
-        reread_mib=mib(field(vmstat, "workingset_refault_file"), field(vmstat, "workingset_refault")),
-        scanned_mib=mib(*map(int, _SCANNED.findall("\n" + vmstat))),
-        stalled_s=stalled_s.get("some"),
-        oom_kills=field(vmstat, "oom_kill"),
-        allocation_stalls=sum(map(int, stalls)) if stalls else None,
-        all_stalled_s=stalled_s.get("full"),
-    )
+    def _inside(self, cgroup: str, steady_s: float) -> Counters:
+        """The totals of a cgroup with all below it."""
+        cgroups, stat = self._cgroups, self._cgroups.stat(cgroup)
 
+        def first_mib(*keys: str) -> float | None:
+            return next((self._mib(stat, key) for key in keys if key in stat), None)
 
-def read_cgroup_counters(cgroups: Cgroups, cgroup: str, page_bytes: int, steady_s: float) -> Counters:
-    """The totals of a cgroup with all below it."""
-    stat = whole_lines(cgroups.read(cgroup, "memory.stat"))
+        counters = Counters(
+            steady_s=steady_s,
+            # Before Linux 6.13 only the pages that come back are counted. Those have also gone out.
+            swapped_in_mib=first_mib("pswpin", "workingset_refault_anon"),
+            swapped_out_mib=first_mib("pswpout", "workingset_refault_anon"),
+            reread_mib=first_mib("workingset_refault_file", "workingset_refault", "pgmajfault"),
+            cgroup=cgroup,
+        )
+        if cgroups.v1:
+            hits = cgroups.number(cgroup, "memory.failcnt")
+            swap_hits = cgroups.number(cgroup, "memory.memsw.failcnt") or 0
+            mib_per_hit = _V1_PAGES_PER_HIT * self._page_bytes / MIB
+            return attr.evolve(
+                counters,
+                scanned_mib=None if hits is None else (hits + swap_hits) * mib_per_hit,
+                oom_kills=field(cgroups.read(cgroup, "memory.oom_control"), "oom_kill"),
+            )
 
-    def mib(*keys: str) -> float | None:
-        """The first of them that this kernel has."""
-        counts = (field(stat, f"total_{key}" if cgroups.v1 else key) for key in keys)
-        return next((count * page_bytes / MIB for count in counts if count is not None), None)
-
-    counters = Counters(
-        steady_s=steady_s,
-        # Before Linux 6.13 only the pages that come back are counted. Those have also gone out.
-        swapped_in_mib=mib("pswpin", "workingset_refault_anon"),
-        swapped_out_mib=mib("pswpout", "workingset_refault_anon"),
-        reread_mib=mib("workingset_refault_file", "workingset_refault", "pgmajfault"),
-        cgroup=cgroup,
-    )
-    if cgroups.v1:
-        hits = [number(cgroups.read(cgroup, name)) for name in ("memory.failcnt", "memory.memsw.failcnt")]
-        scanned_mib = sum(filter(None, hits)) * _V1_PAGES_PER_HIT * page_bytes / MIB
+        events = fields(cgroups.read(cgroup, "memory.events"))
+        own = fields(cgroups.read(cgroup, "memory.events.local"))  # without those at the jobs' own limits
+        stalled_s = _stalled_s(cgroups.read(cgroup, "memory.pressure"))
         return attr.evolve(
             counters,
-            scanned_mib=None if hits[0] is None else scanned_mib,
-            oom_kills=field(cgroups.read(cgroup, "memory.oom_control"), "oom_kill"),
+            scanned_mib=first_mib("pgscan", "pgscan_direct"),
+            stalled_s=stalled_s.get("some"),
+            all_stalled_s=stalled_s.get("full"),
+            oom_kills=events.get("oom_kill"),
+            limit_ooms=events["oom"] - own["oom"] if own else None,
+            limit_hits=own["max"] + own["high"] + stat["pgscan_kswapd"] if own else None,
         )
 
-    # Unlike the others, this file leaves out what happens at the limits of the jobs below.
-    own_events, events = cgroups.read(cgroup, "memory.events.local"), cgroups.read(cgroup, "memory.events")
-    stalled_s = _stalled_s(cgroups.read(cgroup, "memory.pressure"))
-    return attr.evolve(
-        counters,
-        scanned_mib=mib("pgscan", "pgscan_direct"),
-        stalled_s=stalled_s.get("some"),
-        all_stalled_s=stalled_s.get("full"),
-        oom_kills=field(events, "oom_kill"),
-        limit_ooms=total(events, "oom") - total(own_events, "oom") if own_events else None,
-        limit_hits=total(own_events, "max", "high") + total(stat, "pgscan_kswapd") if own_events else None,
-    )
+    def _mib(self, pages: Mapping[str, int], *keys: str) -> float | None:
+        """The sum of those that this kernel has."""
+        known = [pages[key] for key in keys if key in pages]
+        return sum(known) * self._page_bytes / MIB if known else None
 
 
 def _stalled_s(pressure: str) -> dict[str, float]:

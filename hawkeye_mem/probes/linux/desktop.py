@@ -10,49 +10,14 @@ from typing import NamedTuple
 from hawkeye_mem.probes.files import Files, field, total
 from hawkeye_mem.probes.linux.cgroups import Cgroups, contains
 from hawkeye_mem.probes.linux.logins import People
-from hawkeye_mem.probes.linux.processes import (
-    MAX_PROCESSES,
-    TICKS_PER_S,
-    numbers_in,
-    others_hidden,
-    read_stat,
-)
-from hawkeye_mem.probes.programs import Program, Programs
+from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, TICKS_PER_S, all_pids, others_hidden, read_stat
+from hawkeye_mem.probes.programs import Program, Programs, Scan
 
 _USERS = "/user.slice"
 _USER_SLICE = re.compile(r"user-([0-9]{1,10})\.slice")
 _JOB_CGROUP = re.compile(r"/(htcondor|docker)[/-]|/machine\.slice/libpod-")
-_USUAL = People()
 _SWAP_ERROR_MIB = 16  # the most by which the sum of sleeping processes may be out of date
-
-
-def read_user_slices(cgroups: Cgroups, startd_cgroup: str | None, people: People = _USUAL) -> Programs | None:
-    """None where logind's cgroups are absent, or have the jobs inside them."""
-    names = None if cgroups.v1 or contains(_USERS, startd_cgroup or "/") else cgroups.children(_USERS)
-    if names is None:
-        return None
-    programs: dict[Hashable, Program] = {}
-    for name in names:
-        match = _USER_SLICE.fullmatch(name)
-        if match and people.include(int(match[1])):
-            stat = cgroups.read(f"{_USERS}/{name}", "memory.stat")
-            anonymous = field(stat, "anon")
-            cpu_us = field(cgroups.read(f"{_USERS}/{name}", "cpu.stat"), "usage_usec")
-            if anonymous is None or cpu_us is None:
-                return None
-            # A file that was left in /dev/shm, and that no program has mapped, is tmpfs.
-            shared = min(total(stat, "shmem"), total(stat, "file_mapped"))
-            programs[name] = Program(anonymous // 1024, shared // 1024, cpu_us / 1e6)
-    return programs
-
-
-def batch_cgroups(startd_cgroup: str | None, limited: Collection[str]) -> tuple[str, ...]:
-    """The service, batch job or container that the startd runs in. A login is shared with its person."""
-    if startd_cgroup is None or contains(_USERS, startd_cgroup):
-        return ()
-    around = [each for each in limited if contains(each, startd_cgroup) and not each.endswith(".slice")]
-    innermost = sorted(around, key=len)[-1:]
-    return tuple(innermost if startd_cgroup == "/" else [startd_cgroup, *innermost])
+_READINGS_PER_SCAN = 6  # while the users' slices have had all that there is
 
 
 class _Process(NamedTuple):
@@ -66,61 +31,85 @@ class _Process(NamedTuple):
 _IN_USER_SLICE = _Process((0, 0), None, 0, None, None)  # it is never looked at again
 
 
-class Scope(NamedTuple):
+class _Scope(NamedTuple):
     """What a scan leaves out."""
 
-    people: People = _USUAL
-    user_slices: bool = False  # they are read whole
-    batch_cgroups: Collection[str] = ()  # the startd's own: all in them is HTCondor's, whoever its parent is
+    people: People
+    user_slices: bool  # they are read whole
+    batch_cgroups: list[str]  # the startd's own: all in them is HTCondor's, whoever its parent is
 
 
-class ProcessScan:
-    """Reads only the processes that have run since the last scan. Of the rest, only swap changes the size."""
-
-    def __init__(self, files: Files, startd_pid: int | None) -> None:
+class DesktopProbe:
+    def __init__(self, files: Files, cgroups: Cgroups, startd_pid: int | None) -> None:
         self._files = files
+        self._cgroups = cgroups
         self._startd_pid = startd_pid
         self._table: dict[int, _Process] = {}
         self._swapped_out_mib = 0.0  # when every process was last read
-        self._scope = Scope()
-        self._cgroups = Cgroups(files)
-        self.process_count = 0
+        self._scope = _Scope(People(), False, [])
+        self._readings = 0
+        self._has_others = False  # people's programs outside their slices, at the last scan
+        self.limits_passed: list[str] = []
 
-    @property
-    def limits_passed(self) -> list[str]:
-        too_many = self.process_count > MAX_PROCESSES
-        return [f"the desktop is not measured among over {MAX_PROCESSES} processes"] if too_many else []
-
-    def read(self, swapped_out_mib: float, scope: Scope | None = None) -> Programs | None:
-        if scope and scope != self._scope:
+    def read(self, people: People, limited: Collection[str], swapped_out_mib: float) -> Scan:
+        """`limited` are the cgroups that limit the jobs."""
+        slices = self._user_slices(people)
+        self._readings += 1
+        is_due = self._readings <= 2 or self._readings % _READINGS_PER_SCAN == 0
+        if slices is not None and not self._has_others and not is_due:
+            return slices, 0
+        # A desktop that a system unit starts, as VNC servers do, is in no user's slice.
+        scope = _Scope(people, slices is not None, _batch_cgroups(self._cgroups.of_startd, limited))
+        if scope != self._scope:
             self._scope, self._table = scope, {}
-        pids = numbers_in(self._files.names("/proc"))
-        self.process_count = len(pids)
-        if len(pids) > MAX_PROCESSES or others_hidden(self._files):
+        pids = all_pids(self._files)
+        others = self._scan(pids, swapped_out_mib)
+        self._has_others = bool(others)
+        if slices is None:
+            return others, len(pids)
+        return ({**slices, **others}, len(pids)) if others else (slices, 0)
+
+    def _user_slices(self, people: People) -> Programs | None:
+        """None where logind's cgroups are absent, or have the jobs inside them."""
+        cgroups = self._cgroups
+        names = None if cgroups.v1 or contains(_USERS, cgroups.of_startd or "/") else cgroups.children(_USERS)
+        if names is None:
+            return None
+        programs: dict[Hashable, Program] = {}
+        for name in names:
+            match = _USER_SLICE.fullmatch(name)
+            if match and people.include(int(match[1])):
+                stat = cgroups.stat(f"{_USERS}/{name}")
+                cpu_us = field(cgroups.read(f"{_USERS}/{name}", "cpu.stat"), "usage_usec")
+                if "anon" not in stat or cpu_us is None:
+                    return None
+                # A file that was left in /dev/shm, and that no program has mapped, is tmpfs.
+                shared = min(stat["shmem"], stat["file_mapped"])
+                programs[name] = Program(stat["anon"] // 1024, shared // 1024, cpu_us / 1e6)
+        return programs
+
+    def _scan(self, pids: list[int], swapped_out_mib: float) -> Programs | None:
+        """Reads only the processes that have run since the last scan. Only swap changes the others' size."""
+        self.limits_passed = []
+        if len(pids) > MAX_PROCESSES:
+            self.limits_passed = [f"the desktop is not measured among over {MAX_PROCESSES} processes"]
+        if self.limits_passed or others_hidden(self._files):
             self._table = {}
             return None
         if swapped_out_mib - self._swapped_out_mib > _SWAP_ERROR_MIB:
             self._table = {pid: each for pid, each in self._table.items() if each is _IN_USER_SLICE}
             self._swapped_out_mib = swapped_out_mib
         self._table = {pid: process for pid in pids if (process := self._look_at(pid))}
-        htcondor = self._htcondor_pids()
-        own_pid = None if self._files.root else os.getpid()  # a person who asks is not counted for asking
-        return {
-            process.identity: process.program
-            for pid, process in self._table.items()
-            if process.program and pid not in htcondor and pid != own_pid
-        }
+        left_out = self._htcondor_pids()
+        if not self._files.root:
+            left_out.add(os.getpid())  # a person who asks is not counted for asking
+        counted = (process for pid, process in self._table.items() if pid not in left_out)
+        return {process.identity: process.program for process in counted if process.program}
 
     def _look_at(self, pid: int) -> _Process | None:
-        known = self._table.get(pid)
-        if (
-            known is None
-            and self._scope.user_slices
-            and contains(_USERS, self._cgroups.of_process(pid) or "/")
-        ):
-            known = _IN_USER_SLICE
-        if known is _IN_USER_SLICE:
-            return known
+        known, user_slices = self._table.get(pid), self._scope.user_slices
+        if known is _IN_USER_SLICE or (known is None and user_slices and self._cgroups.holds(_USERS, pid)):
+            return _IN_USER_SLICE
         cpu_ns = self._files.cpu_ns(pid)
         if known and cpu_ns is not None and known.cpu_ns == cpu_ns:
             return known
@@ -129,20 +118,18 @@ class ProcessScan:
             return None
         status = self._files.read(f"/proc/{pid}/status")
         identity, uid, program = (pid, stat.start_ticks), field(status, "Uid"), None
-        seen_as_program = (
-            known and known.program and known.identity == identity and not self._scope.user_slices
-        )
+        seen_as_program = known and known.program and known.identity == identity and not user_slices
         is_person = self._scope.people.include(uid)
         cgroup = (self._cgroups.of_process(pid) or "/") if is_person and not seen_as_program else None
         # Under systemd, the root cgroup has only the kernel's threads.
-        if cgroup and self._scope.user_slices and (cgroup == "/" or contains(_USERS, cgroup)):
+        if cgroup and user_slices and (cgroup == "/" or contains(_USERS, cgroup)):
             return _IN_USER_SLICE
         if is_person and not (cgroup and self._is_for_jobs(cgroup)):
             program = Program(
-                total(status, "RssAnon"),
-                total(status, "RssShmem"),
-                stat.own_ticks / TICKS_PER_S,
-                stat.reaped_ticks / TICKS_PER_S,
+                anonymous_kib=total(status, "RssAnon"),
+                shared_kib=total(status, "RssShmem"),
+                own_cpu_s=stat.own_ticks / TICKS_PER_S,
+                reaped_cpu_s=stat.reaped_ticks / TICKS_PER_S,
             )
         return _Process(identity, cpu_ns, stat.parent, uid if stat.name == "condor_master" else None, program)
 
@@ -166,3 +153,12 @@ class ProcessScan:
             found.add(pid := waiting.pop())
             waiting += children.pop(pid, ())
         return found
+
+
+def _batch_cgroups(startd_cgroup: str | None, limited: Collection[str]) -> list[str]:
+    """The service, batch job or container that the startd runs in. A login is shared with its person."""
+    if startd_cgroup is None or contains(_USERS, startd_cgroup):
+        return []
+    around = [each for each in limited if contains(each, startd_cgroup) and not each.endswith(".slice")]
+    innermost = sorted(around, key=len)[-1:]
+    return innermost if startd_cgroup == "/" else [startd_cgroup, *innermost]

@@ -2,138 +2,125 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Sequence
 
-from hawkeye_mem.probes.files import Files
+from hawkeye_mem.probes.files import Files, field
 from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
-from hawkeye_mem.probes.linux.cgroups import Cgroups, contains, lineage
+from hawkeye_mem.probes.linux.cgroups import Cgroups, lineage
 from hawkeye_mem.probes.linux.containers import CLIENTS, Containers
-from hawkeye_mem.probes.linux.processes import Family, numbers_in, read_stat
-from hawkeye_mem.probes.linux.trees import Trees
-from hawkeye_mem.sample import Use
-
-# For one job without a cgroup. A read takes about 20 us, so past this its use is undefined.
-MAX_JOB_PROCESSES = 10_000
+from hawkeye_mem.probes.linux.processes import TICKS_PER_S, Family, numbers_in, others_hidden, read_stat
+from hawkeye_mem.probes.linux.trees import MAX_JOB_PROCESSES, Job, measure_trees
+from hawkeye_mem.sample import Slot, Use
 
 
 class JobProbe:
-    def __init__(self, files: Files, cgroups: Cgroups, startd_pid: int) -> None:
+    def __init__(self, files: Files, cgroups: Cgroups, startd_pid: int | None) -> None:
         self._files = files
         self._cgroups = cgroups
-        self._startd_pid = startd_pid
-        self._starters: dict[int, tuple[Starter, int | None]] = {}  # by pid, with its CPU time
-        self._own_cgroups: dict[Starter, str] = {}
-        self._misses: dict[Starter, tuple[list[int], int]] = {}  # its children, and vain looks for a cgroup
-        self._containers = Containers(files, cgroups, startd_pid)
-        self._in_engine: set[Starter] = set()
-        self._trees = Trees(files, cgroups, startd_pid, MAX_JOB_PROCESSES)
+        self._startd_pid = startd_pid or 0
+        self._jobs: dict[int, Job] = {}  # by the starter's pid
+        self._is_hidden = False
+        self._boot_s: int | None = None
+        self._containers = Containers(files, cgroups)
         self.parents: set[str] = set()  # the cgroups in which HTCondor has made its jobs' own
-        self.limits_passed: list[str] = []
 
     def starters(self) -> frozenset[Starter] | None:
         """None if the startd's processes cannot be seen."""
-        if read_stat(self._files, self._startd_pid) is None:
+        startd = self._startd_pid
+        self._is_hidden = read_stat(self._files, startd) is None if startd else others_hidden(self._files)
+        if self._is_hidden:
             return None
-        found = {}
-        for pid in Family(self._files, self._startd_pid).children(self._startd_pid):
-            known, known_cpu_ns = self._starters.get(pid, (None, None))
-            cpu_ns = self._files.cpu_ns(pid)
-            # Starters mostly sleep, and a pid that has not run cannot have passed to another process.
-            has_run = not cpu_ns or cpu_ns != known_cpu_ns
-            starter = self._identify(pid, known) if has_run else known
-            if starter:
-                found[pid] = starter, cpu_ns
-        self._starters = found
-        return frozenset(starter for starter, _ in found.values())
+        pids = Family(self._files, startd).children(startd) if startd else []
+        self._jobs = {pid: job for pid in pids if (job := self._job_of(pid))}
+        return frozenset(job.starter for job in self._jobs.values())
 
-    def measure(
-        self, starters: Collection[Starter], sizes_mib: Mapping[str, int] | None = None
-    ) -> dict[str, Use | None]:
-        """`sizes_mib` has each slot's Memory."""
-        self._own_cgroups = {key: path for key, path in self._own_cgroups.items() if key in starters}
-        self._misses = {key: miss for key, miss in self._misses.items() if key in starters}
-        self._in_engine &= set(starters)
-        in_order = sorted(starters, key=lambda starter: starter.started)
-        uses = {starter: self._cgroup_use(starter) for starter in in_order}
-        rest = [starter for starter, use in uses.items() if use is None]
-        self.limits_passed = []
-        if rest:
+    def start_and_size(self, starter: Starter) -> tuple[int, int | None]:
+        job = self._jobs[starter.pid]
+        self._boot_s = self._boot_s or field(self._files.read("/proc/stat"), "btime")
+        # A starter works in its job's scratch folder, which we can read where the job runs as our account.
+        if not job.size_mib:
+            job.size_mib = field(self._files.read(f"/proc/{starter.pid}/cwd/.machine.ad"), "Memory =")
+        return (self._boot_s or 0) + int(starter.started) // TICKS_PER_S, job.size_mib
+
+    def measure(self, slots: Sequence[Slot]) -> dict[str, Use | None] | None:
+        if self._is_hidden:
+            return self._measure_hidden(slots) if slots else None
+        jobs = sorted(self._jobs.values(), key=lambda job: job.starter.started)
+        uses = {job: self._cgroup_use(job) for job in jobs}
+        if rest := [job for job in jobs if uses[job] is None]:
             family = Family(self._files, self._startd_pid)
-            children = {starter: family.children(starter.pid) for starter in rest}
-            self._look_for_cgroups(children, family, sizes_mib or {})
-            uses |= {starter: self._cgroup_use(starter) for starter in rest}
-            bare = {each: children[each] for each in rest if not uses[each] and each not in self._in_engine}
-            uses |= self._trees.measure(bare, family)
-            self.limits_passed = self._trees.limits_passed
-        return {starter.slot_name: use for starter, use in uses.items()}
+            for job in rest:
+                self._look_for_cgroup(job, family)
+            if contained := [job for job in rest if job.in_engine]:
+                self._containers.assign(contained, slots, taken={job.cgroup for job in jobs})
+            uses |= {job: self._cgroup_use(job) for job in rest}
+            if bare := [job for job in rest if uses[job] is None and not job.in_engine]:
+                uses |= measure_trees(bare, self._files, self._cgroups, family)
+        return {job.starter.slot_name: use for job, use in uses.items()}
 
-    def measure_unseen(self, slot_names: Collection[str]) -> dict[str, Use | None]:
+    def limits_passed(self) -> list[str]:
+        names = (job.starter.slot_name for job in self._jobs.values() if job.has_too_many)
+        return [f"{name} has over {MAX_JOB_PROCESSES} processes to sum" for name in names]
+
+    def _measure_hidden(self, slots: Sequence[Slot]) -> dict[str, Use | None]:
         """Under `hidepid`, look where HTCondor puts job cgroups: beside the daemons', or at the top."""
-        own = self._cgroups.of_process("self") or "/"
-        bases = [ancestor.rstrip("/") + "/htcondor" for ancestor in lineage(own)]
+        bases = [ancestor.rstrip("/") + "/htcondor" for ancestor in lineage(self._cgroups.of_startd or "/")]
         cgroups = [f"{base}/{name}" for base in bases for name in self._cgroups.children(base) or ()]
         uses: dict[str, Use | None] = {}
-        for slot_name in slot_names:
-            named = [cgroup for cgroup in cgroups if _names_slot(cgroup, slot_name)]
-            uses[slot_name] = self._cgroups.use(named[0]) if len(named) == 1 else None
+        for slot in (slot for slot in slots if slot.running):
+            named = [cgroup for cgroup in cgroups if _names_slot(cgroup, slot.name)]
+            uses[slot.name] = self._cgroups.use(named[0]) if len(named) == 1 else None
         return uses
 
-    def _identify(self, pid: int, known: Starter | None) -> Starter | None:
+    def _job_of(self, pid: int) -> Job | None:
+        job, cpu_ns = self._jobs.get(pid), self._files.cpu_ns(pid)
+        # Starters mostly sleep, and a pid that has not run cannot have passed to another process.
+        if job and cpu_ns and cpu_ns == job.cpu_ns:
+            return job
         stat = read_stat(self._files, pid)
         if stat is None or stat.name != "condor_starter":
             return None
-        if known and known.started == stat.start_ticks:
-            return known
+        if job and job.starter.started == stat.start_ticks:
+            job.cpu_ns = cpu_ns
+            return job
         # The one read here that can block, so it is made once per starter.
         name = slot_name_in(self._files.read(f"/proc/{pid}/cmdline").split("\0"))
-        return Starter(pid, stat.start_ticks, name) if name else None
+        return Job(Starter(pid, stat.start_ticks, name), cpu_ns) if name else None
 
-    def _cgroup_use(self, starter: Starter) -> Use | None:
-        cgroup = self._own_cgroups.get(starter)
-        return self._cgroups.use(cgroup) if cgroup else None
+    def _cgroup_use(self, job: Job) -> Use | None:
+        return self._cgroups.use(job.cgroup) if job.cgroup else None
 
-    def _look_for_cgroups(
-        self, children: Mapping[Starter, list[int]], family: Family, sizes_mib: Mapping[str, int]
-    ) -> None:
-        for starter, pids in children.items():
-            if not self._worth_looking(starter, pids):
-                continue
-            if any(stat and stat.name in CLIENTS for stat in (read_stat(self._files, pid) for pid in pids)):
-                self._in_engine.add(starter)
-            elif cgroup := self._named_cgroup(starter, pids) or self._exclusive_cgroup(pids, family):
-                self._own_cgroups[starter] = cgroup
-                self.parents.add(cgroup.rpartition("/")[0] or "/")
-        waiting = {each: sizes_mib.get(each.slot_name) for each in children if each in self._in_engine}
-        if waiting:
-            self._own_cgroups |= self._containers.find(waiting, set(self._own_cgroups.values()))
-
-    def _worth_looking(self, starter: Starter, children: list[int]) -> bool:
+    def _look_for_cgroup(self, job: Job, family: Family) -> None:
         """Twice for each child, since the first look may fall between its fork and its move to a cgroup."""
-        earlier, looks = self._misses.get(starter, ([], 0))
-        looks = looks + 1 if children == earlier else 1
-        self._misses[starter] = children, looks
-        return bool(children) and looks <= 2
+        children = family.children(job.starter.pid)
+        job.looks = job.looks + 1 if children == job.children else 1
+        job.children = children
+        if not children or job.looks > 2:
+            return
+        if any(stat and stat.name in CLIENTS for stat in (read_stat(self._files, pid) for pid in children)):
+            job.in_engine = True
+        elif cgroup := self._named_cgroup(job) or self._exclusive_cgroup(children, family):
+            job.cgroup = cgroup
+            self.parents.add(cgroup.rpartition("/")[0] or "/")
 
-    def _named_cgroup(self, starter: Starter, children: list[int]) -> str | None:
+    def _named_cgroup(self, job: Job) -> str | None:
         """The topmost cgroup that is named after the slot. The job may have made others below it."""
-        for child in children:
+        pid, _, slot_name = job.starter
+        for child in job.children:
             for cgroup in lineage(self._cgroups.of_process(child) or "/"):
                 # A glidein's own starters live in a cgroup named after the outer pool's slot.
-                if _names_slot(cgroup, starter.slot_name) and not self._holds(cgroup, starter.pid):
+                if _names_slot(cgroup, slot_name) and not self._cgroups.holds(cgroup, pid):
                     return cgroup
         return None
 
     def _exclusive_cgroup(self, children: list[int], family: Family) -> str | None:
         """A cgroup of any name that has this job's processes in it, and no others."""
-        cgroup = self._cgroups.of_process(children[0])
-        if not cgroup or self._holds(cgroup, self._startd_pid) or "htcondor" not in cgroup.split("/")[:-1]:
+        cgroup = self._cgroups.of_process(children[0]) or "/"
+        if "htcondor" not in cgroup.split("/")[:-1] or self._cgroups.holds(cgroup, self._startd_pid):
             return None
         members = numbers_in(self._cgroups.read(cgroup, "cgroup.procs").split())
-        job_pids = self._trees.descendants(children, family) or ()
+        job_pids = family.descendants(children, MAX_JOB_PROCESSES) or ()
         return cgroup if members and all(pid in job_pids for pid in members) else None
-
-    def _holds(self, cgroup: str, pid: int) -> bool:
-        return contains(cgroup, self._cgroups.of_process(pid) or "/")
 
 
 def _names_slot(cgroup: str, slot_name: str) -> bool:

@@ -27,34 +27,20 @@ class People(NamedTuple):
         return uid in self.at_desktop or (uid >= self.first_uid and uid not in _SERVICE_UIDS)
 
 
-def is_person(uid: int | None) -> bool:
-    """On a system with the usual settings."""
-    return People().include(uid)
-
-
-def read_people(files: Files) -> People:
-    sessions = filter(_is_desktop_user, _sessions(files, files.names(SESSIONS)))
-    first_uid = field(files.read(LOGIN_DEFS), "UID_MIN") or _FIRST_PERSON_UID
-    return People(first_uid, frozenset(number(session["UID"]) for session in sessions))
-
-
-def _sessions(files: Files, names: list[str] | None) -> list[dict[str, str]]:
+def read_logins(files: Files) -> tuple[Logins, People]:
+    names = files.names(SESSIONS)
     # Names with a dot are logind's pipes and half-written files.
     texts = [files.read(f"{SESSIONS}/{name}") for name in names or () if "." not in name]
-    return [dict(line.partition("=")[::2] for line in text.splitlines()) for text in texts]
-
-
-def read_logins(files: Files) -> Logins:
-    names = files.names(SESSIONS)
-    sessions = _sessions(files, names)
-    people = {session["UID"] for session in sessions if _is_desktop_user(session)}
+    sessions = [dict(line.partition("=")[::2] for line in text.splitlines()) for text in texts]
+    uids = frozenset(number(session["UID"]) for session in sessions if _is_desktop_user(session))
     # The format is logind's own, so a file that we do not recognise could be anyone.
     understood = names is not None and all("UID" in session and "CLASS" in session for session in sessions)
 
     has_desktop: bool | None = any(session.get("TYPE") in _GRAPHICAL for session in sessions)
     if not has_desktop:
         has_desktop = _starts_graphical_login(files) if names is not None or files.exists(_UNITS) else None
-    return Logins(has_desktop, len(people) if people or understood else None)
+    first_uid = field(files.read(LOGIN_DEFS), "UID_MIN") or _FIRST_PERSON_UID
+    return Logins(has_desktop, len(uids) if uids or understood else None), People(first_uid, uids)
 
 
 def _is_desktop_user(session: dict[str, str]) -> bool:

@@ -5,39 +5,42 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from hawkeye_mem.probes.files import Files, field, total
+import attr
+
+from hawkeye_mem.probes.files import Files, fields
+from hawkeye_mem.sample import Memory
 
 _NODES = "/sys/devices/system/node"
 _MOST_NODES = 1024  # the kernel's own limit
+# /proc/PID/status: `Mems_allowed_list:\t0-1,4`
+_ALLOWED = re.compile(r"^Mems_allowed_list:(.*)$", re.MULTILINE)
 
 
-def confining_nodes(files: Files, allowed_lists: Iterable[str]) -> tuple[int, ...]:
-    """The nodes that every list allows. Empty where those are all that have memory."""
+def confining_nodes(files: Files, startd_pid: int | None, cpusets: Iterable[str]) -> tuple[int, ...]:
+    """The nodes that the startd and every cpuset allow. Empty where those are all that have memory."""
     present = _nodes_in(files.read(f"{_NODES}/has_memory"))
     if len(present) < 2:
         return ()
-    allowed = present.intersection(*filter(None, map(_nodes_in, allowed_lists)))
+    own = _ALLOWED.findall(files.read(f"/proc/{startd_pid}/status") or files.read("/proc/self/status"))
+    allowed = present.intersection(*filter(None, map(_nodes_in, (*own, *cpusets))))
     return () if allowed == present else tuple(sorted(allowed))
 
 
-def allowed_list(status: str) -> str:
-    # /proc/PID/status: `Mems_allowed_list:\t0-1,4`
-    match = re.search(r"^Mems_allowed_list:(.*)$", status, re.MULTILINE)
-    return match[1] if match else ""
-
-
-def read_nodes_mib(files: Files, nodes: Iterable[int]) -> tuple[int, int] | None:
-    """Their size, and what is free or cache on them."""
+def with_nodes(memory: Memory, files: Files, nodes: Iterable[int]) -> Memory:
+    """Add their size, and what is free or cache on them."""
     total_kib = room_kib = 0
     for node in nodes:
         # `Node 0 MemFree:  1048576 kB`
-        meminfo = files.read(f"{_NODES}/node{node}/meminfo").replace(f"Node {node} ", "")
-        size_kib, free_kib = field(meminfo, "MemTotal"), field(meminfo, "MemFree")
-        if size_kib is None or free_kib is None:
-            return None
-        total_kib += size_kib
-        room_kib += free_kib + total(meminfo, "Active(file)", "Inactive(file)", "SReclaimable")
-    return total_kib // 1024, room_kib // 1024
+        kib = fields(files.read(f"{_NODES}/node{node}/meminfo").replace(f"Node {node} ", ""))
+        if "MemTotal" not in kib or "MemFree" not in kib or not memory.total_mib:
+            return memory
+        total_kib += kib["MemTotal"]
+        room_kib += kib["MemFree"] + kib["Active(file)"] + kib["Inactive(file)"] + kib["SReclaimable"]
+    # Each node has its share of the watermarks that MemAvailable leaves out.
+    unused_mib = (memory.free_mib or 0) + memory.cache_mib
+    kept_mib = max(0, unused_mib - (memory.reported_available_mib or unused_mib))
+    room_mib = room_kib // 1024 - kept_mib * (total_kib // 1024) // (memory.total_mib or 1)
+    return attr.evolve(memory, numa_total_mib=total_kib // 1024, numa_room_mib=max(0, room_mib))
 
 
 def _nodes_in(text: str) -> set[int]:

@@ -6,7 +6,7 @@ import collections
 import re
 from typing import NamedTuple
 
-from hawkeye_mem.probes.files import Files, number
+from hawkeye_mem.probes.files import Files, field, number
 
 # Ten times a large login node. Past it, figures that need a look at each process are undefined.
 MAX_PROCESSES = 50_000
@@ -16,6 +16,8 @@ _NUMBER = r" ([0-9]{1,20})"
 # After `812 (bash)`: ` S 790 812 812 0 -1 4194304 1 0 0 0 3 1 0 0 20 0 1 0 5403 ...`, as in proc_pid_stat(5).
 _AFTER_NAME = re.compile(rf" \S{_NUMBER} \S+ (\S+)(?: \S+){{7}}{_NUMBER * 4}(?: \S+){{4}}{_NUMBER}(?!\S)")
 
+Statuses = dict[int, str]  # each process's status file
+
 
 class Stat(NamedTuple):
     name: str
@@ -23,7 +25,7 @@ class Stat(NamedTuple):
     own_ticks: int
     reaped_ticks: int  # of children that have ended
     start_ticks: int  # tells a process from a later one with the same pid
-    session: int | None = None
+    session: int
 
 
 def read_stat(files: Files, pid: int) -> Stat | None:
@@ -35,11 +37,28 @@ def read_stat(files: Files, pid: int) -> Stat | None:
     parent, session, *times = match.groups()
     user, system, reaped_user, reaped_system, start = map(int, times)
     name = head.partition("(")[2]
-    return Stat(name, int(parent), user + system, reaped_user + reaped_system, start, number(session))
+    return Stat(name, int(parent), user + system, reaped_user + reaped_system, start, number(session) or 0)
 
 
 def numbers_in(words: list[str] | None) -> list[int]:
     return [found for found in map(number, words or ()) if found is not None]
+
+
+def all_pids(files: Files) -> list[int]:
+    return sorted(numbers_in(files.names("/proc")))
+
+
+def all_stats(files: Files) -> dict[int, Stat]:
+    return {pid: stat for pid in all_pids(files)[:MAX_PROCESSES] if (stat := read_stat(files, pid))}
+
+
+def find_startds(files: Files) -> dict[int, Stat]:
+    return {pid: stat for pid, stat in all_stats(files).items() if stat.name == "condor_startd"}
+
+
+def is_root(files: Files, pid: int | None) -> bool:
+    """A process that is hidden from us is taken for root's."""
+    return not field(files.read(f"/proc/{pid}/status"), "Uid")
 
 
 def others_hidden(files: Files) -> bool:
@@ -56,16 +75,25 @@ class Family:
         # Without CONFIG_PROC_CHILDREN, the only way is to ask every process for its parent.
         if not files.exists(f"/proc/{known_pid}/task/{known_pid}/children"):
             self._scanned = collections.defaultdict(list)
-            for pid in sorted(numbers_in(files.names("/proc")))[:MAX_PROCESSES]:
-                if stat := read_stat(files, pid):
-                    self._scanned[stat.parent].append(pid)
+            for pid, stat in all_stats(files).items():
+                self._scanned[stat.parent].append(pid)
 
     def children(self, pid: int, threaded: bool = False) -> list[int]:
         if self._scanned is not None:
             return list(self._scanned[pid])
         threads = numbers_in(self._files.names(f"/proc/{pid}/task")) if threaded else [pid]
-        return [
-            child
-            for thread in threads
-            for child in numbers_in(self._files.read(f"/proc/{pid}/task/{thread}/children").split())
-        ]
+        lists = (self._files.read(f"/proc/{pid}/task/{thread}/children") for thread in threads)
+        return numbers_in(" ".join(lists).split())
+
+    def descendants(self, pids: list[int], most: int) -> Statuses | None:
+        """These processes and all below them; None if there are more than `most`."""
+        statuses: Statuses = {}
+        waiting = list(pids)
+        while waiting:
+            if len(statuses) + len(waiting) > most:
+                return None
+            pid = waiting.pop()
+            if pid not in statuses and (status := self._files.read(f"/proc/{pid}/status")):
+                statuses[pid] = status
+                waiting += self.children(pid, threaded=field(status, "Threads") != 1)
+        return statuses

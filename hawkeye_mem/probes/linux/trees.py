@@ -2,94 +2,110 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
-from hawkeye_mem.probes.files import Files, field, total
+import attr
+
+from hawkeye_mem.probes.files import Files, total
 from hawkeye_mem.probes.htcondor.starters import Starter
-from hawkeye_mem.probes.linux.cgroups import Cgroups
-from hawkeye_mem.probes.linux.processes import Family, read_stat
-from hawkeye_mem.probes.linux.shared_cgroup import SharedCgroup
+from hawkeye_mem.probes.linux.cgroups import Cgroups, lineage
+from hawkeye_mem.probes.linux.processes import Family, Statuses, read_stat
 from hawkeye_mem.sample import Use
 
-Statuses = dict[int, str]  # each process's status file
+MAX_JOB_PROCESSES = 10_000  # a read takes about 20 us, so past this a job's use is undefined
+_MOST_OTHERS = 512  # in a shared cgroup. Each is read at each sample; a pilot has about ten.
+_STARTER = "Name:\tcondor_starter\n"  # it forks to move files, before the job's program begins
 
 
-class Trees:
-    def __init__(self, files: Files, cgroups: Cgroups, startd_pid: int, most_processes: int) -> None:
+@attr.define(eq=False)
+class Job:
+    """What is remembered for as long as a starter lives."""
+
+    starter: Starter
+    cpu_ns: int | None  # the starter's
+    size_mib: int | None = None
+    cgroup: str | None = None
+    # The rest is kept up only while it has no cgroup.
+    children: list[int] = attr.Factory(list)  # the starter's
+    looks: int = 0  # for a cgroup of these children
+    in_engine: bool = False
+    last_seen: set[int] = attr.Factory(set)
+    has_too_many: bool = False
+
+
+def measure_trees(jobs: Collection[Job], files: Files, cgroups: Cgroups, family: Family) -> dict[Job, Use]:
+    shared = _SharedCgroup(files, cgroups)
+    trees = {}
+    for job in jobs:
+        tree = family.descendants(job.children, MAX_JOB_PROCESSES)
+        job.has_too_many = tree is None
+        if tree or not job.children:
+            trees[job] = tree or {}
+    known = {job.starter.pid for job in jobs}.union(*trees.values())
+    for pid, job in _orphans(files, trees, known, shared).items():
+        if pid not in trees[job]:
+            trees[job].update(family.descendants([pid], MAX_JOB_PROCESSES) or {})
+
+    everyone = {pid: status for tree in trees.values() for pid, status in tree.items()}
+    repeated_mib = shared.repeated_mib(everyone) if any(len(tree) > 1 for tree in trees.values()) else None
+    lazy_mib = shared.use.lazy_mib if shared.use else 0
+    uses = {}
+    for job, tree in trees.items():
+        job.last_seen = set(tree)
+        begun = any(not tree[pid].startswith(_STARTER) for pid in job.children if pid in tree)
+        uses[job] = _sum_of(tree.values(), begun, repeated_mib, lazy_mib)
+        lazy_mib -= uses[job].lazy_mib  # nothing says whose they are, so they are charged once
+    return uses
+
+
+def _orphans(files: Files, jobs: Collection[Job], known: set[int], shared: _SharedCgroup) -> dict[int, Job]:
+    """A process whose parent has ended is still its job's: by its session, or since it was before."""
+    leaders = {pid: job for job in jobs for pid in job.children}  # each job leads a session
+    owners = {}
+    for pid in shared.others(known) or ():
+        if (stat := read_stat(files, pid)) and stat.session in leaders:
+            owners[pid] = leaders[stat.session]
+    for job in jobs:
+        for pid in job.last_seen - known:
+            if (stat := read_stat(files, pid)) and stat.start_ticks >= job.starter.started:
+                owners[pid] = job
+    return owners
+
+
+class _SharedCgroup:
+    """The startd's, or the nearest above it that counts memory, as in a glidein. Read before the jobs."""
+
+    def __init__(self, files: Files, cgroups: Cgroups) -> None:
         self._files = files
         self._cgroups = cgroups
-        self._startd_pid = startd_pid
-        self._most_processes = most_processes
-        self._last_seen: dict[Starter, set[int]] = {}
-        self.limits_passed: list[str] = []
+        self._members: list[int] = []
+        self.use: Use | None = None
+        for cgroup in reversed(list(lineage(cgroups.of_startd or "/"))):
+            is_machine = cgroup == "/" and not cgroups.v1 and not cgroups.read(cgroup, "memory.current")
+            if not is_machine and _anonymous_mib(use := cgroups.use(cgroup)):
+                self._cgroup, self._members, self.use = cgroup, cgroups.members(cgroup), use
+                break
 
-    def measure(self, children: Mapping[Starter, list[int]], family: Family) -> dict[Starter, Use | None]:
-        """`children` are each starter's own."""
-        self.limits_passed = []
-        if not children:
-            return {}
-        shared = SharedCgroup(self._files, self._cgroups, self._startd_pid)
-        trees = {}
-        for starter, pids in children.items():
-            tree = self.descendants(pids, family)
-            if tree is None:
-                self.limits_passed.append(
-                    f"{starter.slot_name} has over {self._most_processes} processes to sum"
-                )
-            elif tree or not pids:
-                trees[starter] = tree
-        self._adopt_orphans(trees, children, shared, family)
-        self._last_seen = {starter: set(tree) for starter, tree in trees.items()}
+    def others(self, known: Collection[int]) -> list[int] | None:
+        others = [pid for pid in self._members if pid not in known]
+        return others if len(others) <= _MOST_OTHERS else None
 
-        everyone = {pid: status for tree in trees.values() for pid, status in tree.items()}
-        repeated_mib = (
-            shared.repeated_mib(everyone) if any(len(tree) > 1 for tree in trees.values()) else None
-        )
-        lazy_mib = shared.lazy_mib()
-        uses: dict[Starter, Use | None] = dict.fromkeys(children)
-        for starter, tree in trees.items():
-            begun = any(not _is_starter(tree[pid]) for pid in children[starter] if pid in tree)
-            uses[starter] = use = _sum_of(tree.values(), begun, repeated_mib, lazy_mib)
-            lazy_mib -= use.lazy_mib  # nothing says whose they are, so they are charged once
-        return uses
-
-    def descendants(self, pids: list[int], family: Family) -> Statuses | None:
-        """These processes and all below them; None if there are too many."""
-        statuses: Statuses = {}
-        waiting = list(pids)
-        while waiting:
-            if len(statuses) + len(waiting) > self._most_processes:
-                return None
-            pid = waiting.pop()
-            if pid not in statuses and (status := self._files.read(f"/proc/{pid}/status")):
-                statuses[pid] = status
-                waiting += family.children(pid, threaded=field(status, "Threads") != 1)
-        return statuses
-
-    def _adopt_orphans(
-        self,
-        trees: Mapping[Starter, Statuses],
-        children: Mapping[Starter, list[int]],
-        shared: SharedCgroup,
-        family: Family,
-    ) -> None:
-        """A process whose parent has ended is still its job's: by its session, or since it was before."""
-        known = {starter.pid for starter in children}.union(*trees.values())
-        leaders = {pid: starter for starter in trees for pid in children[starter]}
-        owners = {pid: leaders[session] for pid, session in shared.orphans(leaders, known).items()}
-        for starter in trees:
-            for pid in self._last_seen.get(starter, set()) - known:
-                stat = read_stat(self._files, pid)
-                if stat and stat.start_ticks >= starter.started:
-                    owners[pid] = starter
-        for pid, starter in owners.items():
-            if pid not in trees[starter]:
-                trees[starter].update(self.descendants([pid], family) or {})
+    def repeated_mib(self, statuses: Statuses) -> int | None:
+        """The most that a sum over these processes counts twice: what all members have over the cgroup."""
+        others = self.others(statuses)
+        if self.use is None or others is None or not set(statuses) <= set(self._members):
+            return None
+        theirs = {pid: self._files.read(f"/proc/{pid}/status") for pid in others}
+        if 0 in theirs or any(self._files.exists(f"/proc/{pid}") for pid in theirs if not theirs[pid]):
+            return None  # some are hidden from us
+        summed_mib = sum(total(status, "RssAnon") for status in (statuses | theirs).values()) // 1024
+        # The lesser of two readings, since a job may have grown while the processes were read.
+        held_mib = min(_anonymous_mib(self.use), _anonymous_mib(self._cgroups.use(self._cgroup)))
+        return max(0, summed_mib - held_mib)
 
 
-def _is_starter(status: str) -> bool:
-    """A starter forks to move files."""
-    return status.startswith("Name:\tcondor_starter\n")
+def _anonymous_mib(use: Use | None) -> int:
+    return use.rss_mib - use.shared_mib if use else 0
 
 
 def _sum_of(statuses: Collection[str], begun: bool, repeated_mib: int | None, lazy_mib: int) -> Use:

@@ -1,17 +1,17 @@
-"""The Windows probes behind the one interface of probes/platform.py."""
+"""The Windows probes behind the one interface of probes/reader.py."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Hashable, Sequence
 
 import attr
 
 from hawkeye_mem.probes.files import MIB
 from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
-from hawkeye_mem.probes.programs import Program, Programs
+from hawkeye_mem.probes.programs import Program, Scan
 from hawkeye_mem.probes.windows.api import Process, Usage, WindowsApi
 from hawkeye_mem.probes.windows.paging import PageFile, Paging, growth_bytes
-from hawkeye_mem.sample import Counters, Logins, Memory, Use
+from hawkeye_mem.sample import Counters, Logins, Memory, Slot, Use
 
 _ACTIVE = 0  # WTSActive: logged in and connected, at the console or by remote desktop
 _SERVICES = 0  # the session of services, and so of HTCondor and its jobs
@@ -20,7 +20,7 @@ _IN_PER_OUT = 4  # an unchanged page is dropped without being written, so more c
 
 
 class WindowsProbes:
-    def __init__(self, api: WindowsApi, startd_pid: int | None, paging: Paging | None = None) -> None:
+    def __init__(self, api: WindowsApi, paging: Paging, startd_pid: int | None) -> None:
         self._api = api
         self._paging = paging
         self._page_files: list[PageFile] = []
@@ -28,38 +28,37 @@ class WindowsProbes:
         self._returned_pages = 0
         self._startd_pid = startd_pid
         self._children: dict[int, list[Process]] = {}
-        self.scanned_processes = 0
+        self._starters: frozenset[Starter] | None = frozenset()
 
     def limits_passed(self) -> list[str]:
         return []
 
     def memory(self, quick: bool = False) -> Memory:
-        ram, performance = self._api.ram_bytes(), self._api.performance()
         swap = None if quick else self._api.swap_bytes()  # it opens a performance counter
-        memory = Memory(
-            free_mib=ram[1] // MIB if ram else None,
-            swap_total_mib=swap[0] // MIB if swap else None,
-            swap_used_mib=swap[1] // MIB if swap else None,
-        )
-        if ram is None or performance is None:
+        memory = Memory(swap_total_mib=swap[0] // MIB, swap_used_mib=swap[1] // MIB) if swap else Memory()
+        pages = self._api.performance()
+        if pages is None:
             return memory
-        kernel_mib = performance.kernel_nonpaged * performance.page_bytes // MIB
-        if self._paging and not quick:
+        if not quick:
             self._page_files = self._paging.page_files()
+        ram_bytes = pages.PhysicalTotal * pages.PageSize
+        available_bytes = pages.PhysicalAvailable * pages.PageSize
+        kernel_mib = pages.KernelNonpaged * pages.PageSize // MIB
         # An allocation fails when commit runs out and no page file can grow, however much RAM is free.
-        limit_bytes = performance.commit_limit * performance.page_bytes
-        limit_bytes += growth_bytes(self._page_files, ram[0], present_bytes=limit_bytes - ram[0])
+        limit_bytes = pages.CommitLimit * pages.PageSize
+        limit_bytes += growth_bytes(self._page_files, ram_bytes, present_bytes=limit_bytes - ram_bytes)
         return attr.evolve(
             memory,
-            total_mib=ram[0] // MIB,
-            reported_available_mib=memory.free_mib,
-            anonymous_mib=max(0, (ram[0] - ram[1]) // MIB - kernel_mib),
+            total_mib=ram_bytes // MIB,
+            free_mib=available_bytes // MIB,
+            reported_available_mib=available_bytes // MIB,
+            anonymous_mib=max(0, (ram_bytes - available_bytes) // MIB - kernel_mib),
             kernel_mib=kernel_mib,
-            commit_room_mib=max(0, limit_bytes - performance.commit_total * performance.page_bytes) // MIB,
+            commit_room_mib=max(0, limit_bytes - pages.CommitTotal * pages.PageSize) // MIB,
         )
 
-    def counters(self, steady_s: float) -> Counters:
-        before, self._pages = self._pages, self._paging.pages_in_and_out() if self._paging else None
+    def counters(self, steady_s: float, tightest_cgroup: str | None) -> Counters:
+        before, self._pages = self._pages, self._paging.pages_in_and_out()
         if self._pages is None:
             return Counters(steady_s)
         # Input includes any program's first reading of its files. It is paging only while pages also go out.
@@ -71,50 +70,45 @@ class WindowsProbes:
 
     def starters(self) -> frozenset[Starter] | None:
         if self._startd_pid is None:
-            return frozenset()
+            return self._starters
         processes, startd = self._api.processes(), self._api.usage(self._startd_pid)
-        if processes is None or startd is None:
-            return None
-        self._children = {}
-        for process in processes:
-            self._children.setdefault(process.parent, []).append(process)
-        return frozenset(
-            Starter(process.pid, usage.started_s, slot_name)
-            for process, usage in self._children_of(self._startd_pid, startd.started_s)
-            if usage and process.name.lower() == "condor_starter.exe"
-            if (slot_name := slot_name_in(self._api.arguments(process.pid)))
-        )
+        self._starters = None
+        if processes and startd:
+            self._children = {}
+            for process in processes:
+                self._children.setdefault(process.parent, []).append(process)
+            self._starters = frozenset(
+                Starter(process.pid, usage.started_s, slot_name)
+                for process, usage in self._children_of(self._startd_pid, startd.started_s)
+                if usage and process.name.lower() == "condor_starter.exe"
+                if (slot_name := slot_name_in(self._api.arguments(process.pid)))
+            )
+        return self._starters
 
-    def jobs(
-        self, starters: Collection[Starter], sizes_mib: Mapping[str, int] | None = None
-    ) -> dict[str, Use | None]:
-        return {starter.slot_name: self._use(starter) for starter in starters}
+    def jobs(self, slots: Sequence[Slot]) -> dict[str, Use | None] | None:
+        if self._starters is None:
+            return {slot.name: None for slot in slots if slot.running} if slots else None
+        return {starter.slot_name: self._use(starter) for starter in self._starters}
 
     def start_and_size(self, starter: Starter) -> tuple[int, int | None]:
         return int(starter.started), None
 
-    def unseen_jobs(self, slot_names: Collection[str]) -> dict[str, Use | None]:
-        return dict.fromkeys(slot_names)
-
-    def programs(self) -> Programs | None:
+    def programs(self) -> Scan:
         sessions, processes = self._api.sessions(), self._api.processes()
         if sessions is None or processes is None:
-            return None
-        self.scanned_processes = len(processes)
+            return None, 0
         # A disconnected session's programs still hold their memory.
         interactive = {session.id for session in sessions if session.user and session.id != _SERVICES}
         # With USE_VISIBLE_DESKTOP, or a startd run by hand, jobs are in such a session too.
-        startd = self._api.usage(self._startd_pid) if self._startd_pid else None
-        htcondor = (
-            self._descendants(self._startd_pid, startd.started_s) if self._startd_pid and startd else {}
-        )
+        ours = {self._startd_pid}
+        if self._startd_pid and (startd := self._api.usage(self._startd_pid)):
+            ours.update(self._descendants(self._startd_pid, startd.started_s))
         programs: dict[Hashable, Program] = {}
         for process in processes:
-            ours = process.pid == self._startd_pid or process.pid in htcondor
-            theirs = not ours and self._api.session_of(process.pid) in interactive
+            theirs = process.pid not in ours and self._api.session_of(process.pid) in interactive
             if theirs and (usage := self._api.usage(process.pid)):
-                programs[process.pid, usage.started_s] = Program(_own_bytes(usage) // 1024, 0, usage.cpu_s)
-        return programs
+                programs[process.pid, usage.started_s] = Program(usage.own_bytes // 1024, 0, usage.cpu_s)
+        return programs, len(processes)
 
     def logins(self) -> Logins:
         sessions = self._api.sessions()
@@ -125,7 +119,7 @@ class WindowsProbes:
 
     def _use(self, starter: Starter) -> Use | None:
         found = self._descendants(starter.pid, starter.started).values()
-        sizes = [_own_bytes(usage) for usage in found if usage]
+        sizes = [usage.own_bytes for usage in found if usage]
         if found and not sizes:
             return None
         # Private commit may never have been touched, so it says nothing certain about swap.
@@ -146,8 +140,3 @@ class WindowsProbes:
         """Windows keeps a dead parent's pid and reuses it, so a child must be younger than its parent."""
         children = ((child, self._api.usage(child.pid)) for child in self._children.get(pid, ()))
         return [(child, usage) for child, usage in children if usage is None or usage.started_s >= started_s]
-
-
-def _own_bytes(usage: Usage) -> int:
-    """The working set includes mapped files, and private commit includes pages that are not in RAM."""
-    return min(usage.working_set_bytes, usage.private_bytes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import sys
 from typing import NamedTuple
@@ -11,16 +12,7 @@ import psutil
 _DWORD, _SIZE, _POINTER = ctypes.c_uint32, ctypes.c_size_t, ctypes.c_void_p
 _THIS_SERVER, _WTS_USER_NAME = None, 5
 # psutil's own errors, and what it lets through when a call is missing or refused.
-_UNKNOWABLE = (psutil.Error, OSError, RuntimeError)
-
-
-class Performance(NamedTuple):
-    """From GetPerformanceInfo, which counts in pages."""
-
-    commit_total: int
-    commit_limit: int
-    kernel_nonpaged: int
-    page_bytes: int
+_UNLESS_UNKNOWABLE = contextlib.suppress(psutil.Error, OSError, RuntimeError)
 
 
 class Session(NamedTuple):
@@ -41,8 +33,15 @@ class Usage(NamedTuple):
     private_bytes: int  # committed, whether in RAM or not
     cpu_s: float
 
+    @property
+    def own_bytes(self) -> int:
+        """The working set includes mapped files, and private commit includes pages that are not in RAM."""
+        return min(self.working_set_bytes, self.private_bytes)
 
-class _PerformanceInformation(ctypes.Structure):
+
+class Performance(ctypes.Structure):
+    """From GetPerformanceInfo, which counts in pages. PhysicalAvailable includes the standby cache."""
+
     _fields_ = (
         ("cb", _DWORD),
         *((name, _SIZE) for name in ("CommitTotal", "CommitLimit", "CommitPeak", "PhysicalTotal")),
@@ -69,32 +68,20 @@ class _ProcessEntry(ctypes.Structure):
 
 class WindowsApi:
     def __init__(self) -> None:
-        self._kernel, self._terminals = _library("kernel32"), _library("wtsapi32")
+        self._kernel, self._terminals = library("kernel32"), library("wtsapi32")
         self._kernel.CreateToolhelp32Snapshot.restype = _POINTER
-
-    def ram_bytes(self) -> tuple[int, int] | None:
-        """Total and available. Available includes the standby cache."""
-        try:
-            memory = psutil.virtual_memory()
-        except _UNKNOWABLE:
-            return None
-        return memory.total, memory.available
 
     def swap_bytes(self) -> tuple[int, int] | None:
         """Size and use of the page files."""
-        if psutil.version_info < (5, 9, 5):  # older releases give commit figures under these names
-            return None
-        try:
-            swap = psutil.swap_memory()
-        except _UNKNOWABLE:
-            return None
-        return swap.total, swap.used
+        if psutil.version_info >= (5, 9, 5):  # older releases give commit figures under these names
+            with _UNLESS_UNKNOWABLE:
+                swap = psutil.swap_memory()
+                return swap.total, swap.used
+        return None
 
     def performance(self) -> Performance | None:
-        info = _PerformanceInformation(cb=ctypes.sizeof(_PerformanceInformation))
-        if not self._kernel.K32GetPerformanceInfo(ctypes.byref(info), info.cb):
-            return None
-        return Performance(info.CommitTotal, info.CommitLimit, info.KernelNonpaged, info.PageSize)
+        info = Performance(cb=ctypes.sizeof(Performance))
+        return info if self._kernel.K32GetPerformanceInfo(ctypes.byref(info), info.cb) else None
 
     def sessions(self) -> list[Session] | None:
         array, count = ctypes.POINTER(_SessionInfo)(), _DWORD()
@@ -126,20 +113,16 @@ class WindowsApi:
         return session_id.value if self._kernel.ProcessIdToSessionId(pid, ctypes.byref(session_id)) else None
 
     def usage(self, pid: int) -> Usage | None:
-        try:
-            process = psutil.Process(pid)
-            with process.oneshot():
-                memory, times = process.memory_info(), process.cpu_times()
-                # On Windows, rss is the working set and vms the private commit.
-                return Usage(process.create_time(), memory.rss, memory.vms, times.user + times.system)
-        except _UNKNOWABLE:
-            return None
+        with _UNLESS_UNKNOWABLE, (process := psutil.Process(pid)).oneshot():
+            memory, times = process.memory_info(), process.cpu_times()
+            # On Windows, rss is the working set and vms the private commit.
+            return Usage(process.create_time(), memory.rss, memory.vms, times.user + times.system)
+        return None
 
     def arguments(self, pid: int) -> list[str]:
-        try:
+        with _UNLESS_UNKNOWABLE:
             return psutil.Process(pid).cmdline()
-        except _UNKNOWABLE:
-            return []
+        return []
 
     def _user_of(self, session_id: int) -> str | None:
         text, size = ctypes.c_wchar_p(), _DWORD()
@@ -151,7 +134,7 @@ class WindowsApi:
         return user
 
 
-def _library(name: str) -> ctypes.CDLL:
+def library(name: str) -> ctypes.CDLL:
     if sys.platform == "win32":
         return ctypes.WinDLL(name)
     else:

@@ -11,6 +11,8 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hawkeye_mem.probes.windows.api import library
+
 _GIB = 2**30
 _SETTINGS = r"SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management"
 # An entry of PagingFiles: `C:\pagefile.sys 1024 4096` in MB. With no sizes, or `0 0`, Windows manages it.
@@ -49,17 +51,15 @@ class Paging:
     def __init__(self) -> None:
         self._query = ctypes.c_void_p()
         self._counters = [ctypes.c_void_p() for _ in _COUNTERS]
-        self._pdh: ctypes.CDLL | None = None
-        if sys.platform == "win32":
-            pdh = ctypes.WinDLL("pdh")
-            errors = [pdh.PdhOpenQueryW(None, None, ctypes.byref(self._query))]
-            for path, counter in zip(_COUNTERS, self._counters):
-                errors.append(pdh.PdhAddEnglishCounterW(self._query, path, None, ctypes.byref(counter)))
-            self._pdh = None if any(errors) else pdh
+        self._pdh = library("pdh")
+        # If one of these fails, so does each reading.
+        self._pdh.PdhOpenQueryW(None, None, ctypes.byref(self._query))
+        for path, counter in zip(_COUNTERS, self._counters):
+            self._pdh.PdhAddEnglishCounterW(self._query, path, None, ctypes.byref(counter))
 
     def pages_in_and_out(self) -> tuple[int, int] | None:
         """Since boot: the raw value of a counter of rates is its running total."""
-        if self._pdh is None or self._pdh.PdhCollectQueryData(self._query):
+        if self._pdh.PdhCollectQueryData(self._query):
             return None
         totals = []
         for counter in self._counters:
