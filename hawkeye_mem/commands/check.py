@@ -17,7 +17,7 @@ from hawkeye_mem.install.checks import findings
 from hawkeye_mem.install.facts import Facts, Finding, Level
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.startd import Startd
-from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_suffix, has_tool, read_config
+from hawkeye_mem.probes.htcondor.tools import file_suffix, has_tool, read_config
 from hawkeye_mem.probes.linux.cgroups import Cgroups
 from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, open_installation
 from hawkeye_mem.resident import state
@@ -61,10 +61,7 @@ def _show(results: list[Finding], conclusion: str) -> None:
 
 
 def _gather() -> Facts:
-    try:
-        config = read_config(policy.JOBLIST, policy.EXECUTABLE, _ARGUMENTS, "DAEMON_LIST", _MORE_POLICY)
-    except NotInstalled as failure:
-        raise Failure(f"{failure}: install HTCondor, or put its tools on PATH") from None
+    config = read_config(policy.JOBLIST, policy.EXECUTABLE, _ARGUMENTS, "DAEMON_LIST", _MORE_POLICY)
     installation = open_installation()
     node = installation.node(ONE_SHOT_PATIENCE_S)
     sample = node.sample()

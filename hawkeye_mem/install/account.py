@@ -15,7 +15,7 @@ from typing import NamedTuple
 import attr
 
 from hawkeye_mem.probes.files import Files, field
-from hawkeye_mem.probes.linux.processes import Family, Stat, numbers_in, read_stat
+from hawkeye_mem.probes.linux.processes import Family, Stat, find_startds, read_stat
 
 if sys.platform != "win32":
     import pwd
@@ -48,7 +48,7 @@ def hidden_from_condor(files: Files) -> bool:
 def _cron_account() -> _Account:
     """A personal pool's daemons cannot switch to condor. Where there is no such account, it is a stranger."""
     if sys.platform != "win32":
-        owners = (field(Files().read(f"/proc/{pid}/status"), "Uid") for pid in _startds(Files()))
+        owners = (field(Files().read(f"/proc/{pid}/status"), "Uid") for pid in find_startds(Files()))
         owns_configuration = os.access(os.environ.get("CONDOR_CONFIG", ""), os.W_OK)
         if os.getuid() != 0 and (owns_configuration or os.getuid() in owners):
             return _Account(os.getuid(), [os.getgid(), *os.getgroups()])  # a pilot's may have no name
@@ -61,17 +61,12 @@ def _cron_account() -> _Account:
 def other_samplers(startd_pid: int | None) -> list[int]:
     """The pids of other startds on this host that run hawkeye-mem. A glidein's is inside one of our jobs."""
     files, found = Files(), []
-    for pid in _startds(files):
+    for pid in find_startds(files):
         if pid != startd_pid and not any(each.name == "condor_starter" for each in _ancestors(files, pid)):
             commands = (files.read(f"/proc/{child}/cmdline") for child in Family(files, pid).children(pid))
             if any(re.search("hawkeye.mem.*\0watch", command) for command in commands):
                 found.append(pid)
     return found
-
-
-def _startds(files: Files) -> list[int]:
-    stats = ((pid, read_stat(files, pid)) for pid in numbers_in(files.names("/proc")))
-    return [pid for pid, found in stats if found and found.name == "condor_startd"]
 
 
 def _ancestors(files: Files, pid: int) -> Iterator[Stat]:

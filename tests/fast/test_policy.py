@@ -7,12 +7,12 @@ import pytest
 from hawkeye_mem.install import policy
 from hawkeye_mem.install.configuration import configuration
 from hawkeye_mem.install.policy import EVICT, HOLD, RECHECK, Loss, find_losses
-from hawkeye_mem.probes.htcondor.tools import parse_config
+from hawkeye_mem.probes.htcondor.tools import as_the_startd_reads, assignments
 
 
 def shipped(site="a || b && c // mine"):
     """Our file's values, expanded over this value of the site's."""
-    values = parse_config(configuration(["hawkeye-mem"]).replace("\\\n", ""), whole=True)
+    values = as_the_startd_reads(assignments(configuration(["hawkeye-mem"]).replace("\\\n", "")))
 
     def expanded(text):
         return re.sub(
@@ -79,4 +79,4 @@ def test_the_ad_names_the_file_without_its_folder():
 
 def test_a_local_name_wins_and_a_value_may_span_lines():
     dump = "SECOND.A = 3\nSTARTD.A = 2\nA = 1\nB = (x\n|| y == 1)\nC @=end\nx = 1\n@end\n"
-    assert parse_config(dump, whole=True) == {"A": "3", "B": "(x\n|| y == 1)", "C": "x = 1"}
+    assert as_the_startd_reads(assignments(dump)) == {"A": "3", "B": "(x\n|| y == 1)", "C": "x = 1"}

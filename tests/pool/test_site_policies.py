@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from hawkeye_mem.probes.htcondor.tools import parse_config
+from hawkeye_mem.probes.htcondor.tools import as_the_startd_reads, assignments
 from tests.support.pool import Pool
 
 classad2 = pytest.importorskip("classad2")
@@ -42,7 +42,7 @@ def policy_of(pool):
     dump = pool.run(
         "condor_config_val", "-subsystem", "STARTD", "-dump", "-expand", rf"^(STARTD\.)?({names})$"
     )
-    return {name: text for name, text in parse_config(dump.stdout, whole=True).items() if text}
+    return {name: text for name, text in as_the_startd_reads(assignments(dump.stdout)).items() if text}
 
 
 def answers(policy, seed):
