@@ -1,7 +1,5 @@
 """`hawkeye-mem check`: a line per check, and a cure for each that does not pass."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os
@@ -68,6 +66,7 @@ def _gather() -> Facts:
     executable = config.get(policy.EXECUTABLE)
     arguments = [word for word in config.get(_ARGUMENTS, "").split() if word != "watch"]
     startd = installation.startd
+    state_file = os.path.join(config.get("LOG", ""), state.FILE_NAME + file_suffix())
     return Facts(
         config=config,
         settings=installation.settings,
@@ -79,16 +78,9 @@ def _gather() -> Facts:
         has_cgroups=Cgroups(Files()).has_memory_controller(),
         hides_processes=hidden_from_condor(Files()),
         other_startds=other_samplers(startd.pid) if startd and startd.pid else [],
-        state_age_s=_state_age_s(config.get("LOG", "")),
+        state_age_s=time.time() - os.path.getmtime(state_file) if os.path.exists(state_file) else None,
         reads_files_itself=not has_tool("condor_config_val"),
     )
-
-
-def _state_age_s(folder: str) -> float | None:
-    try:
-        return time.time() - os.stat(os.path.join(folder, state.FILE_NAME + file_suffix())).st_mtime
-    except OSError:
-        return None
 
 
 def _running_joblist(startd: Startd) -> str:

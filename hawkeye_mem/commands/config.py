@@ -1,7 +1,5 @@
 """`hawkeye-mem config`: print the HTCondor configuration for this installation."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

@@ -8,14 +8,14 @@ import re
 import stat
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import attr
 
 from hawkeye_mem.probes.files import Files, field
-from hawkeye_mem.probes.linux.processes import Family, Stat, find_startds, read_stat
+from hawkeye_mem.probes.linux.processes import Family, find_startds, read_stat
 
 if sys.platform != "win32":
     import pwd
@@ -58,21 +58,19 @@ def _cron_account() -> _Account:
     return _Account(-1, [-1])
 
 
-def other_samplers(startd_pid: int | None) -> list[int]:
+def other_samplers(startd_pid: int) -> list[int]:
     """The pids of other startds on this host that run hawkeye-mem. A glidein's is inside one of our jobs."""
     files, found = Files(), []
     for pid in find_startds(files):
-        if pid != startd_pid and not any(each.name == "condor_starter" for each in _ancestors(files, pid)):
-            commands = (files.read(f"/proc/{child}/cmdline") for child in Family(files, pid).children(pid))
-            if any(re.search("hawkeye.mem.*\0watch", command) for command in commands):
-                found.append(pid)
-    return found
+        commands = (files.read(f"/proc/{child}/cmdline") for child in Family(files, pid).children(pid))
+        if any(re.search("hawkeye.mem.*\0watch", command) for command in commands):
+            found.append(pid)
+    return [pid for pid in found if pid != startd_pid and not _is_in_a_job(files, pid)]
 
 
-def _ancestors(files: Files, pid: int) -> Iterator[Stat]:
-    while found := read_stat(files, pid):
-        yield found
-        pid = found.parent
+def _is_in_a_job(files: Files, pid: int) -> bool:
+    found = read_stat(files, pid)
+    return found is not None and (found.name == "condor_starter" or _is_in_a_job(files, found.parent))
 
 
 def _try(command: Sequence[str], account: _Account | None) -> str | None:

@@ -50,7 +50,10 @@ def sampling(facts: Facts) -> Finding:
     if not facts.settings.enable:
         return failed("sample: HAWKEYE_MEM_ENABLE is false", f"Remove the setting, {_RECONFIGURE}.")
     if facts.sample.slots is None:
-        return _sampling_unasked(facts)
+        if facts.state_age_s is not None and facts.state_age_s <= facts.settings.lifetime_s + _SAVED_EVERY_S:
+            return ok("sample: the sampler is running, by its state file")
+        problems = "; ".join(facts.sample.problems)
+        return failed(f"sample: no sampler is seen to run, and {problems}", f"{_WAIT} {_SEE_LOG}")
     if facts.published is None:
         return _no_sample(facts)
     if not facts.published.offers_mib:
@@ -60,13 +63,6 @@ def sampling(facts: Facts) -> Finding:
         text = f"sample: it is from version {facts.published.version}, and this is {__version__}"
         return warning(text, "Run condor_reconfig to start the installed version.")
     return ok("sample: the startd has a fresh one")
-
-
-def _sampling_unasked(facts: Facts) -> Finding:
-    if facts.state_age_s is not None and facts.state_age_s <= facts.settings.lifetime_s + _SAVED_EVERY_S:
-        return ok("sample: the sampler is running, by its state file")
-    problems = "; ".join(facts.sample.problems)
-    return failed(f"sample: no sampler is seen to run, and {problems}", f"{_WAIT} {_SEE_LOG}")
 
 
 def _no_sample(facts: Facts) -> Finding:

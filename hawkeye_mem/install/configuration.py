@@ -1,7 +1,5 @@
 """The HTCondor configuration. `setup`, `config`, the RPM and the tests all get it from here."""
 
-from __future__ import annotations
-
 import importlib.resources
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Rewrite a file of configuration format 1, which can crash a startd before 24.0.7."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

@@ -48,16 +48,12 @@ class Plan:
 
     def remove(self, part: Part) -> None:
         """Only what `setup` wrote is touched."""
-
-        def without(include: re.Match[bytes]) -> bytes:
-            return _gap(include) if _included(include).name in part else include[0]
-
         for path in self._files:
             for own in (path, *map(_included, _INCLUDE.finditer(self.content(path)))):
                 if own.name in part and _is_ours(own):
                     self.wanted[own] = None
         for path in self.site_files:
-            self.wanted[path] = _INCLUDE.sub(without, self.content(path))
+            self.wanted[path] = _INCLUDE.sub(lambda include: _without(part, include), self.content(path))
 
     def install(self, part: Part, text: str) -> None:
         """A file of our own in LOCAL_CONFIG_DIR where that comes last; else an include in the last file."""
@@ -134,8 +130,10 @@ def _is_ours(path: Path) -> bool:
     return path.name in NODE + ACCESS_POINT and path.is_file() and path.read_bytes().startswith(HEADER)
 
 
-def _gap(include: re.Match[bytes]) -> bytes:
-    """The line end that we added, if without it two of the site's lines would be joined."""
+def _without(part: Part, include: re.Match[bytes]) -> bytes:
+    """Nothing, for that part's include; or a line end, where two of the site's lines would be joined."""
+    if _included(include).name not in part:
+        return include[0]
     before, after = include.string[: include.start()], include.string[include.end() :]
     is_joined = before and after and not before.endswith(b"\n") and not _INCLUDE.match(after)
     return b"\n" if is_joined else b""

@@ -15,8 +15,6 @@ CRON_JOB = "HAWKEYE_MEM"
 JOBLIST = "STARTD_CRON_JOBLIST"
 EXECUTABLE = f"STARTD_CRON_{CRON_JOB}_EXECUTABLE"
 ADMITS = "HawkeyeMemAdmits"
-HOLD_SUBCODE = 102  # HTCondor's own policies use it for "memory exceeded"
-REQUEUE_SUBCODE = -1001  # from 25.2.1, such a hold sends the job back to idle with its reason
 
 RECHECK, HOLD, EVICT = "the re-check", "HAWKEYE_MEM_HOLD_FACTOR", "HAWKEYE_MEM_EVICT"
 # What each leaves in the expanded value of a knob.
@@ -38,7 +36,6 @@ class Extension(NamedTuple):
 
 
 _ENDS, _BOTH = "$(HawkeyeMemEndClause)", (HOLD, EVICT)
-_SUBCODE = f"($(HawkeyeMemHoldClause) ? {HOLD_SUBCODE} : {REQUEUE_SUBCODE})"
 EXTENSIONS = (
     # Undefined, since false crashes the startd of a static slot before 24.0.7 (HTCONDOR-3013).
     Extension("START", f"MY.{ADMITS} =?= false", "undefined", "true", (RECHECK,), "||", ("false",)),
@@ -49,7 +46,8 @@ EXTENSIONS = (
     Extension("MAXJOBRETIREMENTTIME", _ENDS, "-1", "0", _BOTH, "", ("0", "-1")),
     Extension("WANT_HOLD", _ENDS, "$(HawkeyeMemWantHoldClause)", "false", _BOTH, "&&"),
     Extension("WANT_HOLD_REASON", _ENDS, "$(HawkeyeMemEndReason)", "0"),
-    Extension("WANT_HOLD_SUBCODE", _ENDS, _SUBCODE, "0"),
+    # 102 is HTCondor's own "memory exceeded". From 25.2.1, -1001 sends the job back to idle with its reason.
+    Extension("WANT_HOLD_SUBCODE", _ENDS, "($(HawkeyeMemHoldClause) ? 102 : -1001)", "0"),
 )
 _BY_KNOB = {extension.knob: extension for extension in EXTENSIONS}
 # HTCondor reads these forms in place of the plain knob: `SLOT_TYPE_2_START`, `PREEMPT_VANILLA`.

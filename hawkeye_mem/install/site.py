@@ -1,7 +1,5 @@
 """What `setup` reads from a site's configuration, before it writes and after."""
 
-from __future__ import annotations
-
 import os
 import re
 
@@ -14,16 +12,15 @@ from hawkeye_mem.probes.htcondor import tools
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config
 
 _MODE = "STARTD_CRON_HAWKEYE_MEM_MODE"
-_FOLDERS = "LOCAL_CONFIG_DIR"
 
 
 def plan() -> Plan:
-    """With no change in it yet."""
     try:
         sources = re.findall(r"^\t(.+)", tools.config_tool("-config"), re.MULTILINE)
     except NotInstalled as failure:
         sources = tools.config_files(failure).sources
-    return Plan(sources, re.findall(r"[^\s,]+", read_config(_FOLDERS).get(_FOLDERS, "")))
+    folders = read_config("LOCAL_CONFIG_DIR").get("LOCAL_CONFIG_DIR", "")
+    return Plan(sources, re.findall(r"[^\s,]+", folders))
 
 
 def needs() -> Site:

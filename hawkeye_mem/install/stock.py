@@ -1,7 +1,5 @@
 """The memory that this node's slots would have under stock HTCondor, with nothing raised for lending."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 RAISE = 4  # a node that lends has this many times its stock memory
