@@ -6,6 +6,7 @@ import time
 import psutil
 
 from benchmarks.meters import fill
+from hawkeye_mem.probes.htcondor.slot_list import SlotList
 from hawkeye_mem.probes.live import open_installation
 from hawkeye_mem.probes.reader import SampleReader
 from hawkeye_mem.resident.sampler import Sampler
@@ -31,7 +32,9 @@ def main():
         pool.submit("sleep:2", count=1000)  # so that starters come and go throughout
         os.environ.update(pool.environment)
         host, clock, this = open_installation(), SkippingClock(), psutil.Process()
-        sampler = Sampler(SampleReader(host.machine, clock, host.startd.ask, 5, 1), host.settings)
+        sampler = Sampler(
+            SampleReader(host.machine, clock, SlotList(host.startd.ask, 1), 5, 1), host.settings
+        )
         for count in range(1, SAMPLES + 1):
             clock.elapsed_s += 5
             sampler.glance(clock.steady_s(), clock.wall_s())

@@ -1,8 +1,7 @@
-"""The HAWKEYE_MEM_* knobs. Each is declared once; the settings and the reference page come from that."""
+"""The HAWKEYE_MEM_* knobs. docs/reference.md says what each does."""
 
 from __future__ import annotations
 
-import functools
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -25,8 +24,7 @@ class Knob:
     name: str
     field: str
     parse: Callable[[str], object]
-    default: str  # for the reference page; a test holds it to the value in Settings
-    effect: str
+    default: str  # as the manual gives it; a test holds it to the value in Settings
 
 
 class Mistake(NamedTuple):
@@ -95,78 +93,16 @@ class Settings:
 
 
 KNOBS = (
-    Knob(
-        "HAWKEYE_MEM_ENABLE",
-        "enable",
-        units.switch,
-        "true",
-        "When false, `HasHawkeyeMem` is false, the rest is undefined, and no policy of ours applies.",
-    ),
-    Knob(
-        "HAWKEYE_MEM_INTERVAL",
-        "interval_s",
-        functools.partial(units.seconds, least_s=1, most_s=3600),
-        "5",
-        "Seconds between samples, from 1 to 3600. Figures expire after 12 intervals.",
-    ),
-    Knob(
-        "HAWKEYE_MEM_RESERVE",
-        "reserve",
-        units.size,
-        "2% of RAM, from 64 MB to 2 GB",
-        "Memory that is never offered to jobs. Below half of it, the node is starved.",
-    ),
-    Knob(
-        "HAWKEYE_MEM_DESKTOP_RESERVE",
-        "desktop_reserve",
-        units.size,
-        "10%",
-        "Kept back as well while someone is logged in at the desktop.",
-    ),
-    Knob(
-        "HAWKEYE_MEM_SETTLE",
-        "settle_s",
-        units.seconds,
-        "120",
-        "Seconds from its program's start until a job is promised what it has used, and no longer its "
-        "request: on static slots, and on all under `HAWKEYE_MEM_OVERCOMMIT`.",
-    ),
-    Knob(
-        "HAWKEYE_MEM_COOLDOWN",
-        "cooldown_s",
-        units.seconds,
-        "4 once the memory is back, and 60 until then",
-        "Quiet seconds before `MemoryStarved` clears.",
-    ),
-    Knob(
-        "HAWKEYE_MEM_ENFORCE",
-        "enforce",
-        units.switch,
-        "false",
-        "Every job needs `RequestMemory <= AvailMemPerSlot`. Open while either is undefined.",
-    ),
-    Knob(
-        "HAWKEYE_MEM_HOLD_FACTOR",
-        "hold_factor",
-        units.factor,
-        "off",
-        "Hold a job whose RAM plus swap passes this multiple, at least 1, of its slot's `Memory`.",
-    ),
-    Knob(
-        "HAWKEYE_MEM_EVICT",
-        "evict",
-        units.switch,
-        "false",
-        "Send jobs back to the queue, in order, before the kernel kills one or the node thrashes.",
-    ),
-    Knob(
-        "HAWKEYE_MEM_OVERCOMMIT",
-        "overcommit",
-        units.switch,
-        "false",
-        "Offer again what running jobs have requested and do not use. Needs `MEMORY` above RAM, and "
-        "implies `HAWKEYE_MEM_ENFORCE` and `HAWKEYE_MEM_EVICT`.",
-    ),
+    Knob("HAWKEYE_MEM_ENABLE", "enable", units.switch, "true"),
+    Knob("HAWKEYE_MEM_INTERVAL", "interval_s", lambda text: units.seconds(text, 1, 3600), "5"),
+    Knob("HAWKEYE_MEM_RESERVE", "reserve", units.size, "2% of RAM, from 64 MB to 2 GB"),
+    Knob("HAWKEYE_MEM_DESKTOP_RESERVE", "desktop_reserve", units.size, "10%"),
+    Knob("HAWKEYE_MEM_SETTLE", "settle_s", units.seconds, "120"),
+    Knob("HAWKEYE_MEM_COOLDOWN", "cooldown_s", units.seconds, "4 once the memory is back, and 60 until then"),
+    Knob("HAWKEYE_MEM_ENFORCE", "enforce", units.switch, "false"),
+    Knob("HAWKEYE_MEM_HOLD_FACTOR", "hold_factor", units.factor, "off"),
+    Knob("HAWKEYE_MEM_EVICT", "evict", units.switch, "false"),
+    Knob("HAWKEYE_MEM_OVERCOMMIT", "overcommit", units.switch, "false"),
 )
 KNOB_NAMES = tuple(knob.name for knob in KNOBS)
 
@@ -184,15 +120,12 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
         except ValueError as error:
             mistakes.append(Mistake(knob.name, text, str(error)))
     mistakes += map(Mistake, unknown_names(config))
+    slot_counts = [count for name, count in config.items() if name.startswith("NUM_SLOTS_TYPE_")]
     return Settings(
         **values,
         keyboard_slots=_product(config.get(KEYBOARD_SLOTS, "")),
         polling_s=_product(config.get("POLLING_INTERVAL", "")) or 5,
-        slot_counts=tuple(
-            count
-            for name, count in config.items()
-            if name.startswith("NUM_SLOTS_TYPE_") and count not in ("", "0")
-        ),
+        slot_counts=tuple(count for count in slot_counts if count not in ("", "0")),
         problems=tuple(map(str, mistakes)),
         mistakes=tuple(mistakes),
     )

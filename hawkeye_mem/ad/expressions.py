@@ -4,8 +4,6 @@ One ad serves every slot, since an ad per slot costs the startd N^3. Expressions
 and jobs that are newer than the sample.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from hawkeye_mem.ad import unasked

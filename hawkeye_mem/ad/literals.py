@@ -1,7 +1,5 @@
 """Python values as ClassAd literals that the startd's cron reader takes whole."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """A report as the text of an ad, or as plain values."""
 
-from __future__ import annotations
-
 from hawkeye_mem.ad import expressions
 from hawkeye_mem.ad.attributes import HELPERS, PUBLIC, Attribute
 from hawkeye_mem.ad.literals import Value, literal, plain

@@ -1,7 +1,5 @@
 """AvailMemPerSlot where the startd cannot be asked: it takes the slots' sizes from its own live ads."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from hawkeye_mem.ad.literals import table

@@ -1,7 +1,5 @@
 """`hawkeye-mem`: print one ad."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import sys

@@ -59,7 +59,9 @@ def run(options: argparse.Namespace) -> int:
         figures = {name: attr.asdict(each) for name, each in outcomes.items()}
         print(json.dumps({**about, "assumptions": assumptions, "policies": figures}, indent=2))
     else:
-        print("\n".join(_text(outcomes, machine, len(jobs), too_large, assumptions)))
+        print("\n".join(_text(outcomes, machine, len(jobs), too_large)))
+        for assumption in assumptions:
+            print(wrapped(f"Assumed: {assumption}"))
     return 0
 
 
@@ -85,9 +87,7 @@ def _machine(options: argparse.Namespace, config: Mapping[str, str]) -> Machine:
         raise Failure("this machine's RAM cannot be read: give --memory")
     cores = options.cores or os.cpu_count() or 1
     if options.static_slots > cores:
-        raise Failure(
-            f"{options.static_slots} static slots need at least as many cores, and there are {cores}"
-        )
+        raise Failure(f"{options.static_slots} static slots need at least as many cores, not {cores}")
     if options.owner and options.owner >= ram_mib:
         raise Failure(f"--owner must be less than the machine's {ram_mib:,} MB")
     return Machine(
@@ -124,29 +124,15 @@ def _workload(options: argparse.Namespace) -> tuple[list[Job], list[str]]:
     return read_history(options)
 
 
-def _text(
-    outcomes: Mapping[str, Outcome],
-    machine: Machine,
-    job_count: int,
-    too_large: int,
-    assumptions: Sequence[str],
-) -> Iterator[str]:
+def _text(outcomes: Mapping[str, Outcome], machine: Machine, job_count: int, too_large: int) -> Iterator[str]:
     slots = counted(machine.static_slots, "static slot") if machine.static_slots else "a partitionable slot"
     node = f"{machine.ram_mib:,} MB, {counted(machine.cores, 'core')} and {slots}"
     yield wrapped(f"{counted(job_count, 'job')} on a modelled node with {node}.") + "\n"
     rows = [("POLICY", "WORK", "FAILED", "EVICTED", "WASTED", "")]
     for name, each in outcomes.items():
         work = "?" if each.throughput is None else f"{each.throughput:.2f}"
-        rows.append(
-            (
-                name,
-                work,
-                figure(each.failed),
-                figure(each.evicted),
-                f"{each.wasted_share:.1%}",
-                POLICIES[name].meaning,
-            )
-        )
+        wasted = f"{each.wasted_share:.1%}"
+        rows.append((name, work, figure(each.failed), figure(each.evicted), wasted, POLICIES[name].meaning))
     heading, *lines = table(rows, "<>>>><")
     yield from (paint(heading, "bold"), *lines, "")
     yield wrapped(
@@ -158,4 +144,3 @@ def _text(
     for name, each in outcomes.items():
         if each.never_started:
             yield wrapped(f"Under {name}, there is never room for {counted(each.never_started, 'job')}.")
-    yield from (wrapped(f"Assumed: {assumption}") for assumption in assumptions)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+from typing import Any
 
 from hawkeye_mem.ad.render import plain_values
 from hawkeye_mem.base.text import counted
@@ -11,10 +12,9 @@ from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
 from hawkeye_mem.commands.terminal import WIDTH, bar_cells, duration, figure, paint, table, wrapped
 from hawkeye_mem.decisions.health import holders
-from hawkeye_mem.decisions.offers.promises import Demand
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.probes.live import open_installation, read_twice
-from hawkeye_mem.sample import Kind, Published
+from hawkeye_mem.sample import Kind, Published, Slot
 
 # Each part of the bar has a letter as well as a colour, so that it reads in a pipe or a mail.
 _LOOKS = {
@@ -37,37 +37,43 @@ def run(options: argparse.Namespace) -> int:
     if options.format == "json":
         print(json.dumps(_as_json(report, readings.published), indent=2))
     else:
-        print("\n".join(screen(report, readings.published)))
+        # A running sampler's verdict and offers rest on history that one look lacks, so they come first.
+        state = _figures(report) + _verdict(report, readings.published) + _loans(report, readings.published)
+        for part in (_bar(report), ["", *state, ""], _slots(report, readings.published)):
+            print("\n".join(part))
     return 0
 
 
 def _as_json(report: Report, published: Published | None) -> dict[str, object]:
     """`measured` is this one look, and `published` what the running sampler has told the startd."""
-    demands = report.demands or tuple(map(Demand, report.sample.slots or ()))
-    slots = []
-    for demand in demands:
-        slot, use = demand.slot, report.sample.use_of(demand.slot)
-        slots.append(
-            {
-                "name": slot.name,
-                "state": slot.state,
-                "job": slot.job_id,
-                "memory_mib": slot.memory_mib,
-                "promise_mib": demand.promised_mib if report.demands else None,
-                "use_mib": use.rss_mib if use else None,
-                "swap_mib": use.swap_mib if use else None,
-                "offer_mib": published.offers_mib.get(slot.name) if published else report.offer_mib(slot),
-            }
-        )
     return {
         "starved": published.starved if published else report.starved,
         "reason": published.reason if published else report.reason,
         "total_mib": report.sample.memory.total_mib,
         "holders_mib": holders.holders_mib(report.sample),
-        "slots": slots,
+        "slots": _slot_rows(report, published),
         "measured": plain_values(report),
         "published": _published_as_json(published) if published else None,
     }
+
+
+def _slot_rows(report: Report, published: Published | None) -> list[dict[str, Any]]:
+    rows = []
+    promises_mib = {demand.slot.name: demand.promised_mib for demand in report.demands}
+    for slot in report.sample.slots or ():
+        use = report.sample.use_of(slot)
+        row = {
+            "name": slot.name,
+            "state": slot.state,
+            "job": slot.job_id,
+            "memory_mib": slot.memory_mib,
+            "promise_mib": promises_mib.get(slot.name),
+            "use_mib": use.rss_mib if use else None,
+            "swap_mib": use.swap_mib if use else None,
+            "offer_mib": published.offers_mib.get(slot.name) if published else report.offer_mib(slot),
+        }
+        rows.append(row)
+    return rows
 
 
 def _published_as_json(published: Published) -> dict[str, object]:
@@ -81,19 +87,6 @@ def _published_as_json(published: Published) -> dict[str, object]:
         "evictions": published.evictions,
         "unasked": published.unasked,
     }
-
-
-def screen(report: Report, published: Published | None) -> list[str]:
-    """A running sampler's verdict and offers rest on history that one look lacks, so they come first."""
-    return [
-        *_bar(report),
-        "",
-        *_figures(report),
-        *_verdict(report, published),
-        *_loans(report, published),
-        "",
-        *_slots(report, published),
-    ]
 
 
 def _bar(report: Report) -> list[str]:
@@ -128,15 +121,9 @@ def _figures(report: Report) -> list[str]:
     swap = f"{figure(sample.memory.swap_used_mib)} of {figure(sample.memory.swap_total_mib)} MB used"
     swap += f", pressure {figure(pressure.swap_pressure)}, stalled {figure(pressure.stall_percent, '%')}"
     users = sample.logins.user_count
-    return [
-        _line("Available", room),
-        _line("Swap", swap),
-        _line(
-            "Desktop",
-            f"{'logins unknown' if users is None else counted(users, 'user') + ' logged in'}, "
-            f"load {figure(sample.desktop.load_cores if sample.desktop else None)}",
-        ),
-    ]
+    logins = "logins unknown" if users is None else f"{counted(users, 'user')} logged in"
+    load = figure(sample.desktop.load_cores if sample.desktop else None)
+    return [_line("Available", room), _line("Swap", swap), _line("Desktop", f"{logins}, load {load}")]
 
 
 def _verdict(report: Report, published: Published | None) -> list[str]:
@@ -166,41 +153,24 @@ def _slots(report: Report, published: Published | None) -> list[str]:
         return [f"No startd is running. A job could count on {figure(report.offer_mib(None))} MB."]
     if not report.sample.slots:
         return ["The startd's slots are unknown. The collector has their offers."]
-    demands = report.demands or tuple(map(Demand, report.sample.slots))
     rows = [("SLOT", "STATE", "JOB", "MEMORY", "PROMISE", "USE", "SWAP", "OFFER")]
-    for demand in demands:
-        slot = demand.slot
-        offer_mib = published.offers_mib.get(slot.name) if published else report.offer_mib(slot)
-        use = report.sample.use_of(slot)
-        rows.append(
-            (
-                slot.name[:12],
-                slot.state[:10],
-                (slot.job_id or "-")[:12],
-                figure(slot.memory_mib),
-                _promise(demand, report, published),
-                figure(use.rss_mib if use else None) if slot.running else "-",
-                figure(use.swap_mib if use else None) if slot.running else "-",
-                figure(offer_mib),
-            )
-        )
+    for slot, row in zip(report.sample.slots, _slot_rows(report, published)):
+        names = (slot.name[:12], slot.state[:10], (slot.job_id or "-")[:12])
+        promise = _promise(slot, row["promise_mib"], report, published)
+        use, swap = (figure(row[key]) if slot.running else "-" for key in ("use_mib", "swap_mib"))
+        rows.append((*names, figure(slot.memory_mib), promise, use, swap, figure(row["offer_mib"])))
     heading, *body = table(rows, "<<<>>>>>")
     return [paint(heading, "bold"), *body]
 
 
-def _promise(demand: Demand, report: Report, published: Published | None) -> str:
-    slot = demand.slot
+def _promise(slot: Slot, promise_mib: int | None, report: Report, published: Published | None) -> str:
     if slot.kind is Kind.PARTITIONABLE:
         return figure(slot.total_mib - slot.memory_mib)
     if not slot.claimed:
         return "-"
-    if not report.demands:
-        return "?"
     # On a static slot, or under a loan, the sampler's promise rests on what it remembers.
-    estimated = published and (
-        report.settings.lends or (slot.kind is Kind.STATIC and slot.request_mib is None)
-    )
-    return ("~" if estimated else "") + figure(demand.promised_mib)
+    is_remembered = report.settings.lends or (slot.kind is Kind.STATIC and slot.request_mib is None)
+    return ("~" if published and promise_mib is not None and is_remembered else "") + figure(promise_mib)
 
 
 def _line(label: str, text: str) -> str:

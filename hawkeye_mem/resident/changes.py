@@ -13,7 +13,6 @@ from hawkeye_mem.sample import Memory, Published, Slot
 MANY_SLOTS = 256  # from here, each ad and each push is a real cost to the startd
 _OFFER_STEP_MIB, _OFFER_STEP_SHARE = 32, 0.05  # above the drift of an idle node
 _AVAILABLE_STEP_SHARE = 0.1
-_MOVING_STEP_SHARE = 0.1
 _SWAP_PRESSURE_STEP = 0.25
 _LOAD_STEP_CORES = 1
 
@@ -34,7 +33,7 @@ def worth_sampling(last: Report, memory: Memory, moving: bool) -> bool:
     if last.settings.evicts and now.mib < thresholds.low_mib and fallen_mib >= thresholds.notable_mib / 2:
         return True
     # Where jobs come and go all the time, a move that leaves plenty can wait for the next sample.
-    if moving and abs(fallen_mib) < _MOVING_STEP_SHARE * (now.mib - thresholds.reserve_mib):
+    if moving and abs(fallen_mib) < _AVAILABLE_STEP_SHARE * (now.mib - thresholds.reserve_mib):
         return False
     return abs(fallen_mib) >= thresholds.notable_mib
 

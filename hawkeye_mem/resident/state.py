@@ -4,8 +4,6 @@ The file is JSON, in the format that docs/rules.md describes. Its times are the 
 but the lessons hold only for the startd under which they were written.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -1,7 +1,5 @@
 """A job of the model: what it requests, and its memory over time."""
 
-from __future__ import annotations
-
 import math
 from array import array
 from collections.abc import Iterator, Sequence

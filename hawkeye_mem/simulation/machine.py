@@ -1,7 +1,5 @@
 """The modelled machine, its delays, and an owner who comes and goes."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple

@@ -44,10 +44,8 @@ class Node:
         self.now_s = 0
         self.owner = Owner(0, 0)
         self.claims: dict[str, Claim] = {}
-        kind, slot_mib = (
-            Kind.STATIC if machine.static_slots else Kind.PARTITIONABLE,
-            machine.slot_mib(memory_factor),
-        )
+        kind = Kind.STATIC if machine.static_slots else Kind.PARTITIONABLE
+        slot_mib = machine.slot_mib(memory_factor)
         self._slots = {
             number: Slot(f"slot{number}", kind, number, slot_mib, slot_mib, cpus=machine.slot_cores)
             for number in range(1, (machine.static_slots or 1) + 1)

@@ -59,19 +59,17 @@ def _rate(runs: Sequence[Run]) -> float:
 
 def _outcome(runs: Sequence[Run], job_count: int, stock_rate: float) -> Outcome:
     ends = collections.Counter(run.end for run in runs)
-    evictions = collections.Counter(
-        run.queued.number for run in runs if run.end in (End.EVICTED, End.GIVEN_UP)
-    )
+    evicted = [run.queued.number for run in runs if run.end in (End.EVICTED, End.GIVEN_UP)]
     failed = ends[End.KILLED] + ends[End.OVER_LIMIT] + ends[End.GIVEN_UP]
     wasted_core_s = _core_s([run for run in runs if run.end is not End.FINISHED])
     return Outcome(
         throughput=round(_rate(runs) / stock_rate, 3) if stock_rate else None,
         failed=failed,
-        evicted=sum(evictions.values()),
+        evicted=len(evicted),
         wasted_share=round(wasted_core_s / max(1, _core_s(runs)), 4),
         finished=ends[End.FINISHED],
         never_started=job_count - ends[End.FINISHED] - failed,
-        most_evictions=max(evictions.values(), default=0),
+        most_evictions=max(collections.Counter(evicted).values(), default=0),
         seconds=max((run.end_s for run in runs), default=0),
     )
 

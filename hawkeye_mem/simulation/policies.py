@@ -1,7 +1,5 @@
 """The policies that `simulate` compares."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

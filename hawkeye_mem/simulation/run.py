@@ -108,10 +108,8 @@ class Simulation:
             claim = self._node.claims.get(name)
             if claim and claim.start_s == start_s:
                 self._evictions[claim.queued.number] += 1
-                self._end(
-                    claim,
-                    End.EVICTED if self._evictions[claim.queued.number] < MOST_EVICTIONS else End.GIVEN_UP,
-                )
+                gives_up = self._evictions[claim.queued.number] >= MOST_EVICTIONS
+                self._end(claim, End.GIVEN_UP if gives_up else End.EVICTED)
         return bool(due)
 
     def _end(self, claim: Claim, end: End) -> None:
@@ -141,13 +139,10 @@ class Simulation:
         queued_before, rooms = len(self._queue), self._rooms()
         while self._queue and len(passed_over) < LOOK_AHEAD and rooms:
             queued = self._queue.popleft()
-            fitting = (
-                slot
-                for slot, mib in rooms
-                if queued.job.request_mib <= mib and queued.job.cpus <= (slot.cpus or 0)
-            )
-            if slot := next(fitting, None):
-                self._node.claim(slot, queued)
+            job = queued.job
+            fitting = [slot for slot, mib in rooms if job.request_mib <= mib and job.cpus <= (slot.cpus or 0)]
+            if fitting:
+                self._node.claim(fitting[0], queued)
                 rooms = self._rooms()
             else:
                 passed_over.append(queued)
@@ -156,8 +151,5 @@ class Simulation:
 
     def _rooms(self) -> list[tuple[Slot, int]]:
         """The free slots, each with the largest request that both the negotiator and START would let in."""
-        gate = self._gate
-        return [
-            (slot, min(gate.advertised_mib(slot), gate.accepted_mib(slot)))
-            for slot in self._node.free_slots()
-        ]
+        gate, slots = self._gate, self._node.free_slots()
+        return [(slot, min(gate.advertised_mib(slot), gate.accepted_mib(slot))) for slot in slots]

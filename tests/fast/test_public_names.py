@@ -1,32 +1,40 @@
 """The names that the manual promises for a node. Python's own names may change; these may not."""
 
 import json
+import re
+from pathlib import Path
 
-from hawkeye_mem.ad.attributes import PUBLIC
-from hawkeye_mem.knobs import KNOB_NAMES
+from hawkeye_mem.ad.attributes import HELPERS, PUBLIC
+from hawkeye_mem.knobs import KNOB_NAMES, KNOBS
+from tests.support.public import TYPES
 
-ATTRIBUTES = {
-    "integer": """FreeMemoryMB AvailMemoryMB AvailMemPerSlot SwapTotalMB SwapUsedMB SlotRssMB SlotSwapMB
-        JobsMemoryMB DesktopMemoryMB DesktopUserCount MemoryStateSince MemoryLentMB MemoryEvictions
-        HawkeyeMemSampleTime""",
-    "real": "SwapPressure MemoryStallPct DesktopLoadAvg",
-    "boolean": "HasDesktop DesktopInUse MemoryStarved HasHawkeyeMem HawkeyeMemFresh",
-    "string": "MemoryReason HawkeyeMemVersion",
-}
-KNOBS = "ENABLE INTERVAL RESERVE DESKTOP_RESERVE SETTLE COOLDOWN ENFORCE HOLD_FACTOR EVICT OVERCOMMIT"
+REFERENCE = (Path(__file__).parents[2] / "docs/reference.md").read_text()
+ENDINGS = "ENABLE INTERVAL RESERVE DESKTOP_RESERVE SETTLE COOLDOWN ENFORCE HOLD_FACTOR EVICT OVERCOMMIT"
 
 
 def missing(words, found):
     return [word for word in words.split() if word not in found]
 
 
-def test_the_attributes_and_their_types():
-    for kind, names in ATTRIBUTES.items():
-        assert missing(names, [each.name for each in PUBLIC if each.type == kind]) == []
+def test_the_attributes():
+    assert set(TYPES) == {each.name for each in PUBLIC}
+
+
+def test_the_reference_has_each_attribute_with_its_type_and_whether_it_expires():
+    rows = re.findall(r"^\| `(\w+)` \| (integer|real|boolean|string|list)(, expires)? \|", REFERENCE, re.M)
+    assert [(name, bool(expires)) for name, _, expires in rows] == [
+        (a.name, a.expires) for a in PUBLIC + HELPERS
+    ]
+    assert {name: kind for name, kind, _ in rows if name in TYPES} == TYPES
+
+
+def test_the_reference_has_each_knob_with_its_default():
+    rows = re.findall(r"^\| `(HAWKEYE_MEM_\w+)` \| (.*?) \|", REFERENCE, re.M)
+    assert rows == [(knob.name, knob.default) for knob in KNOBS]
 
 
 def test_the_knobs():
-    assert missing(KNOBS, [name.removeprefix("HAWKEYE_MEM_") for name in KNOB_NAMES]) == []
+    assert missing(ENDINGS, [name.removeprefix("HAWKEYE_MEM_") for name in KNOB_NAMES]) == []
 
 
 def test_the_keys_of_status(cli, captures):
@@ -36,7 +44,7 @@ def test_the_keys_of_status(cli, captures):
     assert missing(slot_keys, found["slots"][1]) == []
     holders = ["jobs", "desktop", "tmpfs", "other programs", "huge pages", "kernel", "ZFS"]
     assert list(found["holders_mib"]) == holders
-    assert missing(" ".join(ATTRIBUTES.values()) + " Slots", found["measured"]) == []
+    assert missing(" ".join(TYPES) + " Slots", found["measured"]) == []
     assert found["published"] == {
         "offers_mib": {"slot1": 694, "slot1_1": 640},
         "starved": False,

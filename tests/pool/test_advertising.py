@@ -6,6 +6,7 @@ import time
 import pytest
 
 from hawkeye_mem.ad.attributes import PUBLIC
+from tests.support import public
 from tests.support.pool import AS_ROOT, htcondor_version, partitionable, static
 from tests.support.room import NO_ROOM
 from tests.support.waiting import wait_for
@@ -20,7 +21,7 @@ NEEDS = {"MemoryStallPct": "/proc/pressure/memory"} | dict.fromkeys(
 
 def is_whole(row):
     return all(
-        type(row[attribute.name]) is TYPES[attribute.type]
+        type(row[attribute.name]) is TYPES[public.TYPES[attribute.name]]
         for attribute in PUBLIC
         if os.path.exists(NEEDS.get(attribute.name, "/"))
     )

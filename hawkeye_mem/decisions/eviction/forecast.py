@@ -1,7 +1,5 @@
 """Where available memory will be by the time that an eviction could land."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What the rules of eviction are given."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 

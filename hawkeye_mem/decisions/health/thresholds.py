@@ -1,7 +1,5 @@
 """The amounts of memory that the rules compare with. docs/rules.md has them in a table."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from hawkeye_mem.knobs import Settings

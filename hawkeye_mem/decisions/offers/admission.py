@@ -7,8 +7,6 @@ Invariant: if any slots now start the largest job that they offer, in place of t
 jobs and the other slots' promises fit in the budget.
 """
 
-from __future__ import annotations
-
 import collections
 from collections.abc import Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """What is known of the room when the startd cannot be asked. ad/unasked.py has it work out the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

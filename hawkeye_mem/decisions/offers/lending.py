@@ -1,7 +1,5 @@
 """How much of each job's request is offered again. docs/rules.md states the rule for admins."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
