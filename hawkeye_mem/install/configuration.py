@@ -14,13 +14,6 @@ from hawkeye_mem.install.policy import Extension
 from hawkeye_mem.knobs import KNOBS
 
 _VANILLA_FORMS = ("PREEMPT_VANILLA", "WANT_SUSPEND_VANILLA", "WANT_VACATE_VANILLA", "KILL_VANILLA")
-_RESIDENT = """\
-STARTD_CRON_HAWKEYE_MEM_ARGS = {arguments}
-STARTD_CRON_HAWKEYE_MEM_MODE = WaitForExit
-# The pause before a sampler that has exited starts again. It exits at each reconfig.
-STARTD_CRON_HAWKEYE_MEM_PERIOD = 5s
-STARTD_CRON_HAWKEYE_MEM_RECONFIG = true
-"""
 
 
 @attr.frozen
@@ -38,22 +31,25 @@ def configuration(command: Sequence[str], site: Site = Site()) -> str:  # it is 
     for word in command:
         if "$" in word or not word.isprintable() or (word in arguments and " " in word):
             raise Failure(f"HTCondor's configuration cannot hold the path {word!r}: install elsewhere")
-    parts = {
-        "KNOBS": "\n".join(f"#   {knob.name:<30}default: {knob.default}" for knob in KNOBS),
-        "FORMAT": str(policy.FORMAT),
-        "EXECUTABLE": executable,
-        "RESIDENT": "" if site.periodic else _RESIDENT.format(arguments=" ".join([*arguments, "watch"])),
-        "NAMES": "|".join(attribute.name for attribute in PUBLIC),
-        "YES": "|".join(units.YES),
-        "EXTENSIONS": _extensions(site.forms),
-        "POLLING": "STARTD.POLLING_INTERVAL = 1\n" if site.evicts else "",  # an eviction waits for it
-        "UPDATE_CAP": "\n".join(_update_cap(first, last) for first, last in versions.IGNORES_PUSH),
-    }
-    return re.sub(r"@([A-Z_]+)@", lambda match: parts[match[1]], template("htcondor"))
+    stale_releases = (map(versions.spell, releases) for releases in versions.IGNORES_PUSH)
+    return template(
+        "htcondor",
+        KNOBS="\n".join(f"#   {knob.name:<30}default: {knob.default}" for knob in KNOBS),
+        FORMAT=str(policy.FORMAT),
+        EXECUTABLE=executable,
+        RESIDENT="" if site.periodic else template("resident", ARGUMENTS=" ".join([*arguments, "watch"])),
+        NAMES="|".join(attribute.name for attribute in PUBLIC),
+        YES="|".join(units.YES),
+        EXTENSIONS=_extensions(site.forms),
+        POLLING="STARTD.POLLING_INTERVAL = 1\n" if site.evicts else "",  # an eviction waits for it
+        UPDATE_CAP="".join(template("update-cap", FIRST=first, LAST=last) for first, last in stale_releases),
+    )
 
 
-def template(name: str) -> str:
-    return importlib.resources.files("hawkeye_mem.install").joinpath(f"{name}.conf.in").read_text("ascii")
+def template(name: str, **parts: str) -> str:
+    """A file beside this one, with each `@PART@` filled in."""
+    text = importlib.resources.files("hawkeye_mem.install").joinpath(f"{name}.conf.in").read_text("ascii")
+    return re.sub(r"@([A-Z0-9_]+)@", lambda match: parts[match[1]], text)
 
 
 def _extensions(site_forms: Iterable[str]) -> str:
@@ -72,11 +68,3 @@ def _extended(name: str, extension: Extension) -> str:
     default = {"true": "true", "false": f"{count} > 0", "0": count}[extension.default]
     theirs = f"{default} ? $({name})\n: undefined"
     return f"{name} @=end\n({extension.condition} ? {extension.value} : {theirs})\n@end"
-
-
-def _update_cap(first: versions.Version, last: versions.Version) -> str:
-    capped = "min({20, 20 ? $(STARTD.UPDATE_INTERVAL:$(UPDATE_INTERVAL))\n: 20})"
-    return (
-        f"if version >= {versions.spell(first)}\nif version <= {versions.spell(last)}\n"
-        f"STARTD.UPDATE_INTERVAL @=end\n{capped}\n@end\nendif\nendif"
-    )

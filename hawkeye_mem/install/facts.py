@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Mapping
 
 import attr
@@ -26,6 +27,11 @@ class Finding:
     cure: str = ""
 
 
+ok = functools.partial(Finding, Level.OK)
+warning = functools.partial(Finding, Level.WARNING)
+failed = functools.partial(Finding, Level.FAILED)
+
+
 @attr.frozen
 class Facts:
     config: Mapping[str, str]
@@ -40,15 +46,3 @@ class Facts:
     other_startds: list[int]  # the pids of those on this host that also run a sampler
     state_age_s: float | None  # how long ago a sampler last saved its state
     reads_files_itself: bool  # condor_config_val is absent
-
-
-def ok(text: str) -> Finding:
-    return Finding(Level.OK, text)
-
-
-def warning(text: str, cure: str) -> Finding:
-    return Finding(Level.WARNING, text, cure)
-
-
-def failed(text: str, cure: str) -> Finding:
-    return Finding(Level.FAILED, text, cure)
