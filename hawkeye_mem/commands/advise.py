@@ -1,7 +1,5 @@
 """`hawkeye-mem advise [JOB | USER]`: the request_memory line to paste."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import math

@@ -86,7 +86,7 @@ def _gather(options: argparse.Namespace) -> tuple[Overview, str]:
 
 def _as_json(overview: Overview, history_note: str) -> dict[str, object]:
     return {
-        "machines": list(map(_machine_as_json, overview.machines)),
+        "machines": [{**vars(machine), "state": machine.state.value} for machine in overview.machines],
         "totals": {
             "machines": overview.by_state,
             "with_faults": overview.with_faults,
@@ -98,46 +98,9 @@ def _as_json(overview: Overview, history_note: str) -> dict[str, object]:
         },
         "usual_version": overview.usual_version,
         "on_another_version": [machine.name for machine in overview.on_another_version],
-        "far_over_request": list(map(_overuse_as_json, overview.overuse)),
+        "far_over_request": list(map(vars, overview.overuse)),
         "black_holes": overview.black_holes and list(map(_hole_as_json, overview.black_holes)),
         "history": history_note,
-    }
-
-
-def _machine_as_json(machine: Machine) -> dict[str, object]:
-    return {
-        "name": machine.name,
-        "state": machine.state.value,
-        "since_s": machine.since_s,
-        "reason": machine.reason,
-        "version": machine.version,
-        "total_mib": machine.total_mib,
-        "available_mib": machine.available_mib,
-        "jobs_mib": machine.jobs_mib,
-        "desktop_mib": machine.desktop_mib,
-        "desktop_in_use": machine.desktop_in_use,
-        "swap_pressure": machine.swap_pressure,
-        "best_offer_mib": machine.best_offer_mib,
-        "idle_cores": machine.idle_cores,
-        "held_back_cores": machine.held_back_cores,
-        "held_back_for": machine.held_back_for,
-        "lent_mib": machine.lent_mib,
-        "evictions": machine.evictions,
-        "lost_policy": machine.lost_policy,
-        "fault": machine.fault,
-        "modes": machine.modes,
-        "sampled_s": machine.sampled_s,
-        "faults": machine.faults,
-    }
-
-
-def _overuse_as_json(job: machines.Overuse) -> dict[str, object]:
-    return {
-        "slot": job.slot,
-        "job": job.job,
-        "user": job.user,
-        "memory_mib": job.memory_mib,
-        "use_mib": job.use_mib,
     }
 
 

@@ -1,7 +1,5 @@
 """`hawkeye-mem report`: what memory cost in a period, and what each policy would have changed."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import time

@@ -1,7 +1,5 @@
 """`hawkeye-mem why [JOB | USER]`: jobs by cause, worst first, each in a few lines that end in what to do."""
 
-from __future__ import annotations
-
 import argparse
 import json
 from collections.abc import Iterator

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hawkeye_mem.pool.endings import Stop
 from hawkeye_mem.pool.jobs import Job
-from hawkeye_mem.pool.machines import Machine, State, read_named
+from hawkeye_mem.pool.machines import REPORTING, Machine, State, read_named
 
 _NOTICE_S = 15  # a verdict this soon after a kill is about that kill
 _REOPENS_WITHIN_S = 90  # the cool-down, and time for a sample
@@ -77,7 +77,7 @@ def _had_memory(job: Job, machine: Machine, now_s: float) -> bool:
     """Its verdict is from before the kill, and would have changed by now. It may be starved by a reserve."""
     stopped_s = job.status_since_s
     is_current = (machine.sampled_s or 0) >= stopped_s or now_s - stopped_s >= _COLLECTOR_LAG_S
-    return is_current and machine.reports and 0 < (machine.since_s or 0) <= stopped_s
+    return is_current and machine.state in REPORTING and 0 < (machine.since_s or 0) <= stopped_s
 
 
 def _ran_out(job: Job, machine: Machine) -> str | None:

@@ -1,7 +1,5 @@
 """What a job's ad says about its memory."""
 
-from __future__ import annotations
-
 from hawkeye_mem.ad.expressions import EVICTED_BY_US
 from hawkeye_mem.base import versions
 from hawkeye_mem.install.access_point.configuration import ASKED_FOR

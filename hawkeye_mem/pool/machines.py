@@ -34,6 +34,7 @@ class State(enum.Enum):
     NO_PLUGIN = "no_plugin"
 
 
+REPORTING = (State.OPEN, State.STARVED)
 # A starved machine is no fault of ours.
 _FAULTY_STATES = {
     State.STALE: "the sample is stale",
@@ -42,11 +43,12 @@ _FAULTY_STATES = {
 
 
 class Machine:
+    """Its fields are keys in the JSON of `pool`."""
+
     def __init__(self, slots: Sequence[Ad], brief_slots: Sequence[Ad] = ()) -> None:
         ad = _newest(slots)
         self.name = startd_name(ad)
         self.state = _state(ad)
-        self.reports = self.state in (State.OPEN, State.STARVED)
         self.sampled_s = integer(ad, "HawkeyeMemSampleTime")
         self.since_s = self.sampled_s if self.state is State.STALE else integer(ad, "MemoryStateSince")
         self.reason = (text(ad, "MemoryReason") or "") if self.state is not State.NO_PLUGIN else ""
@@ -67,7 +69,7 @@ class Machine:
 
         free = [slot for slot in (*slots, *brief_slots) if _can_take_a_job(slot)]
         offers_mib = (integer(slot, "AvailMemPerSlot") or 0 for slot in free)
-        self.best_offer_mib = max(offers_mib, default=0) if self.reports else None
+        self.best_offer_mib = max(offers_mib, default=0) if self.state in REPORTING else None
         self.idle_cores = sum(integer(slot, "Cpus") or 0 for slot in free)
         self.held_back_cores = 0 if self.state is State.NO_PLUGIN else sum(map(_held_back_cores, free))
         open_for = "desktop" if integer(ad, "DesktopUserCount") else "no_room"
@@ -75,6 +77,8 @@ class Machine:
 
 
 class Overuse:
+    """Its fields are keys in the JSON of `pool`."""
+
     def __init__(self, ad: Ad) -> None:
         self.slot = text(ad, "Name") or "?"
         self.job = text(ad, "JobId") or "?"

@@ -1,7 +1,5 @@
 """The schedd offers only so many of a user's jobs in each cycle, so jobs that match nothing hide the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from hawkeye_mem.base import units, versions

@@ -42,9 +42,6 @@ class Obstacle(enum.Enum):
     REQUIREMENTS = "other_requirements"
 
 
-_DISTANCE = {obstacle: distance for distance, obstacle in enumerate(Obstacle)}
-
-
 class Lack(NamedTuple):
     resource: str  # such as Cpus
     wanted: int
@@ -87,7 +84,7 @@ def examine(job: Candidate, slots: Sequence[Ad]) -> Outcome:
         if _is_free(slot) and job.ad.symmetricMatch(slot):
             return Outcome(slot, Obstacle.NONE, None)
     outcomes = (_examine_slot(job, slot) for slot in speakers(slots))
-    return min(outcomes, key=lambda outcome: (_DISTANCE[outcome.obstacle], -outcome.most_mib))
+    return min(outcomes, key=lambda outcome: (list(Obstacle).index(outcome.obstacle), -outcome.most_mib))
 
 
 def speakers(slots: Sequence[Ad]) -> list[Ad]:

@@ -1,7 +1,5 @@
 """Machines on which jobs fail fast far more often than the same stages do elsewhere."""
 
-from __future__ import annotations
-
 import collections
 from collections.abc import Iterable
 

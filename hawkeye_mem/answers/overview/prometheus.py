@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from hawkeye_mem.answers.overview.totals import Overview
 from hawkeye_mem.base.text import printable
-from hawkeye_mem.pool.machines import State
+from hawkeye_mem.pool.machines import REPORTING, State
 
 _MIB = 1024 * 1024
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"'})
@@ -57,7 +57,7 @@ def _samples(overview: Overview | None, now_s: float) -> Iterator[tuple[str, dic
     for machine in overview.machines:
         own = {"machine": machine.name}
         yield "machine_info", {**own, "state": machine.state.value, "version": machine.version or ""}, 1
-        yield "starved", own, machine.state is State.STARVED if machine.reports else None
+        yield "starved", own, machine.state is State.STARVED if machine.state in REPORTING else None
         yield "available_bytes", own, machine.available_mib and machine.available_mib * _MIB
         yield "best_offer_bytes", own, machine.best_offer_mib and machine.best_offer_mib * _MIB
         yield "jobs_bytes", own, machine.jobs_mib and machine.jobs_mib * _MIB

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from hawkeye_mem.answers.overview.black_holes import Suspect
 from hawkeye_mem.pool.machines import MODES, Machine, Overuse, State
 
-_ORDER = {state: position for position, state in enumerate(State)}
-
 
 class Overview:
     def __init__(
@@ -36,5 +34,5 @@ class Overview:
 
 def _worst_first(machine: Machine) -> tuple[int, bool, float, float, str]:
     available_share = (machine.available_mib or 0) / (machine.total_mib or 1)
-    severity = _ORDER[machine.state], not machine.faults
+    severity = list(State).index(machine.state), not machine.faults
     return *severity, -(machine.swap_pressure or 0), available_share, machine.name

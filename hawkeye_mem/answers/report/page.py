@@ -1,7 +1,5 @@
 """The report as one HTML page, with no script and nothing to fetch."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """The report's words and tables, the same for a terminal and for a page."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

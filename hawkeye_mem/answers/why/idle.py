@@ -96,12 +96,9 @@ def _detail(best: Outcome) -> str:
         return f" (best offer {best.offer_mib:,} MB, on {best.machine})"
     if best.obstacle is Obstacle.TOO_SMALL:
         return f" (at most {best.most_mib:,} MB, on {best.machine})"
+    lack = best.lack
     has = "has left" if best.obstacle is Obstacle.FULL else "has"
-    return (
-        f" (it needs {_amount(best.lack)}, and {best.machine} {has} {best.lack.present:,})"
-        if best.lack
-        else ""
-    )
+    return f" (it needs {_amount(lack)}, and {best.machine} {has} {lack.present:,})" if lack else ""
 
 
 def _what_next(job: Job, survey: Survey) -> tuple[str, str]:
@@ -114,15 +111,11 @@ def _what_next(job: Job, survey: Survey) -> tuple[str, str]:
             f"condor_prio -p 1000 {job.id}"
         )
     if survey.having(Obstacle.NONE):
-        return (
-            "matches",
-            f"Wait for the next negotiation: memory is not holding it up. If it stays idle: {analyze}",
-        )
+        wait = "Wait for the next negotiation: memory is not holding it up."
+        return "matches", f"{wait} If it stays idle: {analyze}"
     if passing := survey.having(*_PASSING):
-        action, best = (
-            "Wait: it starts when one of those machines has room.",
-            nearest(survey, Obstacle.NO_ROOM),
-        )
+        action = "Wait: it starts when one of those machines has room."
+        best = nearest(survey, Obstacle.NO_ROOM)
         if passing == survey.having(Obstacle.STALE):
             action = "Wait, and ask the admin to run hawkeye-mem check on the stale machines."
         elif best and 0 < best.offer_mib < job.request_mib:
