@@ -1,7 +1,5 @@
 """`hawkeye-mem capture DIR`: record what `--replay` needs. docs/captures.md has the format."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import shutil

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from hawkeye_mem.probes.files import Files
-from hawkeye_mem.probes.htcondor.tools import parse_config
+from hawkeye_mem.probes.htcondor.tools import as_the_startd_reads, assignments
 from hawkeye_mem.probes.linux import LinuxProbes, desktop, jobs, trees
 from tests.support.machines import ALICE, GIB, OWNER, STARTD
 
@@ -187,4 +187,4 @@ def test_a_display_manager_counts_only_if_the_machine_boots_into_it(machine, tar
 
 def test_the_startds_own_value_of_a_knob_wins_and_case_is_ignored():
     dump = "# comment\nSTARTD.hawkeye_mem_settle = 3\nHAWKEYE_MEM_SETTLE = 9\nX @=end\n   b = 3\n@end\nY =\n"
-    assert parse_config(dump) == {"HAWKEYE_MEM_SETTLE": "3", "X": "b = 3", "Y": ""}
+    assert as_the_startd_reads(assignments(dump)) == {"HAWKEYE_MEM_SETTLE": "3", "X": "b = 3", "Y": ""}

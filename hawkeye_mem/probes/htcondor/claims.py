@@ -1,7 +1,5 @@
 """The running jobs' own ads, which `condor_status -direct -snapshot` lists beside the slots."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from hawkeye_mem.probes.htcondor.slots import Ad, string

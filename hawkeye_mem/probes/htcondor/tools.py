@@ -129,10 +129,6 @@ def assignments(dump: str) -> dict[str, str]:
     return {name.upper(): (block + line + more_lines).strip() for name, _, block, line, more_lines in found}
 
 
-def parse_config(dump: str, whole: bool = True) -> dict[str, str]:
-    return as_the_startd_reads(assignments(dump))
-
-
 def as_the_startd_reads(found: dict[str, str]) -> dict[str, str]:
     """`LOCALNAME.X` wins over `STARTD.X`, and that over `X`."""
     ranked = sorted(found, key=lambda name: ("." in name, not name.startswith("STARTD.")))

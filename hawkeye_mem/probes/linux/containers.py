@@ -1,7 +1,5 @@
 """Find the cgroup of a job that runs under a container engine, and so not below its starter."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Container, Iterable
 
