@@ -1,7 +1,5 @@
 """Make other people's text safe to show."""
 
-from __future__ import annotations
-
 
 def printable(text: str, limit: int = 2000) -> str:
     """One line of at most `limit` characters, with nothing in it that a terminal would obey."""

@@ -1,7 +1,5 @@
 """Read a trace: one job to a line, as JSON. docs/simulate.md has the format."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import zlib

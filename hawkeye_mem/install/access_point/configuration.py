@@ -1,7 +1,5 @@
 """The configuration of an access point: record the node's state with each job, and make jobs ask for room."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 FORMAT = 1
