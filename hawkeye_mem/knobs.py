@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import attr
 
@@ -27,19 +27,6 @@ class Knob:
     default: str  # as the manual gives it; a test holds it to the value in Settings
 
 
-class Mistake(NamedTuple):
-    """A setting that is ignored."""
-
-    name: str
-    text: str = ""
-    cause: str | None = None  # None where the name is not a knob
-
-    def __str__(self) -> str:
-        if self.cause is None:
-            return f"{printable(self.name, 60)} is not a knob"
-        return f"{self.name} = {printable(self.text, 40)} is ignored: {self.cause}"
-
-
 @attr.frozen
 class Settings:
     enable: bool = True
@@ -52,7 +39,7 @@ class Settings:
     hold_factor: float | None = None
     evict: bool = False
     overcommit: bool = False
-    mistakes: tuple[Mistake, ...] = ()
+    mistakes: tuple[str, ...] = ()  # values that are ignored, each with its cause
     # The rest is what HTCondor's version and the site's files allow.
     keyboard_slots: int = 0  # HTCondor's own knob: KeyboardIdle is real up to this SlotID
     stale_note: str | None = None  # why this HTCondor release can make a good sample look stale
@@ -118,15 +105,15 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
         try:
             values[knob.field] = _within_ram(knob.parse(text), ram_mib)
         except ValueError as error:
-            mistakes.append(Mistake(knob.name, text, str(error)))
-    mistakes += map(Mistake, unknown_names(config))
+            mistakes.append(f"{knob.name} = {printable(text, 40)} is ignored: {error}")
+    unknown = [f"{printable(name, 60)} is not a knob" for name in unknown_names(config)]
     slot_counts = [count for name, count in config.items() if name.startswith("NUM_SLOTS_TYPE_")]
     return Settings(
         **values,
         keyboard_slots=_product(config.get(KEYBOARD_SLOTS, "")),
         polling_s=_product(config.get("POLLING_INTERVAL", "")) or 5,
         slot_counts=tuple(count for count in slot_counts if count not in ("", "0")),
-        problems=tuple(map(str, mistakes)),
+        problems=(*mistakes, *unknown),
         mistakes=tuple(mistakes),
     )
 

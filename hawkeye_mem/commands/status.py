@@ -6,6 +6,8 @@ import argparse
 import json
 from typing import Any
 
+import attr
+
 from hawkeye_mem.ad.render import plain_values
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.captures.replay import replay
@@ -53,7 +55,7 @@ def _as_json(report: Report, published: Published | None) -> dict[str, object]:
         "holders_mib": holders.holders_mib(report.sample),
         "slots": _slot_rows(report, published),
         "measured": plain_values(report),
-        "published": _published_as_json(published) if published else None,
+        "published": attr.asdict(published) if published else None,
     }
 
 
@@ -74,19 +76,6 @@ def _slot_rows(report: Report, published: Published | None) -> list[dict[str, An
         }
         rows.append(row)
     return rows
-
-
-def _published_as_json(published: Published) -> dict[str, object]:
-    return {
-        "offers_mib": published.offers_mib,
-        "starved": published.starved,
-        "reason": published.reason,
-        "since_s": published.since_s,
-        "version": published.version,
-        "lent_mib": published.lent_mib,
-        "evictions": published.evictions,
-        "unasked": published.unasked,
-    }
 
 
 def _bar(report: Report) -> list[str]:

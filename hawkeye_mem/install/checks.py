@@ -97,7 +97,7 @@ def config_tool(facts: Facts) -> Finding | None:
 
 
 def knobs_valid(facts: Facts) -> Finding:
-    if bad := [str(mistake) for mistake in facts.settings.mistakes if mistake.cause]:
+    if bad := facts.settings.mistakes:
         return warning(f"knobs: {'; '.join(bad)}", f"Correct the value, {_RECONFIGURE}.")
     return ok("knobs: every value is valid")
 
