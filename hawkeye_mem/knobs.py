@@ -12,6 +12,7 @@ import attr
 from hawkeye_mem.base import units
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.base.units import Size
+from hawkeye_mem.install import stock
 from hawkeye_mem.install.policy import EVICT, HOLD, RECHECK, Loss
 
 PREFIX = "HAWKEYE_MEM_"
@@ -47,6 +48,7 @@ class Settings:
     losses: tuple[Loss, ...] = ()
     gives_reason: bool = False  # an eviction can tell the job why
     survives_drain: bool = False
+    stock_mib: int | None = None  # under overcommit: what the slots would have, had MEMORY not been raised
     polling_s: int = 5  # how often the startd looks at its policy
     slot_counts: tuple[str, ...] = ()  # NUM_SLOTS_TYPE_n, for each type that is in use
 
@@ -68,6 +70,11 @@ class Settings:
     def lends(self) -> bool:
         """Only what can be taken back is lent."""
         return self.overcommit and self.evicts
+
+    @property
+    def horizon_s(self) -> float:
+        """How far back lending looks, and the age at which a job is half trusted: 30 minutes by default."""
+        return 15 * max(self.settle_s, self.interval_s)
 
     @property
     def lifetime_s(self) -> int:
@@ -107,6 +114,8 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
         except ValueError as error:
             mistakes.append(f"{knob.name} = {printable(text, 40)} is ignored: {error}")
     unknown = [f"{printable(name, 60)} is not a knob" for name in unknown_names(config)]
+    if values.get("overcommit") and ram_mib:
+        values["stock_mib"] = min(ram_mib, stock.stock_mib(config, ram_mib))
     slot_counts = [count for name, count in config.items() if name.startswith("NUM_SLOTS_TYPE_")]
     return Settings(
         **values,

@@ -118,10 +118,9 @@ class Kind(enum.Enum):
 
 @attr.frozen
 class JobFacts:
-    """What the startd knows from a job's own ad. The keys are hashes, so they name nobody."""
+    """What the startd knows from a job's own ad. The key is a hash, so it names nobody."""
 
     key: str  # the same in each run of this job, and in no other job
-    batch_key: str  # the same for one user's batch or DAG stage, with one request
     request_mib: int | None
     parallel: bool = False
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from hawkeye_mem.ad import unasked
 from hawkeye_mem.ad.literals import Value, literal, table
 from hawkeye_mem.decisions.health import desktop
+from hawkeye_mem.decisions.offers import stock
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.sample import Kind, Slot
 
@@ -40,23 +41,44 @@ def offer(report: Report) -> str:
         return "0" if report.evictions.pause else unasked.offer(report.budget, report.settings.slot_counts)
     if report.starved or report.offers is None:
         return literal(0 if report.starved else None)
+    offers, slots = report.offers.by_slot_id, report.sample.slots or ()
     share = table(report.offers.shares_mib, "MY.SlotID")
-    if all(slot.kind is Kind.STATIC for slot in report.sample.slots or ()):
+    if all(slot.kind is Kind.STATIC for slot in slots):
         return share
     # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
-    claimed = f"({_PARTITIONABLE} ? MY.TotalSlotMemory - MY.Memory : 0)"
-    shortfall = f"({_DYNAMIC} ? {table(report.offers.shortfalls_mib, 'MY.SlotID')} : 0)"
-    bounds = [f"MY.Memory - {shortfall}", f"{share} - {claimed}"]
-    if report.offers.caps_mib:
-        bounds.append(f"({_PARTITIONABLE} ? {table(report.offers.caps_mib, 'MY.SlotID')} : undefined)")
+    kept = table({key: mib - offers[key].share_mib for key, mib in _totals_mib(report).items()}, "MY.SlotID")
+    room = table({key: each.room_mib for key, each in offers.items()}, "MY.SlotID")
+    missing = table({key: each.shortfall_mib for key, each in offers.items()}, "MY.SlotID")
     if withheld_mib := report.offers.withheld_mib:
         # A claim that is newer than the sample has only the name of the one that lent.
         withheld = _by_slot(report, lambda _, slot: withheld_mib.get(slot.name, 0))
-        is_known = f"{_DYNAMIC} && MY.EnteredCurrentState <= MY.HawkeyeMemSampleTime"
-        bounds[0] += f" - ((({is_known}) =?= true ? {withheld} : 0) ?: 0)"
-    least = f"max({{0, min({{{', '.join(bounds)}}})}})"
+        missing += (
+            f" - (((MY.EnteredCurrentState <= MY.HawkeyeMemSampleTime) =?= true ? {withheld} : 0) ?: 0)"
+        )
+    child, parent = f"min({{MY.Memory - {missing}, {share}}})", f"min({{MY.Memory - {kept}, {room}}})"
+    least = f"max({{0, min({{MY.Memory, {_DYNAMIC} ? {child} : {_PARTITIONABLE} ? {parent} : {share}}})}})"
     # min and max skip what is undefined, and would offer a slot that we do not know its whole Memory.
     return f"(isUndefined({share}) ? undefined : {least})"
+
+
+def real_sizes(report: Report) -> dict[str, str]:
+    """Overrides for what a raised MEMORY has inflated. HawkeyeMemSlotMB keeps the figure that they hide."""
+    if stock.real_share(report.sample, report.settings) == 1:
+        return {}
+    raised_mib, slot = stock.raised_mib(report.sample), "MY.HawkeyeMemSlotMB"
+    # The guard in a configuration of format 2, which lacks this attribute, needs the raised figures.
+    total = f"(isUndefined(MY.HawkeyeMemStockMB) ? {raised_mib} : {report.settings.stock_mib})"
+    return {
+        "HawkeyeMemSlotMB": table(_totals_mib(report), "MY.SlotID"),
+        "TotalMemory": total,
+        "TotalSlotMemory": f"{_DYNAMIC} ? MY.Memory : {slot} * {total} / {raised_mib}",
+    }
+
+
+def _totals_mib(report: Report) -> dict[int, int]:
+    return {
+        slot.slot_id: slot.total_mib for slot in report.sample.slots or () if slot.kind is not Kind.DYNAMIC
+    }
 
 
 def job_figure(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:

@@ -15,7 +15,9 @@ def ad_text(report: Report) -> str:
         return disabled_ad_text()
     if not report.sample.has_startd:
         return "".join(f"{attribute.name} = {literal(attribute.value(report))}\n" for attribute in PUBLIC)
-    return "".join(f"{attribute.name} = {_expression(attribute, report)}\n" for attribute in PUBLIC + HELPERS)
+    lines = {attribute.name: _expression(attribute, report) for attribute in PUBLIC + HELPERS}
+    lines |= expressions.real_sizes(report)
+    return "".join(f"{name} = {expression}\n" for name, expression in lines.items())
 
 
 def disabled_ad_text() -> str:

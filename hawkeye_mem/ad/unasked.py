@@ -10,6 +10,7 @@ from hawkeye_mem.decisions.report import Report
 _MOST_TERMS = 32
 _SPARE_TERMS = 4  # for claims that have no job
 _USES = "MY.HawkeyeMemUsesMB"
+_CLAIMED = "((MY.HawkeyeMemSlotMB ?: MY.TotalSlotMemory) - MY.Memory)"  # see expressions.real_sizes
 _OWN_SHARE = "MY.TotalSlotMemory / MY.TotalMemory"
 
 
@@ -27,7 +28,7 @@ def offer(budget: Budget, slot_counts: tuple[str, ...]) -> str:
     room = str(budget.room_mib)
     share = room if slot_counts in ((), ("1",)) else f"{room} * {_OWN_SHARE}"
     # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
-    partitionable = f"{share} - (MY.TotalSlotMemory - MY.Memory) + {_taken(budget)}"
+    partitionable = f"{share} - {_CLAIMED} + {_taken(budget)}"
     dynamic = f"{room} + {_integer(f'{_USES}[MY.DSlotId]')}"
     if len(slot_counts) <= 1:
         static = _alike_static(budget)
@@ -45,7 +46,7 @@ def _taken(budget: Budget) -> str:
     if count == 0:
         return "0"
     if count > _MOST_TERMS:
-        return f"min({{MY.TotalSlotMemory - MY.Memory, sum({_USES} ?: {{}})}})"
+        return f"min({{{_CLAIMED}, sum({_USES} ?: {{}})}})"
     terms = []
     for child in range(count + _SPARE_TERMS):
         used = f"{_USES}[MY.ChildDSlotId[{child}]]"

@@ -14,6 +14,7 @@ from hawkeye_mem.decisions.eviction.evictions import Evictions
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.probes.live import Readings, open_installation, read_twice
 from hawkeye_mem.resident.changes import differs_from
+from hawkeye_mem.resident.state import StateFile
 
 _DRAIN_LIMIT_S = 10
 
@@ -33,11 +34,12 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def report_of(readings: Readings) -> Report:
-    # One look remembers nothing, but the startd has the count of evictions.
+def report_of(readings: Readings, saved: StateFile | None = None) -> Report:
+    past = baseline(readings.earlier)
+    if saved:
+        past = saved.restore(past, readings.sample.counters.steady_s)
     so_far = Evictions(total=(readings.published and readings.published.evictions) or 0)
-    past = attr.evolve(baseline(readings.earlier), evictions=so_far)
-    return decide(readings.sample, past, readings.settings)[0]
+    return decide(readings.sample, attr.evolve(past, verdict=None, evictions=so_far), readings.settings)[0]
 
 
 def _wait_until_read() -> None:

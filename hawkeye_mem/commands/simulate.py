@@ -16,6 +16,7 @@ from hawkeye_mem.base import units
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.commands.terminal import figure, paint, show_progress, table, with_progress, wrapped
+from hawkeye_mem.install import stock
 from hawkeye_mem.probes.live import machine_probes
 from hawkeye_mem.simulation import outcome
 from hawkeye_mem.simulation.jobs import Job
@@ -25,8 +26,13 @@ from hawkeye_mem.simulation.policies import POLICIES, Policy
 from hawkeye_mem.simulation.traces import read_trace
 
 _OWN_KNOBS = ("INTERVAL", "RESERVE", "DESKTOP_RESERVE", "SETTLE", "COOLDOWN")
-# HTCondor's, with the model's defaults. `setup` sets the polling.
-_HTCONDOR_KNOBS = {"MEMORY": "3x", "NEGOTIATOR_INTERVAL": "10", "POLLING_INTERVAL": "1"}
+# HTCondor's own, at their defaults. `setup` sets the memory and the polling.
+_HTCONDOR_KNOBS = {
+    "MEMORY": f"{stock.RAISE}x",
+    "NEGOTIATOR_INTERVAL": "60",
+    "CLAIM_WORKLIFE": "1200",
+    "POLLING_INTERVAL": "1",
+}
 
 
 def run(options: argparse.Namespace) -> int:
@@ -55,6 +61,7 @@ def run(options: argparse.Namespace) -> int:
             "never_fit": too_large,
             "memory_mib": machine.ram_mib,
             "cores": machine.cores,
+            "nodes": machine.nodes,
         }
         figures = {name: attr.asdict(each) for name, each in outcomes.items()}
         print(json.dumps({**about, "assumptions": assumptions, "policies": figures}, indent=2))
@@ -76,7 +83,7 @@ def _assignment(text: str) -> tuple[str, str]:
 
 def _seconds(config: Mapping[str, str], name: str) -> int:
     try:
-        return round(units.seconds(config[name], least_s=1, most_s=3600))
+        return round(units.seconds(config[name], least_s=1, most_s=86400))
     except ValueError as error:
         raise Failure(f"--set {name}={config[name]}: {error}") from None
 
@@ -96,6 +103,8 @@ def _machine(options: argparse.Namespace, config: Mapping[str, str]) -> Machine:
         options.static_slots,
         owner=functools.partial(visits, options.owner, options.seed or 0) if options.owner else tuple,
         negotiation_s=_seconds(config, "NEGOTIATOR_INTERVAL"),
+        claim_life_s=_seconds(config, "CLAIM_WORKLIFE"),
+        nodes=options.nodes or 1,
     )
 
 
@@ -127,7 +136,8 @@ def _workload(options: argparse.Namespace) -> tuple[list[Job], list[str]]:
 def _text(outcomes: Mapping[str, Outcome], machine: Machine, job_count: int, too_large: int) -> Iterator[str]:
     slots = counted(machine.static_slots, "static slot") if machine.static_slots else "a partitionable slot"
     node = f"{machine.ram_mib:,} MB, {counted(machine.cores, 'core')} and {slots}"
-    yield wrapped(f"{counted(job_count, 'job')} on a modelled node with {node}.") + "\n"
+    pool = f", in a pool of {machine.nodes:,}" if machine.nodes > 1 else ""
+    yield wrapped(f"{counted(job_count, 'job')} on a modelled node with {node}{pool}.") + "\n"
     rows = [("POLICY", "WORK", "FAILED", "EVICTED", "WASTED", "")]
     for name, each in outcomes.items():
         work = "?" if each.throughput is None else f"{each.throughput:.2f}"

@@ -14,8 +14,10 @@ from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
 from hawkeye_mem.commands.terminal import WIDTH, bar_cells, duration, figure, paint, table, wrapped
 from hawkeye_mem.decisions.health import holders
+from hawkeye_mem.decisions.offers.lending import NoLoan
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.probes.live import open_installation, read_twice
+from hawkeye_mem.resident.state import StateFile, state_path
 from hawkeye_mem.sample import Kind, Published, Slot
 
 # Each part of the bar has a letter as well as a colour, so that it reads in a pipe or a mail.
@@ -34,8 +36,15 @@ _SHOWN_ONLY_IF_PRESENT = (holders.HUGE_PAGES, holders.ZFS)
 
 
 def run(options: argparse.Namespace) -> int:
-    readings = read_twice(open_installation()) if options.replay is None else replay(options.replay)
-    report = report_of(readings)
+    if options.replay is None:
+        installation = open_installation()
+        readings, startd, saved = read_twice(installation), installation.startd, None
+        if startd and installation.settings.lends:  # loans rest on what the running sampler remembers
+            saved = StateFile(state_path(installation.config.get("LOG", "")), f"{startd.pid} ")
+        report = report_of(readings, saved)
+    else:
+        readings = replay(options.replay)
+        report = report_of(readings)
     if options.format == "json":
         print(json.dumps(_as_json(report, readings.published), indent=2))
     else:
@@ -63,13 +72,15 @@ def _slot_rows(report: Report, published: Published | None) -> list[dict[str, An
     rows = []
     promises_mib = {demand.slot.name: demand.promised_mib for demand in report.demands}
     for slot in report.sample.slots or ():
-        use = report.sample.use_of(slot)
+        use, refusal = report.sample.use_of(slot), report.loans.refusals.get(slot.name)
         row = {
             "name": slot.name,
             "state": slot.state,
             "job": slot.job_id,
             "memory_mib": slot.memory_mib,
             "promise_mib": promises_mib.get(slot.name),
+            "lent_mib": report.loans.lent_mib.get(slot.name, 0),
+            "lends_nothing_because": refusal.value if refusal else None,
             "use_mib": use.rss_mib if use else None,
             "swap_mib": use.swap_mib if use else None,
             "offer_mib": published.offers_mib.get(slot.name) if published else report.offer_mib(slot),
@@ -134,7 +145,11 @@ def _loans(report: Report, published: Published | None) -> list[str]:
     if not published or not (report.settings.evicts or published.evictions):
         return []
     evicted = f"{counted(published.evictions or 0, 'job')} evicted since the startd started"
-    return [_line("Loans", f"{figure(published.lent_mib)} MB lent; {evicted}")]
+    lines = [_line("Loans", f"{figure(published.lent_mib)} MB lent; {evicted}")]
+    for reason in NoLoan:
+        if names := [name for name, refusal in report.loans.refusals.items() if refusal is reason]:
+            lines.append(_line("", f"None from the job in {', '.join(names)}: {reason.value}."))
+    return lines
 
 
 def _slots(report: Report, published: Published | None) -> list[str]:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
-
 from hawkeye_mem.probes.clock import LiveClock
 from hawkeye_mem.probes.htcondor.tools import end_tools, file_suffix
 from hawkeye_mem.probes.live import READINGS_APART_S, Installation, open_installation, package_stamp
-from hawkeye_mem.resident import state
 from hawkeye_mem.resident.lifetime import SILENT_INTERVALS, KnobCheck, Stop, Watchdog
 from hawkeye_mem.resident.log import StateLog
-from hawkeye_mem.resident.sampler import Disabled, Sampler
+from hawkeye_mem.resident.sampler import Disabled, Sampler, Update
 from hawkeye_mem.resident.schedule import Schedule
+from hawkeye_mem.resident.state import StateFile, state_path
 
 PATIENCE_S = 1  # for a probe that blocks; four of them in a row still beat the watchdog
 
@@ -38,7 +36,9 @@ def _loop(installation: Installation, clock: LiveClock, stop: Stop, watchdog: Wa
             watchdog.expect_output_within(SILENT_INTERVALS * interval_s)
             knobs.ad_was_printed()
             # No package reconfigures a running startd, and a removed sampler must not go on enforcing.
-            if package_stamp() != installed:
+            if (stamp := package_stamp()) != installed:
+                if stamp is None:
+                    print(Update(None, push=True).text(), end="", flush=True)
                 break
     sampler.save()
 
@@ -49,6 +49,5 @@ def _sampler(installation: Installation) -> Sampler | Disabled:
     node, folder, startd = installation.node(PATIENCE_S), installation.config.get("LOG"), installation.startd
     if not (folder and startd and startd.runs_us):
         return Sampler(node, installation.settings)
-    suffix = file_suffix()
-    saved = state.StateFile(os.path.join(folder, state.FILE_NAME + suffix), f"{startd.pid} {startd.address}")
-    return Sampler(node, installation.settings, StateLog(folder, suffix), saved)
+    saved = StateFile(state_path(folder), f"{startd.pid} {startd.address}")
+    return Sampler(node, installation.settings, StateLog(folder, file_suffix()), saved)

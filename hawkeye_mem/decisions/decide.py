@@ -11,15 +11,16 @@ from hawkeye_mem.decisions.health.limit import available
 from hawkeye_mem.decisions.health.pressure import Window, pressure_under
 from hawkeye_mem.decisions.health.signs import find_sign
 from hawkeye_mem.decisions.health.thresholds import thresholds_for
-from hawkeye_mem.decisions.health.verdict import Verdict, judge
+from hawkeye_mem.decisions.health.verdict import Health, Verdict, judge
 from hawkeye_mem.decisions.health.wording import Finding
 from hawkeye_mem.decisions.jobs.tracks import follow
 from hawkeye_mem.decisions.offers import admission
 from hawkeye_mem.decisions.offers.budget import budget_of
 from hawkeye_mem.decisions.offers.lending import NO_LOANS, lend
 from hawkeye_mem.decisions.offers.promises import demands_of
+from hawkeye_mem.decisions.offers.stock import real_share, within_stock_mib
 from hawkeye_mem.decisions.past import Past, Shares
-from hawkeye_mem.decisions.report import Health, Report
+from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Kind, Published, Sample
 
@@ -35,26 +36,25 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     sign = find_sign(limit.mib, window.lowest_mib, pressure, thresholds)
     verdict = judge(past.verdict, Finding(sample, limit, thresholds, sign), settings.cooldown_s)
     desktop_reserve_mib = settings.desktop_reserve.of(limit.capacity_mib) if sample.logins.user_count else 0
-    room_mib = limit.mib - thresholds.reserve_mib - desktop_reserve_mib
+    room_mib = within_stock_mib(limit.mib - thresholds.reserve_mib - desktop_reserve_mib, sample, settings)
     health = Health(limit, thresholds, room_mib, verdict)
     if not sample.slots and not sample.unasked:
         report = Report(sample, settings, pressure, past.evictions, health)
         return report, attr.evolve(past, window=window, verdict=verdict)
 
     outside_mib = outside_jobs_mib(sample, limit)
-    jobs = follow(past.tracks, sample, past.shares.recent_mib, outside_mib)
-    evicted = {victim.slot_name for victim in past.evictions.victims}
-    lessons = past.lessons.after(jobs, evicted, sample.counters.steady_s) if settings.evicts else past.lessons
+    jobs = follow(past.tracks, sample, past.shares.recent_mib, outside_mib, window.step_s)
+    evicted = [victim.slot_name for victim in past.evictions.victims]
+    usage = past.usage.after(sample, jobs, window.step_s, settings)
+    losses = past.losses.after(jobs, evicted, sample.counters.steady_s, window.step_s, settings)
     lends = settings.lends and not sample.unasked
-    loans = lend(sample, jobs.running, lessons, settings.settle_s) if lends else NO_LOANS
+    loans = lend(sample, jobs.running, usage, losses, settings) if lends else NO_LOANS
     demands = demands_of(sample, jobs.running, past.shares.recent_mib, loans.lent_mib, settings)
 
-    now = Situation(
-        sample, settings, limit.mib, outside_mib, thresholds, window, pressure, jobs, lessons, demands
-    )
-    evictions = (
-        evict(past.evictions, now) if settings.evicts else past.evictions._replace(victims=(), pause=None)
-    )
+    evictions = past.evictions._replace(victims=(), pause=None)
+    if settings.evicts:
+        now = Situation(sample, settings, health, outside_mib, window, pressure, jobs, losses, loans, demands)
+        evictions = evict(past.evictions, now)
 
     offers = budget = None
     if sample.unasked:
@@ -62,11 +62,12 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     elif verdict.starved or evictions.pause:
         offers = admission.closed(demands)
     else:
-        offers = admission.admit(room_mib - loans.cushion_mib, demands, past.shares.last_mib, settings.evicts)
+        terms = admission.Terms(past.shares.last_mib, settings.evicts, loans, real_share(sample, settings))
+        offers = admission.admit(room_mib, demands, terms)
     shares = past.shares.after(offers.shares_mib) if offers else past.shares
     return (
-        Report(sample, settings, pressure, evictions, health, demands, offers, budget),
-        Past(window, verdict, shares, jobs.running, lessons, evictions),
+        Report(sample, settings, pressure, evictions, health, demands, loans, offers, budget),
+        Past(window, verdict, shares, jobs.running, usage, losses, evictions),
     )
 
 

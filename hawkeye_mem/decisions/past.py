@@ -10,7 +10,7 @@ import attr
 from hawkeye_mem.decisions.eviction.evictions import Evictions
 from hawkeye_mem.decisions.health.pressure import Window
 from hawkeye_mem.decisions.health.verdict import Verdict
-from hawkeye_mem.decisions.jobs.lessons import Lessons
+from hawkeye_mem.decisions.jobs.history import Losses, Usage
 from hawkeye_mem.decisions.jobs.tracks import Track
 
 
@@ -32,5 +32,6 @@ class Past:
     verdict: Verdict | None = None
     shares: Shares = Shares({}, {})
     tracks: Mapping[str, Track] = attr.Factory(dict)  # by slot name
-    lessons: Lessons = Lessons()
+    usage: Usage = Usage()
+    losses: Losses = Losses()
     evictions: Evictions = Evictions()

@@ -2,30 +2,20 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import attr
 
 from hawkeye_mem.decisions.eviction.evictions import Evictions
-from hawkeye_mem.decisions.health.limit import Limit
 from hawkeye_mem.decisions.health.pressure import Pressure
-from hawkeye_mem.decisions.health.thresholds import Thresholds
-from hawkeye_mem.decisions.health.verdict import Verdict
+from hawkeye_mem.decisions.health.verdict import Health
 from hawkeye_mem.decisions.offers.admission import Offers
 from hawkeye_mem.decisions.offers.budget import Budget
+from hawkeye_mem.decisions.offers.lending import NO_LOANS, Loans
 from hawkeye_mem.decisions.offers.promises import Demand
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Sample, Slot
 
 LOST_RECHECK = "START has lost the re-check: a later configuration file replaces it"
 CANNOT_LEND = "HAWKEYE_MEM_OVERCOMMIT lends nothing: it needs condor_status -direct"
-
-
-class Health(NamedTuple):
-    limit: Limit
-    thresholds: Thresholds
-    room_mib: int  # available, less the reserves; it may be negative
-    verdict: Verdict
 
 
 @attr.frozen
@@ -36,6 +26,7 @@ class Report:
     evictions: Evictions
     health: Health | None = None  # None where the machine's memory cannot be read
     demands: tuple[Demand, ...] = ()  # empty where the slots are unknown too
+    loans: Loans = NO_LOANS
     offers: Offers | None = None
     budget: Budget | None = None  # in place of the offers, where the startd cannot be asked
 
@@ -86,7 +77,8 @@ class Report:
             return None
         memory = self.sample.memory
         usable_mib = (memory.total_mib or 0) - memory.huge_pages_mib - memory.kernel_mib
-        return max(0, min(usable_mib, self.health.limit.capacity_mib) - self.health.thresholds.reserve_mib)
+        ceiling_mib = min(usable_mib, self.health.limit.capacity_mib) - self.health.thresholds.reserve_mib
+        return max(0, min(ceiling_mib, self.settings.stock_mib or ceiling_mib))
 
     def offer_mib(self, slot: Slot | None) -> int | None:
         """With no slot: the best that a job could get on this machine now."""

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from hawkeye_mem.base.text import printable
+from hawkeye_mem.install import stock
 
 FORMAT = 2  # of the configuration file; the first one had no stamp
 FORMAT_KNOB = "HawkeyeMemFormat"
@@ -51,7 +52,7 @@ EXTENSIONS = (
 _BY_KNOB = {extension.knob: extension for extension in EXTENSIONS}
 # HTCondor reads these forms in place of the plain knob: `SLOT_TYPE_2_START`, `PREEMPT_VANILLA`.
 FORMS = rf"(?:SLOT_TYPE_([0-9]+)_)?({'|'.join(_BY_KNOB)})(?:_VANILLA|_VM)?"
-CONFIG_NAMES = (FORMS, FORMAT_KNOB, "NUM_SLOTS_TYPE_[0-9]+", "SLOT_REQUIREMENTS_CLAUSES")
+CONFIG_NAMES = (FORMS, FORMAT_KNOB, "NUM_SLOTS_TYPE_[0-9]+", "SLOT_REQUIREMENTS_CLAUSES", *stock.CONFIG_NAMES)
 
 
 class Loss(NamedTuple):

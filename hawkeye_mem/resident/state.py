@@ -1,7 +1,7 @@
 """What a sampler leaves for the next one: a reconfig or a crash must cost no peak and no cool-down.
 
 The file is JSON, in the format that docs/rules.md describes. Its times are the steady clock's, so all
-but the lessons hold only for the startd under which they were written.
+but the losses hold only for the startd under which they were written.
 """
 
 import contextlib
@@ -15,10 +15,11 @@ import attr
 from hawkeye_mem.decisions.eviction.causes import Cause
 from hawkeye_mem.decisions.eviction.evictions import Evictions, Victim
 from hawkeye_mem.decisions.health.verdict import Verdict
-from hawkeye_mem.decisions.jobs.lessons import Batch, Lessons
+from hawkeye_mem.decisions.jobs.history import Losses, Usage
 from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.probes.files import Files
+from hawkeye_mem.probes.htcondor.tools import file_suffix
 
 FILE_NAME = "HawkeyeMemState"
 FORMAT = 2
@@ -50,7 +51,6 @@ _TRACK: Keys = {
     "outside_at_start_mib": _number,
     "peak_mib": _count,
     "used_mib": _count,
-    "usual_mib": _count,
     "started_under_mib": _count,
     "certain_peak_mib": _count,
 }
@@ -72,17 +72,21 @@ _VERDICT: Keys = {
     "repeats": _count,
     "reopened_steady_s": _optional(_number),
 }
-_LESSONS: Keys = {
-    "batches": lambda saved: {key: Batch(*map(_count, batch)) for key, batch in saved.items()},
+_USAGE: Keys = {"peaks_mib_s": _count, "requests_mib_s": _count, "watched_s": _count}
+_LOSSES: Keys = {
     "evictions": lambda saved: {key: _count(times) for key, times in saved.items()},
     "done_core_s": _count,
     "lost_core_s": _count,
 }
 
 
+def state_path(log_folder: str) -> str:
+    return os.path.join(log_folder, FILE_NAME + file_suffix())
+
+
 class StateFile:
     def __init__(self, path: str, startd: str) -> None:
-        """`startd` tells this run of the startd from any other."""
+        """`startd` tells this run of the startd from any other: its pid, a space, and perhaps its address."""
         self._path = path
         self._startd = startd
 
@@ -91,7 +95,8 @@ class StateFile:
             "format": FORMAT,
             "startd": self._startd,
             "steady_s": int(steady_s),
-            "lessons": _saved(past.lessons, _LESSONS),
+            "losses": _saved(past.losses, _LOSSES),
+            "usage": _saved(past.usage, _USAGE),
             "verdict": past.verdict and _saved(past.verdict, _VERDICT),
             "tracks": {name: _saved(track, _TRACK) for name, track in past.tracks.items()},
             "victims": [_saved(victim, _VICTIM) for victim in past.evictions.victims],
@@ -110,8 +115,8 @@ class StateFile:
             state = _from_format_1(state) if state["format"] == 1 else state
             if state["format"] != FORMAT:
                 return past
-            restored = attr.evolve(past, lessons=Lessons(**_read(state["lessons"], _LESSONS)))
-            is_this_run = state["startd"] == self._startd and _number(state["steady_s"]) <= steady_s
+            restored = attr.evolve(past, losses=Losses(**_read(state["losses"], _LOSSES)))
+            is_this_run = state["startd"].startswith(self._startd) and _number(state["steady_s"]) <= steady_s
             return _with_run(restored, state, steady_s) if is_this_run else restored
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             return past
@@ -123,12 +128,11 @@ def _with_run(past: Past, state: Any, steady_s: float) -> Past:
         fields = _read(state["verdict"], _VERDICT)
         fields["sign_steady_s"] = min(fields["sign_steady_s"], steady_s)  # damage must not close the node
         verdict = Verdict(**fields)
-    tracks = {
-        name: Track(**_read(saved, _TRACK), seen_steady_s=steady_s) for name, saved in state["tracks"].items()
-    }
+    tracks = {name: Track(**_read(saved, _TRACK)) for name, saved in state["tracks"].items()}
     victims = tuple(Victim(**_read(saved, _VICTIM)) for saved in state["victims"])
     evictions = Evictions(victims, **_read(state["evictions"], _EVICTIONS))
-    return attr.evolve(past, verdict=verdict, tracks=tracks, evictions=evictions)
+    usage = Usage(**_read(state["usage"], _USAGE))
+    return attr.evolve(past, verdict=verdict, tracks=tracks, usage=usage, evictions=evictions)
 
 
 def _saved(record: object, keys: Keys) -> dict[str, Any]:
@@ -143,14 +147,16 @@ def _from_format_1(state: Any) -> Any:
     """It kept records by position, in the order of our keys, and the jobs of static slots apart."""
     tracks = {}
     for name, (job, *values) in state["tracks"].items():
-        tracks[name] = dict(zip(_TRACK, [*job, *values, 0, 0]))
+        tracks[name] = dict(zip(_TRACK, [*job, *values[:-1], 0, 0]))
     for name, (job, started_s, started_under_mib, peak_mib, has_begun) in state["static_jobs"].items():
-        values = [*job, 1, started_s, started_s if has_begun else None, 0, peak_mib, 0, peak_mib]
+        values = [*job, 1, started_s, started_s if has_begun else None, 0, peak_mib, 0]
         track = tracks.get(name) or dict(zip(_TRACK, values))
         tracks[name] = {**track, "started_under_mib": started_under_mib, "certain_peak_mib": peak_mib}
     return {
         **state,
         "format": 2,
+        "losses": state["lessons"],
+        "usage": dict.fromkeys(_USAGE, 0),
         "verdict": state["verdict"] and {**state["verdict"], "finding": state["verdict"]["sign"]},
         "tracks": tracks,
         "victims": [dict(zip(_VICTIM, [name, *job, *rest])) for name, job, *rest in state["victims"]],

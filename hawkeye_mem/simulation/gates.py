@@ -13,6 +13,7 @@ from hawkeye_mem.simulation.machine import COLLECTOR_LAG_S, UPDATE_INTERVAL_S
 from hawkeye_mem.simulation.node import EPOCH_S, Node
 
 SCRIPT_PERIOD_S = 5
+_WAKINGS_PER_HORIZON = 30  # promises drift as jobs age, even where nothing else moves
 
 
 class Gate:
@@ -89,8 +90,9 @@ class SamplerGate(Gate):
         self.plenty_mib = (node.glance().total_mib or 0) // 4
         self._sampler = Sampler(node, settings)
         self._schedule = Schedule(self._sampler, settings.interval_s, first_due_s=0)
-        self._report: Report | None = None
-        self._in_collector: Report | None = None
+        first = self._sampler.step().report  # the node is up before the jobs come
+        assert first is not None
+        self._report = self._in_collector = first
         self._on_its_way: tuple[int, Report] | None = None
         self._sent_s = self._looked_s = 0
         self._is_current = False  # nothing has changed since the last sample, which changed no offer
@@ -106,7 +108,7 @@ class SamplerGate(Gate):
         return empty_mib - self._settings.reserve_mib(self._node.glance().total_mib or 0)
 
     def victims(self) -> list[tuple[str, int]]:
-        named = self._report.evictions.victims if self._report else ()
+        named = self._report.evictions.victims
         return [(victim.slot_name, (victim.job_start_s or 0) - EPOCH_S) for victim in named]
 
     def catch_up(self, until_s: int) -> None:
@@ -125,11 +127,9 @@ class SamplerGate(Gate):
         update = self._schedule.tick(now_s, EPOCH_S + now_s)
         if update is None or update.report is None:
             return may_match
-        before, self._report = self._report, update.report
-        is_same = before is not None and before.offers == update.report.offers and not self._has_changed
-        self._is_current = (
-            is_same and not update.report.starved and not update.report.evictions.pause and not self.victims()
-        )
+        self._report = update.report
+        is_calm = not (update.report.starved or update.report.evictions.pause or self.victims())
+        self._is_current = is_calm and not update.push and not self._has_changed
         self._has_changed = False
         if update.push or now_s - self._sent_s >= UPDATE_INTERVAL_S:
             self._on_its_way, self._sent_s = (now_s + COLLECTOR_LAG_S, update.report), now_s
@@ -141,16 +141,9 @@ class SamplerGate(Gate):
             return self._on_its_way[0]
         if not self._is_current:
             return math.ceil(self._schedule.first_due_from(now_s + 1))
-        # A job settles within an interval of its start, and the sampler must be awake then.
-        settle_s = self._settings.settle_s
-        settling_s = [claim.start_s + settle_s for claim in self._node.claims.values()]
-        margin_s = 2 * self._settings.interval_s
-        soonest_s = min((at_s for at_s in settling_s if at_s + margin_s > now_s), default=math.inf)
-        waking_s = max(now_s + 1, min(soonest_s, self._sent_s + UPDATE_INTERVAL_S))
+        waking_s = now_s + self._settings.horizon_s / _WAKINGS_PER_HORIZON
         return math.ceil(self._schedule.first_due_from(waking_s))
 
 
-def _offer_mib(report: Report | None, slot: Slot) -> int:
-    if report is None:
-        return 0
+def _offer_mib(report: Report, slot: Slot) -> int:
     return (report.offer_mib(slot) or 0) if report.enforcing else slot.memory_mib

@@ -29,7 +29,9 @@ class Machine:
     static_slots: int = 0  # none means one partitionable slot
     system_mib: int = 0  # held by the kernel and the daemons
     owner: Callable[[], Iterable[Owner]] = tuple
-    negotiation_s: int = 10
+    negotiation_s: int = 60  # NEGOTIATOR_INTERVAL, at its default
+    claim_life_s: int = 1200  # CLAIM_WORKLIFE
+    nodes: int = 1  # in the pool, all like this one
 
     def slot_mib(self, memory_factor: float) -> int:
         return int(self.ram_mib * memory_factor) // (self.static_slots or 1)

@@ -19,12 +19,14 @@ EPOCH_S = 1_800_000_000
 class Queued(NamedTuple):
     number: int
     job: Job
+    moves: int = 0  # after each, it is a stranger to the node
 
 
 @attr.define(eq=False)
 class Claim:
     slot: Slot
     queued: Queued
+    claimed_s: int
     start_s: int
     steps_taken: int = -1  # of the job's curve; -1 until it starts
     used_mib: int = 0
@@ -78,11 +80,11 @@ class Node:
             number, mib, cpus = next(self._dynamic_ids), queued.job.request_mib, queued.job.cpus
             slot = Slot(f"slot1_{number}", Kind.DYNAMIC, 1, mib, mib, dynamic_id=number, cpus=cpus)
             self._resize_parent(-mib, -cpus)
-        self.activate(slot, queued)
+        self.activate(slot, queued, claimed_s=self.now_s)
 
-    def activate(self, slot: Slot, queued: Queued) -> None:
+    def activate(self, slot: Slot, queued: Queued, claimed_s: int) -> None:
         idle = attr.evolve(slot, state="Claimed", running=False, job_id=None, job_start_s=None, job=None)
-        claim = self.claims[slot.name] = Claim(idle, queued, self.now_s + START_S)
+        claim = self.claims[slot.name] = Claim(idle, queued, claimed_s, self.now_s + START_S)
         self._plan(claim, claim.start_s)
 
     def end_job(self, claim: Claim) -> None:
@@ -120,11 +122,11 @@ class Node:
 
     def _step(self, claim: Claim) -> bool:
         """Whether the job runs on."""
-        number, job = claim.queued
+        number, job, moves = claim.queued
         if claim.steps_taken == len(job.times_s):
             return False
         if claim.steps_taken < 0:
-            facts = JobFacts(str(number), f"{job.batch or number} {job.request_mib}", job.request_mib)
+            facts = JobFacts(f"{number} {moves}", job.request_mib)
             started = {"job_id": str(number), "job_start_s": EPOCH_S + self.now_s, "job": facts}
             claim.slot = attr.evolve(claim.slot, running=True, **started)  # type: ignore[arg-type]
         else:

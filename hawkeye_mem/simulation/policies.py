@@ -1,10 +1,11 @@
 """The policies that `simulate` compares."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attr
 
+from hawkeye_mem.install import stock
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.simulation.gates import Gate, SamplerGate, ScriptGate
 from hawkeye_mem.simulation.node import Node
@@ -21,7 +22,9 @@ class Policy(NamedTuple):
 
     def gate(self, node: Node, settings: Settings, largest_request_mib: int) -> Gate:
         if self.switches:
-            return SamplerGate(node, attr.evolve(settings, **dict.fromkeys(self.switches, True)))  # type: ignore[arg-type]
+            switches: dict[str, Any] = dict.fromkeys(self.switches, True)
+            stock_mib = node.glance().total_mib if "overcommit" in switches else None
+            return SamplerGate(node, attr.evolve(settings, stock_mib=stock_mib, **switches))
         return ScriptGate(node, self.rechecks, largest_request_mib) if self.script else Gate()
 
 
@@ -32,5 +35,5 @@ POLICIES: Mapping[str, Policy] = {
     "script+recheck": Policy("the same, checked again in START", script=True, rechecks=True),
     "enforce": Policy("HAWKEYE_MEM_ENFORCE", switches=("enforce",)),
     "evict": Policy("the same, and HAWKEYE_MEM_EVICT", switches=("enforce", "evict")),
-    "overcommit": Policy("HAWKEYE_MEM_OVERCOMMIT", memory_factor=3, switches=("overcommit",)),
+    "overcommit": Policy("HAWKEYE_MEM_OVERCOMMIT", memory_factor=stock.RAISE, switches=("overcommit",)),
 }

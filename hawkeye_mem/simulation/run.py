@@ -6,11 +6,12 @@ import collections
 import enum
 import itertools
 import math
+import random
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from hawkeye_mem.knobs import Settings
-from hawkeye_mem.sample import Kind, Slot
+from hawkeye_mem.sample import Slot
 from hawkeye_mem.simulation.jobs import Job
 from hawkeye_mem.simulation.machine import END_S, Machine
 from hawkeye_mem.simulation.node import Claim, Node, Queued
@@ -51,6 +52,7 @@ class Simulation:
         )
         self._evictions: collections.Counter[int] = collections.Counter()
         self._evicting: dict[tuple[str, int], int] = {}  # when each victim's memory is free
+        self._seeded = random.Random(0)
         self._may_match = True
         self._runs: list[Run] = []
 
@@ -116,21 +118,26 @@ class Simulation:
         self._runs.append(Run(claim.queued, claim.start_s, self._node.now_s, end))
         self._node.end_job(claim)
         if end is End.EVICTED:
-            self._queue.appendleft(claim.queued)
-        successor = self._successor(claim.slot) if end is End.FINISHED else None
+            # In a pool it starts again on some node, and this one gets a job that another has evicted.
+            is_known = self._seeded.randrange(self._machine.nodes) == 0
+            self._queue.appendleft(
+                claim.queued if is_known else claim.queued._replace(moves=claim.queued.moves + 1)
+            )
+        successor = self._successor(claim) if end is End.FINISHED else None
         if successor:
             self._queue.remove(successor)
-            self._node.activate(claim.slot, successor)
+            self._node.activate(claim.slot, successor, claim.claimed_s)
         else:
             self._node.release(claim.slot)
 
-    def _successor(self, slot: Slot) -> Queued | None:
-        """A claim runs on without the negotiator. A dynamic slot is kept only for a job of its own size."""
-        accepted_mib = self._gate.accepted_mib(slot)
+    def _successor(self, claim: Claim) -> Queued | None:
+        """A claim runs on without the negotiator, with the first job that fits in its slot."""
+        slot = claim.slot
+        if self._node.now_s - claim.claimed_s >= self._machine.claim_life_s:
+            return None
         for queued in itertools.islice(self._queue, LOOK_AHEAD):
-            size = queued.job.request_mib, queued.job.cpus
-            if slot.kind is Kind.STATIC or size == (slot.memory_mib, slot.cpus):
-                return queued if queued.job.request_mib <= accepted_mib else None
+            if queued.job.request_mib <= slot.memory_mib and queued.job.cpus <= (slot.cpus or 0):
+                return queued if queued.job.request_mib <= self._gate.accepted_mib(slot) else None
         return None
 
     def _negotiate(self) -> bool:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hawkeye_mem.decisions.decide import decide, resume
-from hawkeye_mem.decisions.offers.admission import admit
+from hawkeye_mem.decisions.offers.admission import Terms, admit
 from hawkeye_mem.decisions.offers.promises import Demand
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.knobs import Settings
@@ -48,7 +48,7 @@ def test_the_largest_free_static_slot_is_dealt_room_first():
 
 
 def test_a_young_static_job_is_promised_what_its_own_ad_requests():
-    running = [busy(1, started_s=-1, job=JobFacts("job", "batch", 300)), static(2)]
+    running = [busy(1, started_s=-1, job=JobFacts("job", 300)), static(2)]
     assert offers(report(sample(900, running, used={"slot1": 0}))) == [300, 600]
     assert offers(report(sample(400, running, used={"slot1": 500}))) == [500, 400]
 
@@ -136,7 +136,7 @@ def machines(draw):
 
 @given(st.integers(-500, 12000), machines(), st.dictionaries(st.integers(1, 5), sizes), st.data())
 def test_any_slots_can_start_what_they_offer(room_mib, demands, previous_mib, data):
-    dealt = admit(room_mib, demands, previous_mib, evicts=False)
+    dealt = admit(room_mib, demands, Terms(previous_mib))
     budget_mib = room_mib + sum(min(demand.used_mib, demand.promised_mib) for demand in demands)
     offered = {demand: dealt.offer_mib(demand.slot) for demand in demands}
     assert all(0 <= mib <= demand.slot.memory_mib for demand, mib in offered.items())
@@ -148,7 +148,7 @@ def test_any_slots_can_start_what_they_offer(room_mib, demands, previous_mib, da
 
 @given(st.integers(0, 9000), st.lists(st.integers(1, 3000), max_size=12))
 def test_a_burst_of_claims_cannot_outrun_one_ad(room_mib, requests_mib):
-    dealt = admit(room_mib, [Demand(*partitionable(1, 8000))], {}, evicts=False)
+    dealt = admit(room_mib, [Demand(*partitionable(1, 8000))], Terms({}))
     claimed_mib = []
     for request_mib in requests_mib:
         fits = sum(claimed_mib) + request_mib <= min(room_mib, 8000)
@@ -163,8 +163,8 @@ def test_alike_static_slots_waste_nothing_after_two_samples(promises_mib, room_m
         Demand(static(number)) if mib is None else Demand(busy(number), mib)
         for number, mib in enumerate(promises_mib, start=1)
     ]
-    first = admit(room_mib, demands, dict(enumerate(previous_mib, start=1)), evicts=False)
-    second = admit(room_mib, demands, first.shares_mib, evicts=False)
+    first = admit(room_mib, demands, Terms(dict(enumerate(previous_mib, start=1))))
+    second = admit(room_mib, demands, Terms(first.shares_mib))
     free_mib = [second.offer_mib(demand.slot) for demand in demands if not demand.slot.claimed]
     unpromised_mib = max(0, room_mib - sum(filter(None, promises_mib)))
     assert not free_mib or max(free_mib) == min(1000, unpromised_mib)

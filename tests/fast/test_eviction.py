@@ -87,7 +87,7 @@ def test_a_new_job_that_takes_its_request_quickly_is_not_taken_for_the_owner(see
         ({}, ["slot3"]),
         ({"slot1": {"backfill": True}, "slot2": {"request_mib": 100}}, ["slot1"]),
         ({"slot2": {"request_mib": 100}}, ["slot2"]),
-        ({"slot3": {"job": JobFacts("job", "batch", 1000, parallel=True)}}, ["slot2"]),
+        ({"slot3": {"job": JobFacts("job", 1000, parallel=True)}}, ["slot2"]),
         ({"slot3": {"cpus": 16}}, ["slot2"]),
     ],
     ids=["least work", "backfill", "over its request", "parallel last", "cores count as work"],
@@ -175,11 +175,9 @@ def test_a_backfill_job_goes_once_a_primary_job_is_promised_its_memory():
     assert named(sample(2000, partitionable(1, 8000, 4000) + backfill, used=used)) == ["slot2_1"]
 
 
-def test_a_starting_job_goes_when_others_have_taken_what_its_siblings_show_that_it_needs():
+def test_a_starting_job_goes_when_others_have_taken_what_the_other_jobs_show_that_it_needs():
     def node(at_s, available_mib, sibling_mib):
-        slots = [
-            busy(n, started_s=age_s, job=JobFacts(str(n), "batch", 1000)) for n, age_s in ((1, -900), (2, -1))
-        ]
+        slots = [busy(n, started_s=age_s, job=JobFacts(str(n), 1000)) for n, age_s in ((1, -900), (2, -1))]
         return sample(available_mib, slots, at_s, {"slot1": sibling_mib, "slot2": 10})
 
     assert named(node(0, 2000, 900), node(20, 900, 900)) == ["slot2"]
@@ -189,7 +187,7 @@ def test_a_starting_job_goes_when_others_have_taken_what_its_siblings_show_that_
 
 def test_a_job_that_was_evicted_before_is_passed_over():
     def run_of_young(started_s, available_mib, at_s):
-        job = busy(3, started_s=started_s, job=JobFacts("the same job", "batch", 1000))
+        job = busy(3, started_s=started_s, job=JobFacts("the same job", 1000))
         return sample(available_mib, [OLD, MIDDLE, job], at_s=at_s, used=EQUAL)
 
     assert named(run_of_young(-300, 150, 0), run_of_young(1, 150, 2000)) == ["slot2"]

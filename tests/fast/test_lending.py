@@ -1,4 +1,4 @@
-"""What a job is promised under HAWKEYE_MEM_OVERCOMMIT, and what is learnt."""
+"""What a job is promised under HAWKEYE_MEM_OVERCOMMIT, and what the node then offers."""
 
 import attr
 import pytest
@@ -6,121 +6,249 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hawkeye_mem.decisions.decide import decide
-from hawkeye_mem.decisions.jobs.lessons import MAX_BATCHES, Batch, Lessons
-from hawkeye_mem.decisions.offers.admission import admit
+from hawkeye_mem.decisions.eviction.causes import Cause
+from hawkeye_mem.decisions.jobs.history import MAX_EVICTED_JOBS, Losses, Usage
+from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
+from hawkeye_mem.decisions.offers.admission import Terms, admit
+from hawkeye_mem.decisions.offers.lending import Loans, NoLoan
 from hawkeye_mem.decisions.offers.promises import Demand
 from hawkeye_mem.decisions.past import Past
+from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.sample import JobFacts
-from tests.support.samples import (
-    EPOCH_S,
-    NO_RESERVE,
-    busy,
-    offers,
-    partitionable,
-    report,
-    sample,
-    slot_ad,
-    use,
-    value,
-)
+from tests.support.samples import EPOCH_S, busy, offers, partitionable, sample, slot_ad, static, use, value
 
-LENDING = attr.evolve(NO_RESERVE, overcommit=True)
+RAM_MIB, HORIZON_S = 24000, 1800
+KNOBS = {"HAWKEYE_MEM_OVERCOMMIT": "true", "HAWKEYE_MEM_RESERVE": "0"}
+LENDING = read_settings(KNOBS, RAM_MIB)
 
 
-def node(at_s, used_mib, started_s=0, batch="batch", available_mib=6000, **parent):
-    pslot, child = partitionable(1, 48000, 4000)
-    job = JobFacts(f"job at {started_s}", batch, 4000)
-    slots = [attr.evolve(pslot, **parent), attr.evolve(child, job_start_s=EPOCH_S + started_s, job=job)]
-    return sample(available_mib, slots, at_s, {"slot1_1": used_mib})
+def seen(ratio):
+    """The past of a node that has watched so many jobs that those of a test change nothing."""
+    return Past(usage=Usage(ratio * 1e15, 1e15, 1e6))
 
 
-def promise(*samples, lessons=None):
-    past = Past(lessons=lessons or Lessons())
+def node(at_s, *used, request_mib=4000, available_mib=12000, started_s=-1):
+    parent, *children = partitionable(1, 4 * RAM_MIB, *[request_mib] * len(used))
+    children = [
+        attr.evolve(child, job_start_s=EPOCH_S + started_s, job=JobFacts(child.name, request_mib))
+        for child in children
+    ]
+    uses = {child.name: mib for child, mib in zip(children, used)}
+    return sample(available_mib, [parent, *children], at_s, uses, RAM_MIB)
+
+
+def run(*samples, past=None, settings=LENDING):
+    past = past or Past()
     for each in samples:
-        last, past = decide(each, past, LENDING)
-    return last.demands[1].promised_mib
+        last, past = decide(each, past, settings)
+    return last
 
 
-def test_a_job_is_promised_its_request_until_it_settles_and_then_a_shrinking_margin_over_its_peak():
-    assert promise(node(1, 400), node(100, 100)) == 4000
-    assert promise(node(1, 400), node(1201, 100)) == 700
-    assert promise(node(1, 400), node(16801, 100)) == 440
+def promise(*samples, past=None):
+    return run(*samples, past=past).demands[1].promised_mib
 
 
-@pytest.mark.parametrize("unknown", [None, attr.evolve(use(0), begun=False)], ids=["unmeasured", "transfer"])
-def test_nothing_is_lent_from_a_job_that_has_not_been_seen(unknown):
-    assert promise(node(1, unknown), node(5000, unknown)) == 4000
+def steady(until_s, *used, from_s=0, **fields):
+    return [node(at_s, *used, **fields) for at_s in range(from_s, until_s + 1, 5)]
 
 
-def test_swap_counts_towards_the_peak():
-    assert promise(node(1, use(100, swap_mib=300)), node(1201, 100)) == 700
+def test_nothing_is_lent_until_the_node_has_watched_jobs_for_the_settling_time():
+    assert run(*steady(115, 400)).loans.refusals == {"slot1_1": NoLoan.NO_HISTORY}
+    assert run(*steady(115, 400)).loans.ratio == 1
+    assert promise(*steady(140, 400)) == 400
+    assert run(*steady(140, 400)).loans.ratio == pytest.approx(0.1)
 
 
-def test_three_finished_siblings_speak_for_a_young_job_of_their_batch_only():
-    def after(count, batch="batch"):
-        earlier = [node(60 * run + at_s, 500, 60 * run) for run in range(count) for at_s in (1, 50)]
-        return promise(*earlier, node(60 * count + 1, 10, 60 * count, batch))
-
-    assert [after(2), after(3), after(3, "another")] == [4000, 500, 4000]
-
-
-def test_a_batch_that_peaks_late_lends_later_and_less_once_evictions_cost_too_much():
-    lessons = Lessons({"batch": Batch(5, 3500, 1200, 5000)}, done_core_s=100_000)
-    assert promise(node(1, 800), node(300, 800), lessons=lessons) == 4000
-    assert promise(node(1, 800), node(500, 800), lessons=lessons) == 1200
-    assert promise(node(1, 800), node(500, 800), lessons=attr.evolve(lessons, lost_core_s=5000)) == 3500
-
-
-def test_a_job_that_was_evicted_lends_nothing():
-    assert promise(node(1, 400), node(1201, 400), lessons=Lessons(evictions={"job at 0": 1})) == 4000
+@pytest.mark.parametrize(
+    ("age_s", "used_mib", "expected_mib"),
+    [
+        pytest.param(0, 100, 2000, id="a new job: the ratio"),
+        pytest.param(HORIZON_S, 100, 1000, id="half of that after 30 minutes"),
+        pytest.param(HORIZON_S, 1500, 1500, id="never less than it uses"),
+        pytest.param(HORIZON_S, use(500, swap_mib=1000), 1500, id="swap counts"),
+    ],
+)
+def test_the_promise(age_s, used_mib, expected_mib):
+    assert promise(node(0, used_mib), node(age_s, used_mib), past=seen(0.5)) == pytest.approx(
+        expected_mib, abs=1
+    )
 
 
-def test_a_claims_next_job_needs_its_whole_request():
-    last = report(node(1, 400), node(1201, 400), settings=LENDING)
-    assert (last.lent_mib, offers(last)) == (3300, [5700, 700])
-    assert promise(node(1, 400), node(1201, 400), node(1210, 0, started_s=1205)) == 4000
-    no_core_left = [node(at_s, 400, cpus=0) for at_s in (1, 1201, 1206)]
-    assert offers(report(*no_core_left, settings=LENDING)) == [0, 4000]
+def test_a_peak_outlasts_a_dip_and_then_fades():
+    assert promise(node(0, 3000), node(5, 100), past=seen(0.1)) > 2700
+    assert promise(node(0, 3000), *steady(300, 100, from_s=5), past=seen(0.1)) < 400
 
 
-def test_the_ad_says_the_same_and_a_claim_that_ends_does_not_put_its_loan_on_offer():
-    last = report(node(1, 400), node(1201, 400), settings=LENDING)
-    parent, child = last.sample.slots
-    assert value(slot_ad(last, parent), "AvailMemPerSlot") == 5700
-    assert value(slot_ad(last, child, EnteredCurrentState=EPOCH_S), "AvailMemPerSlot") == 700
-    assert value(slot_ad(last, child, EnteredCurrentState=EPOCH_S + 1202), "AvailMemPerSlot") == 4000
-    assert value(slot_ad(last, attr.evolve(parent, memory_mib=48000)), "AvailMemPerSlot") == 5700
+def test_a_failed_query_loses_no_peak():
+    unknown = attr.evolve(node(5, 3000), slots=None, jobs=None)
+    assert promise(node(0, 3000), unknown, node(6, 100), past=seen(0.1)) > 2700
+
+
+def test_the_ratio_follows_the_last_half_hour():
+    earlier = steady(2 * HORIZON_S, 400)
+    later = steady(5 * HORIZON_S, 3600, from_s=2 * HORIZON_S + 5)
+    assert run(*earlier, *later).loans.ratio == pytest.approx(0.86, abs=0.01)
+
+
+def test_a_node_that_was_idle_for_long_starts_again_from_no_history():
+    idle = [node(at_s) for at_s in range(2000, 12000, 500)]
+    assert run(*steady(1800, 400), *idle).loans.ratio == 1
+
+
+def test_runs_that_end_within_seconds_teach_nothing():
+    crashes = [node(start_s + at_s, 10, started_s=start_s) for start_s in range(0, 900, 9) for at_s in (1, 6)]
+    assert run(*crashes).loans.ratio == 1
+
+
+def test_idle_jobs_do_not_make_new_ones_free():
+    assert run(*steady(140, 0)).loans.ratio == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize(
+    ("used", "losses", "reason"),
+    [
+        (None, Losses(), NoLoan.UNMEASURED),
+        (attr.evolve(use(0), begun=False), Losses(), NoLoan.NOT_BEGUN),
+        (4000, Losses(), NoLoan.NEEDS_IT),
+        (100, Losses({"slot1_1": 1}), NoLoan.EVICTED),
+        (100, Losses({}, done_core_s=1e6, lost_core_s=2e5), NoLoan.TOO_COSTLY),
+    ],
+)
+def test_why_a_job_lends_nothing(used, losses, reason):
+    last = run(node(0, used), past=attr.evolve(seen(0.2), losses=losses))
+    assert last.loans.refusals == {"slot1_1": reason}
+    assert last.demands[1].promised_mib == 4000
 
 
 def test_a_static_slot_lends_from_the_request_in_its_jobs_ad():
-    slots = [busy(1, 9000, job=JobFacts("job", "batch", 4000))]
-    found = [
-        report(*(sample(6000, slots, at_s, {"slot1": 400}) for at_s in times), settings=LENDING)
-        for times in ((1, 9), (1, 1201))
-    ]
-    assert [each.lent_mib for each in found] == [0, 3300]
+    slots = [busy(1, 9000, job=JobFacts("job", 4000)), busy(2, 9000)]
+    last = run(sample(6000, slots, 0, {"slot1": 400, "slot2": 400}), past=seen(0.25))
+    assert last.lent_mib == 3000
+    assert last.loans.refusals == {"slot2": NoLoan.UNKNOWN_REQUEST}
 
 
-def test_what_is_learnt_is_bounded():
-    past = Past()
-    for run in range(MAX_BATCHES + 50):
-        past = decide(node(10 * run + 1, 100, 10 * run, f"batch {run}"), past, LENDING)[1]
-    assert len(past.lessons.batches) == MAX_BATCHES
-    assert f"batch {MAX_BATCHES + 48}" in past.lessons.batches
+@pytest.mark.parametrize(("lost_share", "lent_mib"), [(0.02, 3000), (0.0875, 1500)])
+def test_loans_shrink_once_evictions_cost_too_much(lost_share, lent_mib):
+    past = attr.evolve(seen(0.25), losses=Losses({}, 1e9, lost_share * 1e9))
+    assert run(node(0, 100), past=past).lent_mib == pytest.approx(lent_mib, abs=1)
 
 
-@given(
-    st.integers(-500, 20000), st.lists(st.integers(1, 4000), max_size=6), st.sampled_from([0, 4]), st.data()
-)
-def test_with_loans_any_slots_can_start_what_they_offer(room_mib, requests_mib, cpus, data):
-    parent, *children = partitionable(1, 30000, *requests_mib)
-    demands = [Demand(attr.evolve(parent, cpus=cpus))]
+def test_the_cost_of_evictions_fades_over_half_a_day():
+    working = Jobs({"slot1": Track("1.0", 0, 10, 0, 0, 0)}, {})
+    losses = Losses({}, done_core_s=432_000, lost_core_s=43_200)
+    for _ in range(720):
+        losses = losses.after(working, [], 0, 60, LENDING)
+    assert losses.lost_share == pytest.approx(0.1 / 2.718, rel=0.01)
+
+
+def test_what_is_remembered_of_evicted_jobs_is_bounded():
+    losses = Losses()
+    for number in range(MAX_EVICTED_JOBS + 50):
+        gone = Jobs({}, {"slot1": Track("1.0", 0, 1, 0, 0, 0, JobFacts(str(number), 100))})
+        losses = losses.after(gone, ["slot1"], 10, 5, LENDING)
+    assert list(losses.evictions) == [str(number) for number in range(50, MAX_EVICTED_JOBS + 50)]
+
+
+def test_new_claims_are_charged_at_the_ratio_beyond_the_cushion():
+    last = run(node(0, 2000, available_mib=3000), past=seen(0.5))
+    assert last.loans.cushion_mib == 2000
+    assert offers(last)[0] == 2000
+
+
+def test_the_cushion_grows_with_the_number_of_lenders():
+    last = run(node(0, *[100] * 100, request_mib=200), past=seen(0.5))
+    assert last.loans.cushion_mib == 300
+
+
+def test_jobs_that_start_together_find_their_whole_requests():
+    last = run(node(0, available_mib=20000), past=seen(0.1))
+    parent = last.sample.slots[0]
+    assert offers(last) == [20000]
+    assert last.offer_mib(attr.evolve(parent, memory_mib=parent.memory_mib - 15000)) == 5000
+
+
+def test_a_cushion_larger_than_the_spare_stops_new_claims_and_nothing_else():
+    last = run(node(0, 100, 100, available_mib=4500), past=seen(0.25))
+    assert offers(last) == [0, 4000, 4000]
+    assert last.evictions.victims == ()
+
+
+def test_a_claims_next_job_needs_its_whole_request():
+    last = run(node(0, 400, available_mib=3000), node(HORIZON_S, 400, available_mib=3000), past=seen(0.1))
+    child = last.sample.slots[1]
+    assert last.offer_mib(child) == 3400
+    assert value(slot_ad(last, child, EnteredCurrentState=EPOCH_S), "AvailMemPerSlot") == 3400
+    assert value(slot_ad(last, child, EnteredCurrentState=EPOCH_S + 2000), "AvailMemPerSlot") == 4000
+
+
+def test_a_claim_that_ends_does_not_put_more_than_the_room_on_offer():
+    last = run(node(0, 400, available_mib=6000), past=seen(0.1))
+    emptied = attr.evolve(last.sample.slots[0], memory_mib=4 * RAM_MIB)
+    assert value(slot_ad(last, emptied), "AvailMemPerSlot") == last.offer_mib(emptied) == 6000
+
+
+def test_a_young_job_goes_so_that_any_lender_can_take_its_loan_back_at_once():
+    def causes(at_s, available_mib):
+        samples = [node(each_s, 2000, 2000, available_mib=available_mib) for each_s in (0, at_s)]
+        return [victim.cause for victim in run(*samples, past=seen(0.5)).evictions.victims]
+
+    assert causes(5, 2000) == []
+    assert causes(5, 1900) == [Cause.HEADROOM]
+
+
+def test_no_old_job_goes_for_a_loan_that_may_never_be_taken_back():
+    samples = node(0, 2000, 2000), node(HORIZON_S, 2000, 2000), node(2000, 2000, 2000), node(2001, 2000, 2000)
+    short = [attr.evolve(each, memory=node(0, available_mib=1900).memory) for each in samples[2:]]
+    assert run(*samples[:2], *short, past=seen(0.5)).evictions.victims == ()
+
+
+def test_the_headroom_is_at_most_a_sixth_of_the_node():
+    assert run(node(0, 100, request_mib=12000), past=seen(0.1)).loans.headroom_mib == RAM_MIB / 6
+
+
+def raised_static(available_mib):
+    return run(sample(available_mib, [static(n, 6000) for n in range(1, 17)], total_mib=RAM_MIB))
+
+
+def test_each_static_slot_of_an_empty_node_can_start_a_job_at_once():
+    assert offers(raised_static(23000))[1:] == [1500] * 14 + [500]
+
+
+def test_one_static_slot_can_start_a_job_above_its_real_size():
+    assert offers(raised_static(23000))[0] == 6000
+    assert offers(raised_static(2000))[:3] == [2000, 500, 0]
+
+
+def test_reserved_memory_is_not_lent():
+    settings = read_settings({**KNOBS, "RESERVED_MEMORY": "8000"}, RAM_MIB)
+    assert offers(run(node(0, available_mib=23000), settings=settings)) == [16000]
+    last = run(node(0, 4000, 4000, available_mib=15000), settings=settings)
+    assert offers(last)[0] == 8000
+    assert last.ceiling_mib == 16000
+
+
+def test_the_node_tells_its_real_size_and_offers_the_same():
+    last = run(node(0, 100))
+    parent, child = (slot_ad(last, slot, HawkeyeMemStockMB=RAM_MIB) for slot in last.sample.slots)
+    assert value(parent, "TotalMemory") == value(parent, "TotalSlotMemory") == RAM_MIB
+    assert value(child, "TotalSlotMemory") == 4000
+    assert value(parent, "AvailMemPerSlot") == offers(last)[0] == 8100
+
+
+def test_a_node_that_does_not_lend_keeps_the_size_that_its_site_gave_it():
+    last = run(node(0, 100), settings=read_settings({"HAWKEYE_MEM_EVICT": "true"}, RAM_MIB))
+    assert "TotalMemory" not in slot_ad(last, last.sample.slots[0])
+
+
+@given(st.integers(-500, 20000), st.lists(st.integers(1, 4000), max_size=6), st.floats(0.05, 1), st.data())
+def test_with_loans_every_offer_is_there_and_new_claims_fit_at_the_ratio(room_mib, requests_mib, ratio, data):
+    parent, *children = partitionable(1, 90000, *requests_mib)
+    demands = [Demand(parent)]
     for child in children:
         lent_mib = data.draw(st.integers(0, child.memory_mib))
         demands.append(Demand(child, child.memory_mib - lent_mib, data.draw(st.integers(0, 4000)), lent_mib))
-    dealt = admit(room_mib, demands, {1: data.draw(st.integers(0, 30000))}, evicts=False)
-    starting = [demand for demand in demands if dealt.offer_mib(demand.slot) and data.draw(st.booleans())]
-    after_mib = sum(dealt.offer_mib(each.slot) if each in starting else each.promised_mib for each in demands)
-    assert not starting or after_mib <= room_mib + sum(
-        min(each.used_mib, each.promised_mib) for each in demands
-    )
+    dealt = admit(room_mib, demands, Terms({}, True, Loans({}, {}, ratio), real_share=0.25))
+    for demand in demands:
+        assert dealt.offer_mib(demand.slot) <= max(0, room_mib + demand.used_mib)
+    owed_mib = sum(max(0, demand.promised_mib - demand.used_mib) for demand in demands)
+    assert int(ratio * dealt.offer_mib(parent)) <= max(0, room_mib - owed_mib)

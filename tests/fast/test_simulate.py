@@ -10,6 +10,7 @@ from hawkeye_mem.simulation.jobs import job_from
 from hawkeye_mem.simulation.machine import Machine, Owner
 from hawkeye_mem.simulation.outcome import compare
 from hawkeye_mem.simulation.policies import POLICIES
+from hawkeye_mem.simulation.run import Simulation
 from tests.support import workloads
 
 SETTINGS = read_settings({"POLLING_INTERVAL": "1"})
@@ -80,6 +81,42 @@ def test_an_owner_who_grows_kills_a_job_unless_we_evict(static_slots):
     found = outcomes([job_from("", 1, 2000, 60, [1950] * 10)] * 8, "enforce", "evict", machine=machine)
     assert min(found["stock"].failed, found["enforce"].failed, found["evict"].evicted) > 0
     assert (found["evict"].failed, found["evict"].finished) == (0, 8)
+
+
+def test_jobs_of_seconds_gain_too():
+    assert outcomes(workloads.seconds_long(1, 1500), "overcommit")["overcommit"].throughput >= 1.4
+
+
+def test_where_cores_are_the_limit_each_claim_runs_on_as_under_stock():
+    """The core that no job can use leaves the partitionable slot free, and it once took all the spare."""
+    jobs, machine = [job_from("", 2, 1024, 5, [20])] * 200, Machine(22 * 1024, 9)
+    assert outcomes(jobs, "overcommit", machine=machine)["overcommit"].throughput == 1
+
+
+def test_runs_that_crashed_at_once_cost_their_siblings_nothing():
+    crashed, whole = job_from("", 1, 4096, 8, [10]), job_from("", 1, 4096, 2, [3900] * 300)
+    ours = outcomes([crashed] * 400 + [whole] * 60, "overcommit")["overcommit"]
+    assert (ours.failed, ours.evicted) == (0, 0)
+
+
+def test_in_a_large_pool_an_evicted_job_is_a_stranger_to_its_next_node():
+    def keys(nodes):
+        machine, jobs = Machine(62 * 1024, 64, nodes=nodes), workloads.late_peaks(1, 40)
+        runs = Simulation(jobs, machine, POLICIES["overcommit"], SETTINGS).run()
+        return {run.queued.moves for run in runs}
+
+    assert keys(1) == {0} < keys(200)
+
+
+def test_the_defaults_are_htcondors_timers(cli, trace):
+    def seconds(*options):
+        path = trace(line(), *[line(request_mib=8000)] * 5)
+        output = cli("simulate", path, *SMALL, "--policy", "stock", "--json", *options)[1]
+        return json.loads(output)["policies"]["stock"]["seconds"]
+
+    assert seconds() == seconds("--set", "NEGOTIATOR_INTERVAL=60", "--set", "CLAIM_WORKLIFE=20min")
+    assert seconds("--set", "NEGOTIATOR_INTERVAL=10") < seconds()
+    assert seconds("--set", "CLAIM_WORKLIFE=1h") < seconds()
 
 
 def test_a_job_over_its_request_fails_under_every_policy():

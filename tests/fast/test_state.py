@@ -69,13 +69,26 @@ def test_restarts_keep_the_cause_and_the_node_reopens_on_time(restarting):
     assert found[3].health.verdict.since_s == EPOCH_S
 
 
-@pytest.mark.parametrize(
-    ("knobs", "promise_mib"), [(DEFAULTS, 400), (LENDING, 700)], ids=["static", "lending"]
-)
+@pytest.mark.parametrize(("knobs", "promise_mib"), [(DEFAULTS, 400)], ids=["static"])
 def test_restarts_keep_peaks(restarting, knobs, promise_mib):
-    slots = [busy(1, job=JobFacts("job", "batch", 1000)), static(2)]
+    slots = [busy(1, job=JobFacts("job", 1000)), static(2)]
     samples = [sample(8000, slots, at_s, {"slot1": mib}) for at_s, mib in ((1, 400), (1201, 50))]
     assert restarting(*samples, knobs=knobs)[-1].demands[0].promised_mib == promise_mib
+
+
+def test_a_restart_loses_no_peak_and_no_loan(tmp_path):
+    def sampler(now):
+        return Sampler(now, LENDING, state=StateFile(str(tmp_path / "state"), "run 1"))
+
+    slots = [busy(1, job=JobFacts("job", 1000)), static(2)]
+    node = ScriptedNode(sample(8000, slots, 1, {"slot1": 400}))
+    first = sampler(node)
+    for at_s in range(1, 300, 5):
+        node.now = sample(8000, slots, at_s, {"slot1": 400})
+        lent_mib = first.step().report.lent_mib
+    first.save()
+    node.now = sample(8000, slots, 301, {"slot1": 50})
+    assert sampler(node).step().report.lent_mib == lent_mib == 600
 
 
 def test_an_eviction_is_counted_and_logged_once_across_restarts(restarting, tmp_path):
@@ -104,9 +117,9 @@ def test_format_2_opens_whole():
     assert new == old != Past()
 
 
-def test_a_new_startd_takes_only_the_lessons():
+def test_a_new_startd_takes_only_the_losses():
     past = StateFile(str(STORED / "state-2.json"), "another").restore(Past(), 505)
-    assert past == Past(lessons=past.lessons) != Past()
+    assert past == Past(losses=past.losses) != Past()
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -119,7 +132,7 @@ def test_a_damaged_file_costs_only_the_learning(tmp_path, at, length, damage):
     (tmp_path / "state").write_text(FORMAT_1[:at] + damage + FORMAT_1[at + length :])
     past = StateFile(str(tmp_path / "state"), STARTD).restore(Past(), 505)
     for at_s in (505, 1200):
-        slots = [busy(1, job=JobFacts("job", "b", 1000)), static(2)]
+        slots = [busy(1, job=JobFacts("job", 1000)), static(2)]
         last, past = decide(sample(8000, slots, at_s, {"slot1": 100}), past, LENDING)
     assert (last.starved, last.offer_mib(static(2))) == (False, 1000)
 

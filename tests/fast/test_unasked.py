@@ -56,7 +56,7 @@ def test_a_partitionable_slot_and_its_children_offer_what_they_would_if_asked(ro
         assert parent_mib == asked.offer_mib(slots[0])
     for child, offer_mib in zip(slots[1:], children_mib):
         # A child cannot see what its siblings were promised, so in a shortfall it knows only the room.
-        if asked.offers.shortfalls_mib[1]:
+        if asked.offers.by_slot_id[1].shortfall_mib:
             assert offer_mib == min(child.memory_mib, room_mib + used.get(child.name, 0))
         else:
             assert offer_mib == asked.offer_mib(child) == child.memory_mib

@@ -38,6 +38,34 @@ def test_three_start_in_room_for_three_and_eight_run_once_they_have_settled(star
     lent_mib = pool.value("MemoryLentMB")
     pool.reconfigure_and_wait()
     assert pool.value("MemoryLentMB") >= 0.95 * lent_mib
+    assert sum(slot["lent_mib"] for slot in pool.answer("status")["slots"]) >= 0.95 * lent_mib
+
+
+def leaving_4000_mib():
+    return {"RESERVED_MEMORY": "$(DETECTED_MEMORY) - 4000"}
+
+
+def test_a_node_that_lends_tells_its_real_size_and_its_claims_run_on(start_pool):
+    pool = start_pool({**partitionable(9), **OVERCOMMIT, **leaving_4000_mib()})
+    wait_for(lambda: pool.value("TotalMemory", collector=True) == 4000, "the real size")
+    assert pool.value("TotalSlotMemory") == pool.value("AvailMemPerSlot") == 4000
+    too_large = pool.submit("sleep:1", requirements="TARGET.TotalMemory >= 8000")
+
+    # The ninth core leaves the partitionable slot free, and its offer must cost no claim its next job.
+    jobs = pool.submit("sleep:1", count=16, request_cpus=2, request_memory=896)
+    wait_for(lambda: jobs.finished() == 16, "four jobs in each claim")
+    assert pool.log("StartLog").count("Request accepted") == 4
+
+    half = pool.submit("sleep:300", request_memory="TARGET.TotalMemory / 2")
+    assert pool.value("Memory", half.slot()) in (2000, 2048)
+    assert too_large.started() == 0
+    assert "has not yet watched jobs" in " ".join(pool.hawkeye_mem("status").stdout.split())
+
+
+def test_every_static_slot_of_an_empty_node_starts_a_job_at_once(start_pool):
+    pool = start_pool({**static(8), **OVERCOMMIT, **leaving_4000_mib(), "HAWKEYE_MEM_INTERVAL": 300})
+    jobs = pool.submit("sleep:300", count=8, request_memory=400)
+    wait_for(lambda: jobs.started() == 8, "a job on each slot, from the first offers")
 
 
 @pytest.mark.parametrize("fault", ["frozen", "removed"])

@@ -85,7 +85,7 @@ def slot_ad(last, slot, age_s=0, **more):
         "PartitionableSlot": slot.kind is Kind.PARTITIONABLE or None,
         "DynamicSlot": slot.kind is Kind.DYNAMIC or None,
     }
-    ad.update({name: plain(value) for name, value in own.items() if value is not None})
+    ad.update({name: plain(value) for name, value in own.items() if value is not None and name not in ad})
     ad.update(more)
     return ad
 

@@ -59,6 +59,17 @@ def late_peaks(seed, count=300, request_mib=8 * GIB):
     return [job() for _ in range(count)]
 
 
+def in_turn(seed):
+    """Padded requests, and then honest ones on a node that has learnt to trust the padding."""
+    return [job for turn in range(3) for job in (*padded(seed + turn, 150), *honest(seed + turn, 60))]
+
+
+def seconds_long(seed, count=4000):
+    """Jobs of 3 to 25 s, far shorter than a negotiation cycle, that use a small part of 4 GB."""
+    seeded = random.Random(seed)
+    return [job_from("", 1, 4 * GIB, seeded.randint(3, 25), [seeded.randint(100, 900)]) for _ in range(count)]
+
+
 def few_large(seed, count=150):
     """Requests of 16 to 28 GB, with a peak of any size at any time."""
     seeded = random.Random(seed)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.eviction.forecast import Forecast
 from hawkeye_mem.decisions.eviction.situation import Situation
-from hawkeye_mem.decisions.eviction.victims import Candidate, Rank
 from hawkeye_mem.decisions.health import signs
 from hawkeye_mem.decisions.offers.promises import not_yet_used_mib
 
@@ -16,6 +15,7 @@ from hawkeye_mem.decisions.offers.promises import not_yet_used_mib
 class Cause(str, enum.Enum):
     SHORTAGE = "shortage"
     FALL = "fall"
+    HEADROOM = "headroom"  # too little is left for a lender to take its loan back
     THRASHING = "thrashing"
     DISPLACED = "displaced"  # other programs hold what a starting job is about to take
     BACKFILL = "backfill"  # a primary job was promised a backfill job's memory
@@ -24,57 +24,73 @@ class Cause(str, enum.Enum):
 class Need(NamedTuple):
     cause: Cause
     mib: int  # to be freed
-    candidates: Sequence[Candidate]
-    least_mib: int = 0  # if all candidates together free less, evicting them is of no use
+    frees_mib: Mapping[str, int]  # the jobs that may go for it, by slot name, and what each would free
+    least_mib: int = 0  # if all of them together free less, evicting them is of no use
 
 
-def thrashing(now: Situation, ahead: Forecast, candidates: Sequence[Candidate]) -> Need | None:
+def thrashing(now: Situation, ahead: Forecast) -> Need | None:
     if not signs.thrashing(now.available_mib, now.pressure, now.thresholds):
         return None
     # On a node that is merely full, paging is some job's own affair, inside its limit.
     if now.unpromised_mib >= 0 and not now.outside_grew:
         return None
-    return _lack(Cause.THRASHING, max(1, now.thresholds.low_mib - now.available_mib), now, ahead, candidates)
+    return _lack(Cause.THRASHING, max(1, now.thresholds.low_mib - now.available_mib), now, ahead)
 
 
-def shortage(now: Situation, ahead: Forecast, candidates: Sequence[Candidate]) -> Need | None:
+def shortage(now: Situation, ahead: Forecast) -> Need | None:
     if now.available_mib < now.defended_mib:
-        return _lack(Cause.SHORTAGE, now.defended_mib - now.available_mib, now, ahead, candidates)
+        return _lack(Cause.SHORTAGE, now.defended_mib - now.available_mib, now, ahead)
     if ahead.available_mib < now.defended_mib:
-        return _lack(Cause.FALL, 0, now, ahead, candidates)
+        return _lack(Cause.FALL, 0, now, ahead)
     return None
 
 
-def _lack(
-    cause: Cause, now_mib: int, now: Situation, ahead: Forecast, candidates: Sequence[Candidate]
-) -> Need:
-    ahead_mib = now.defended_mib - ahead.available_mib
-    return Need(cause, max(now_mib, ahead_mib), candidates, max(now_mib, now.thresholds.notable_mib))
+def _lack(cause: Cause, present_mib: int, now: Situation, ahead: Forecast) -> Need:
+    return Need(
+        cause,
+        mib=max(present_mib, now.defended_mib - ahead.available_mib),
+        frees_mib={name: ahead.use_mib(name, now) for name in now.tracks},
+        least_mib=max(present_mib, now.thresholds.notable_mib),
+    )
 
 
-def displaced_start(now: Situation, candidates: Sequence[Candidate]) -> Need | None:
+def headroom(now: Situation) -> Need | None:
+    """A lender can take its loan back faster than an eviction lands, so there must be room for that."""
+    need_mib = now.thresholds.reserve_mib + now.loans.headroom_mib - now.available_mib
+    if need_mib <= 0 or not now.loans.headroom_mib:
+        return None
+    # That may never happen, so it is not worth an old job's work.
+    horizon_s = now.settings.horizon_s
+    young_mib = {
+        name: each.used_mib for name, each in now.tracks.items() if each.age_s(now.steady_s) < horizon_s
+    }
+    return Need(Cause.HEADROOM, need_mib, young_mib, least_mib=need_mib // 2)
+
+
+def displaced_start(now: Situation) -> Need | None:
     """A starting job can take its memory faster than an eviction lands, so it goes before it does."""
     if now.unpromised_mib >= 0:
         return None
-    promises_mib = {demand.slot.name: demand.promised_mib for demand in now.demands}
-    peaks_mib = now.lessons.peaks_mib(now.tracks)
-    starting, owed_mib = [], 0
-    for each in candidates:
-        track = now.tracks[each.slot.name]
-        expected_mib = min(promises_mib[each.slot.name], peaks_mib[each.slot.name])
-        is_young = now.steady_s - (track.begun_steady_s or now.steady_s) < now.settings.settle_s
-        if is_young and 2 * track.peak_mib < expected_mib and now.outside_grew_under(track):
-            starting.append(each._replace(frees_mib=expected_mib))
-            owed_mib += expected_mib - track.used_mib
+    measured = [each for each in now.demands if each.slot.name in now.tracks and now.sample.use_of(each.slot)]
+    # It is expected to use as much of its request as the fullest job here does.
+    peaks_and_requests = ((now.tracks[each.slot.name].peak_mib, each.slot.asked_mib) for each in measured)
+    share = max((peak_mib / asked_mib for peak_mib, asked_mib in peaks_and_requests if asked_mib), default=0)
+    expected_mib, owed_mib = {}, 0
+    for demand in measured:
+        track, mib = now.tracks[demand.slot.name], min(demand.promised_mib, int(share * demand.held_mib))
+        is_starting = track.age_s(now.steady_s) < now.settings.settle_s and 2 * track.peak_mib < mib
+        if is_starting and now.outside_grew_under(track):
+            expected_mib[demand.slot.name] = mib
+            owed_mib += mib - track.used_mib
     need_mib = now.defended_mib + owed_mib - now.available_mib
-    return Need(Cause.DISPLACED, need_mib, starting) if starting and need_mib > 0 else None
+    return Need(Cause.DISPLACED, need_mib, expected_mib) if expected_mib and need_mib > 0 else None
 
 
-def displaced_backfill(now: Situation, candidates: Sequence[Candidate]) -> Need | None:
+def displaced_backfill(now: Situation) -> Need | None:
     """Backfill jobs go as soon as their memory is promised, since the primary job may take it at once."""
-    backfill = [each for each in candidates if each.rank is Rank.BACKFILL]
-    if not backfill:
+    backfill_mib = {each.slot.name: each.used_mib for each in now.demands if each.slot.backfill}
+    if not backfill_mib:
         return None
     owed_mib = not_yet_used_mib(demand for demand in now.demands if not demand.slot.backfill)
     spare_mib = max(0, now.available_mib - now.thresholds.reserve_mib)
-    return Need(Cause.BACKFILL, owed_mib - spare_mib, backfill)
+    return Need(Cause.BACKFILL, owed_mib - spare_mib, backfill_mib)

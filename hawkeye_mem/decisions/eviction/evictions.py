@@ -44,6 +44,7 @@ class Victim(NamedTuple):
         cause = {
             Cause.SHORTAGE: f"the machine had only {self.available_mib} MB available",
             Cause.FALL: f"the machine had {self.available_mib} MB available, and that was falling fast",
+            Cause.HEADROOM: f"the machine had {self.available_mib} MB available, too little for its loans",
             Cause.THRASHING: f"the machine was thrashing, with {self.available_mib} MB available",
             Cause.DISPLACED: f"other programs had left only {self.available_mib} MB for it to start in",
             Cause.BACKFILL: "a job on a primary slot needed this backfill job's memory",
@@ -85,21 +86,23 @@ def evict(before: Evictions, now: Situation) -> Evictions:
 
 
 def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation, ahead: Forecast) -> list[Victim]:
-    candidates = victims.candidates(now, ahead, taken={victim.slot_name for victim in named})
     # Rates cover the last ten seconds, so they show the effect of an eviction only after that.
     rates_are_current = before.last_steady_s is None or now.steady_s - before.last_steady_s > WINDOW_S
     need = (
-        (causes.thrashing(now, ahead, candidates) if rates_are_current else None)
-        or causes.shortage(now, ahead, candidates)
-        or causes.displaced_start(now, candidates)
-        or causes.displaced_backfill(now, candidates)
+        (causes.thrashing(now, ahead) if rates_are_current else None)
+        or causes.shortage(now, ahead)
+        or causes.headroom(now)
+        or causes.displaced_start(now)
+        or causes.displaced_backfill(now)
     )
     if need is None:
         return []
+    taken = {victim.slot_name for victim in named}
+    candidates = [each for each in victims.candidates(now, need.frees_mib) if each.slot.name not in taken]
     coming_mib = sum(ahead.use_mib(victim.slot_name, now) for victim in _awaited(named, now))
-    if coming_mib + sum(each.frees_mib for each in need.candidates) < need.least_mib:
+    if coming_mib + sum(each.frees_mib for each in candidates) < need.least_mib:
         return []
-    return [_victim(each, need.cause, now) for each in victims.choose(need.candidates, need.mib - coming_mib)]
+    return [_victim(each, need.cause, now) for each in victims.choose(candidates, need.mib - coming_mib)]
 
 
 def _victim(chosen: Candidate, cause: Cause, now: Situation) -> Victim:
@@ -122,7 +125,7 @@ def _sake(chosen: Candidate, now: Situation) -> Sake:
         desktop = now.sample.desktop
         is_owner = now.sample.logins.user_count and desktop and 2 * desktop.memory_mib > now.outside_mib
         return Sake.OWNER if is_owner else Sake.PROGRAMS
-    return Sake.LENDERS if now.has_loans else Sake.JOBS
+    return Sake.LENDERS if now.loans.lent_mib else Sake.JOBS
 
 
 def _pause(before: Pause | None, named: Sequence[Victim], now: Situation) -> Pause | None:

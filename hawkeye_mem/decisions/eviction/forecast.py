@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.health.pressure import WINDOW_S
-from hawkeye_mem.decisions.jobs.lessons import SIBLINGS, Lessons
 from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.decisions.offers.promises import Demand
 
@@ -53,7 +52,7 @@ def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
     for demand in now.demands:
         if (name := demand.slot.name) in grown_mib:
             further_mib = latest_mib_per_s * ahead_s * grown_mib[name] / whole_mib
-            growth_mib[name] = int(min(further_mib, _may_grow_mib(demand, now.tracks[name], now.lessons)))
+            growth_mib[name] = int(min(further_mib, _may_grow_mib(demand, now.tracks[name])))
 
     # A program that opens takes its memory once. Only a fall that has lasted says that more will follow.
     lasting_mib_per_s = max(0, min(latest_mib_per_s, earlier_mib_per_s))
@@ -72,11 +71,8 @@ def _outside_share(now: Situation, earlier: Sequence[Level], fallen_mib: int) ->
     return min(1, max(0, outside_mib - doubtful_mib) / fallen_mib)
 
 
-def _may_grow_mib(demand: Demand, track: Track, lessons: Lessons) -> int:
-    """A job is taken to stop at its batch's peak, and then at its request, until it has passed each."""
-    batch = lessons.batch_of(track)
-    if batch.finished >= SIBLINGS and track.used_mib <= batch.peak_mib:
-        return batch.peak_mib - track.used_mib
+def _may_grow_mib(demand: Demand, track: Track) -> int:
+    """A job is taken to stop at its request, until it has passed that."""
     asked_mib = max(demand.slot.asked_mib or demand.slot.memory_mib, demand.promised_mib)
     if not asked_mib:  # the startd cannot be asked, so this growth may be all within the request
         return 0

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from hawkeye_mem.decisions.health.pressure import Pressure, Window
 from hawkeye_mem.decisions.health.thresholds import Thresholds
-from hawkeye_mem.decisions.jobs.lessons import Lessons
+from hawkeye_mem.decisions.health.verdict import Health
+from hawkeye_mem.decisions.jobs.history import Losses
 from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
+from hawkeye_mem.decisions.offers.lending import Loans
 from hawkeye_mem.decisions.offers.promises import Demand, not_yet_used_mib
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Sample
@@ -15,14 +17,22 @@ from hawkeye_mem.sample import Sample
 class Situation(NamedTuple):
     sample: Sample
     settings: Settings
-    available_mib: int
+    health: Health
     outside_mib: int  # held by all but the jobs
-    thresholds: Thresholds
     window: Window
     pressure: Pressure
     jobs: Jobs
-    lessons: Lessons
+    losses: Losses
+    loans: Loans
     demands: Sequence[Demand]
+
+    @property
+    def available_mib(self) -> int:
+        return self.health.limit.mib
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return self.health.thresholds
 
     @property
     def steady_s(self) -> float:
@@ -33,13 +43,9 @@ class Situation(NamedTuple):
         return self.jobs.running
 
     @property
-    def has_loans(self) -> bool:
-        return any(demand.lent_mib for demand in self.demands)
-
-    @property
     def defended_mib(self) -> int:
         """Several loans can be called in at once, so a node that lends defends its whole reserve."""
-        return self.thresholds.reserve_mib if self.has_loans else self.thresholds.floor_mib
+        return self.thresholds.reserve_mib if self.loans.lent_mib else self.thresholds.floor_mib
 
     @property
     def unpromised_mib(self) -> int:

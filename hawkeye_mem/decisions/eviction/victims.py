@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hawkeye_mem.decisions.eviction.forecast import Forecast
 from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.sample import Slot
@@ -33,17 +32,19 @@ class Candidate(NamedTuple):
     frees_mib: int
 
 
-def candidates(now: Situation, ahead: Forecast, taken: Collection[str]) -> list[Candidate]:
+def candidates(now: Situation, frees_mib: Mapping[str, int]) -> list[Candidate]:
     found = []
     for slot in now.sample.slots or ():
         track = now.tracks.get(slot.name)
-        # The ad names a job by its start, which must lie before the sample.
-        if not track or slot.name in taken or not 0 < (slot.job_start_s or 0) < (now.sample.time_s or 0):
+        if not track or frees_mib.get(slot.name, 0) < LEAST_MIB:
             continue
-        evictions = now.lessons.times_evicted(track)
+        # The ad names a job by its start, which must lie before the sample.
+        if not 0 < (slot.job_start_s or 0) < (now.sample.time_s or 0):
+            continue
+        evictions = now.losses.times_evicted(track)
         if rank := _rank(slot, track, evictions):
             work_core_s = track.work_core_s(now.steady_s) * _COST_PER_EVICTION ** min(evictions, 10)
-            found.append(Candidate(slot, rank, work_core_s, ahead.use_mib(slot.name, now)))
+            found.append(Candidate(slot, rank, work_core_s, frees_mib[slot.name]))
     return found
 
 
@@ -64,12 +65,12 @@ def _rank(slot: Slot, track: Track, evictions: int) -> Rank | None:
 def choose(candidates: Sequence[Candidate], need_mib: int) -> list[Candidate]:
     """By rank, and then by the least work lost for each MB."""
     chosen: list[Candidate] = []
-    worthwhile = [each for each in candidates if each.frees_mib >= LEAST_MIB]
-    for each in sorted(worthwhile, key=lambda each: (each.rank, each.work_core_s / each.frees_mib)):
-        if need_mib <= 0:
-            break
-        chosen.append(each)
-        need_mib -= each.frees_mib
+    left = list(candidates)
+    while left and need_mib > 0:
+        best = min(left, key=lambda each: (each.rank, each.work_core_s / min(each.frees_mib, need_mib)))
+        left.remove(best)
+        chosen.append(best)
+        need_mib -= best.frees_mib
     # The last one may be large enough to spare some of its own rank.
     for each in sorted(chosen, key=lambda each: -each.work_core_s):
         if each.rank == chosen[-1].rank and need_mib + each.frees_mib <= 0:

@@ -53,6 +53,11 @@ class Window(NamedTuple):
         return Window(kept, available_mib).after_glance(counters.steady_s, limit)
 
     @property
+    def step_s(self) -> float:
+        """Between the last two samples."""
+        return self.counters[-1].steady_s - self.counters[-2].steady_s if self.counters[1:] else 0
+
+    @property
     def lowest_mib(self) -> int:
         return min(mib for _, mib in self.available_mib)
 

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import attr
 
+from hawkeye_mem.decisions.health.limit import Limit
 from hawkeye_mem.decisions.health.signs import Signal
+from hawkeye_mem.decisions.health.thresholds import Thresholds
 from hawkeye_mem.decisions.health.wording import Finding
 
 # With the memory back, a node reopens after this long, doubled for each closure that followed a reopening.
@@ -29,6 +33,13 @@ class Verdict:
         if self.cooldown_s is None:
             return str(self.finding)
         return f"cooling down for {self.cooldown_s:g} s after: {self.finding}"
+
+
+class Health(NamedTuple):
+    limit: Limit
+    thresholds: Thresholds
+    room_mib: int  # available, less the reserves; it may be negative
+    verdict: Verdict
 
 
 def judge(previous: Verdict | None, finding: Finding, site_cooldown_s: float | None) -> Verdict:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from hawkeye_mem.sample import JobFacts, Sample, Slot, Use
+
+_PEAK_FADES_S = 60  # a dip does not count, and a phase that is over soon does not either
 
 
 class Track(NamedTuple):
@@ -19,11 +22,9 @@ class Track(NamedTuple):
     begun_steady_s: float | None = None  # when its own program was first seen, after any input transfer
     waited_steady_s: float | None = None  # when it was last seen without that program
     certain_peak_mib: int = 0
-    peak_mib: int = 0  # with its swap
+    peak_mib: int = 0  # its recent one, with its swap
     used_mib: int = 0
     grown_mib: int = 0  # since the sample before
-    usual_mib: float = 0  # the mean of peak_mib over its run so far
-    seen_steady_s: float = 0
 
     def is_of(self, job_id: str | None, job_start_s: int | None) -> bool:
         """A slot's name is reused at once, and a job's id in each of its runs."""
@@ -31,6 +32,10 @@ class Track(NamedTuple):
 
     def work_core_s(self, steady_s: float) -> float:
         return self.cpus * max(1, steady_s - self.started_steady_s)
+
+    def age_s(self, steady_s: float) -> float:
+        """For how long we have watched its program."""
+        return 0 if self.begun_steady_s is None else steady_s - self.begun_steady_s
 
     def has_settled(self, steady_s: float, settle_s: float) -> bool:
         since_s = self.started_steady_s if self.waited_steady_s is None else self.waited_steady_s
@@ -50,7 +55,7 @@ class Jobs(NamedTuple):
 
 
 def follow(
-    known: Mapping[str, Track], sample: Sample, offers_mib: Mapping[int, int], outside_mib: int
+    known: Mapping[str, Track], sample: Sample, offers_mib: Mapping[int, int], outside_mib: int, step_s: float
 ) -> Jobs:
     """`offers_mib` is what a job that is new may have started under, by SlotID."""
     running, ended = {}, dict(known)
@@ -62,7 +67,7 @@ def follow(
             del ended[slot.name]
         else:
             track = _new_track(slot, sample, offers_mib, outside_mib)
-        running[slot.name] = _after_look(track, slot, use, sample.counters.steady_s) if use else track
+        running[slot.name] = _after_look(track, slot, use, sample.counters.steady_s, step_s) if use else track
     return Jobs(running, ended)
 
 
@@ -81,21 +86,16 @@ def _new_track(slot: Slot, sample: Sample, offers_mib: Mapping[int, int], outsid
     )
 
 
-def _after_look(track: Track, slot: Slot, use: Use, steady_s: float) -> Track:
+def _after_look(track: Track, slot: Slot, use: Use, steady_s: float, step_s: float) -> Track:
     begun_s = steady_s if track.begun_steady_s is None and use.begun else track.begun_steady_s
-    peak_mib = max(track.peak_mib, use.rss_mib + (use.swap_mib or 0))
-    run_s = 0 if begun_s is None else steady_s - begun_s
-    # Since the last look the peak was the old one, which matters after a long gap.
-    share = (steady_s - track.seen_steady_s) / run_s if run_s > 0 else 1
+    faded_mib = int(track.peak_mib * math.exp(-step_s / _PEAK_FADES_S))
     used_mib = use.rss_mib - use.lazy_mib
     return track._replace(
         job=track.job or slot.job,
         begun_steady_s=begun_s,
         waited_steady_s=steady_s if begun_s is None else track.waited_steady_s,
         certain_peak_mib=0 if begun_s is None else max(track.certain_peak_mib, use.certain_mib),
-        peak_mib=peak_mib,
+        peak_mib=max(faded_mib, use.rss_mib + (use.swap_mib or 0)),
         used_mib=used_mib,
         grown_mib=used_mib - track.used_mib,
-        usual_mib=track.usual_mib + min(1, share) * ((track.peak_mib or peak_mib) - track.usual_mib),
-        seen_steady_s=steady_s,
     )

@@ -16,6 +16,13 @@ class Demand(NamedTuple):
     used_mib: int = 0
     lent_mib: int = 0  # the part of its request that is no longer promised
 
+    @property
+    def held_mib(self) -> int:
+        """What its claims have requested."""
+        if self.slot.kind is Kind.PARTITIONABLE:
+            return self.slot.total_mib - self.slot.memory_mib
+        return self.promised_mib + self.lent_mib
+
 
 def demands_of(
     sample: Sample,

@@ -125,7 +125,6 @@ def _slot(ad: Ad) -> Slot | None:
 def _job_facts(ad: Ad, key: str) -> JobFacts:
     return JobFacts(
         key=key,
-        batch_key="",
         request_mib=integer(ad, "JobRequestMB"),
         parallel=bool(switch(ad, "JobIsParallel")),
     )
