@@ -56,21 +56,19 @@ def _taken(budget: Budget) -> str:
 
 def _alike_static(budget: Budget) -> str:
     """The spare goes to one slot after another: the free ones by SlotID, and then the busy ones."""
-    busy, peaks_mib = sorted(budget.static_mib), budget.peaks_mib
-    settled_mib = sum(peaks_mib[key] - budget.static_mib[key] for key in peaks_mib)
-    # A job that has not settled is promised the slot's whole Memory.
-    young_mib = [budget.static_mib[key] for key in busy if key not in peaks_mib]
-    owed = [f"max({{0, MY.Memory - {mib}}})" for mib in young_mib]
+    busy, uses_mib = sorted(budget.static_mib), budget.static_mib.values()
+    # The requests are unknown, so each job is promised its slot's whole Memory.
+    owed = [f"max({{0, MY.Memory - {mib}}})" for mib in uses_mib]
     if len(owed) > _MOST_TERMS:
-        owed = [f"max({{0, {len(owed)} * MY.Memory - {sum(young_mib)}}})"]
-    spare = " - ".join([str(budget.room_mib - settled_mib), *owed])
+        owed = [f"max({{0, {len(owed)} * MY.Memory - {sum(uses_mib)}}})"]
+    spare = " - ".join([str(budget.room_mib), *owed])
 
     last, is_busy = max(busy, default=0), f"member(MY.SlotID, {{{','.join(map(str, busy))}}})"
     before = _by_slot_id(
         {key: sum(each < key for each in busy) for key in range(1, last + 1)}, str(len(busy))
     )
     ahead = f"({is_busy} ? MY.TotalSlots - {len(busy)} + {before} : MY.SlotID - 1 - {before})"
-    promise = f"({is_busy} ? {_by_slot_id(peaks_mib, 'MY.Memory')} : 0)"
+    promise = f"({is_busy} ? MY.Memory : 0)"
     return f"{promise} + min({{{spare}, max({{0, {spare} - {ahead} * MY.Memory}})}})"
 
 

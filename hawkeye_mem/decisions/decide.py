@@ -49,7 +49,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     losses = past.losses.after(jobs, evicted, sample.counters.steady_s, window.step_s, settings)
     lends = settings.lends and not sample.unasked
     loans = lend(sample, jobs.running, usage, losses, settings) if lends else NO_LOANS
-    demands = demands_of(sample, jobs.running, past.shares.recent_mib, loans.lent_mib, settings)
+    demands = demands_of(sample, jobs.running, past.shares.recent_mib, loans.lent_mib)
 
     evictions = past.evictions._replace(victims=(), pause=None)
     if settings.evicts:
@@ -58,7 +58,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
 
     offers = budget = None
     if sample.unasked:
-        budget = budget_of(sample, room_mib, jobs.running, settings.settle_s)
+        budget = budget_of(sample, room_mib)
     elif verdict.starved or evictions.pause:
         offers = admission.closed(demands)
     else:

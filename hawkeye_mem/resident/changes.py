@@ -92,7 +92,7 @@ def _offers_moved(known: Report, report: Report, free: Sequence[Slot]) -> bool:
 def _budget_moved(before: Budget | None, after: Budget | None) -> bool:
     if before is None or after is None:
         return before != after
-    if (set(before.static_mib), set(before.peaks_mib)) != (set(after.static_mib), set(after.peaks_mib)):
+    if set(before.static_mib) != set(after.static_mib):
         return True
     step_mib = max(_OFFER_STEP_MIB, _OFFER_STEP_SHARE * before.room_mib)
     return abs(after.total_mib - before.total_mib) >= step_mib

@@ -12,8 +12,6 @@ from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import JobFacts, Logins, Published
 from tests.support.samples import NO_RESERVE, busy, offers, partitionable, report, reports, sample, static
 
-SETTLE_S = 120
-
 
 def test_a_partitionable_slot_offers_what_is_neither_used_nor_promised():
     assert offers(report(sample(3000, partitionable(1, 8000, 1000), used={"slot1_1": 400}))) == [2400, 1000]
@@ -47,7 +45,7 @@ def test_the_largest_free_static_slot_is_dealt_room_first():
     assert offers(report(sample(4500, [static(1), static(2), static(3, 4000)]))) == [500, 0, 4000]
 
 
-def test_a_young_static_job_is_promised_what_its_own_ad_requests():
+def test_a_static_job_is_promised_what_its_own_ad_requests():
     running = [busy(1, started_s=-1, job=JobFacts("job", 300)), static(2)]
     assert offers(report(sample(900, running, used={"slot1": 0}))) == [300, 600]
     assert offers(report(sample(400, running, used={"slot1": 500}))) == [500, 400]
@@ -62,16 +60,22 @@ def test_owner_and_drained_slots_are_passed_over():
     assert offers(report(sample(900, slots))) == [0, 0, 900]
 
 
-def test_a_static_job_keeps_its_offer_until_it_settles_and_room_moves_a_sample_later():
+def test_a_static_job_that_allocates_late_keeps_its_request():
+    slots = [busy(1, 2000, job=JobFacts("job", 1500)), static(2, 2000)]
+    samples = [sample(2490, slots, at_s, {"slot1": 10}) for at_s in (1, 200, 9000)]
+    assert offers(report(*samples)) == [1500, 1000]
+
+
+def test_a_static_job_whose_request_is_unknown_keeps_the_offer_that_it_started_under():
     running = [busy(1, started_s=1), static(2)]
-    history = reports(
-        sample(900, [static(1), static(2)]),
-        sample(900, running, at_s=5),
-        sample(600, running, at_s=60, used={"slot1": 300}),
-        sample(700, running, at_s=SETTLE_S + 5, used={"slot1": 200}),
-        sample(700, running, at_s=SETTLE_S + 10, used={"slot1": 200}),
-    )
-    assert list(map(offers, history)) == [[900, 0], [900, 0], [900, 0], [300, 0], [300, 600]]
+    samples = [sample(700, running, at_s, {"slot1": 200}) for at_s in (5, 9000, 9005)]
+    assert offers(report(sample(900, [static(1), static(2)]), *samples)) == [900, 0]
+
+
+def test_room_moves_to_another_slot_a_sample_later():
+    running = [busy(1, started_s=1, job=JobFacts("job", 300)), static(2)]
+    history = reports(sample(900, [static(1), static(2)]), sample(900, running, 5), sample(900, running, 10))
+    assert list(map(offers, history)) == [[900, 0], [300, 0], [300, 600]]
 
 
 def test_a_job_may_have_started_under_the_ad_before_last():
@@ -84,18 +88,8 @@ def test_an_exported_request_is_the_promise_at_once():
     assert offers(report(sample(900, [busy(1, request_mib=300), static(2)]))) == [300, 600]
 
 
-def test_a_job_that_was_there_before_us_is_promised_its_slot_until_it_settles():
-    assert offers(report(sample(1500, [busy(1, started_s=-10), static(2)]))) == [1000, 500]
-    assert offers(report(sample(1500, [busy(1, started_s=-500), static(2)], used={"slot1": 100}))) == [
-        600,
-        1000,
-    ]
-
-
-def test_a_clock_step_does_not_settle_a_job():
-    running = [busy(1, started_s=1), static(2)]
-    stepped = attr.evolve(sample(900, running, at_s=10), time_s=2_000_000_000)
-    assert offers(report(sample(900, running, at_s=5), stepped))[1] == 0
+def test_a_job_of_unknown_request_that_was_there_before_us_is_promised_its_slot():
+    assert offers(report(sample(1500, [busy(1, started_s=-500), static(2)]))) == [1000, 500]
 
 
 def test_a_restarted_sampler_does_not_offer_the_last_ones_room_elsewhere():
@@ -193,10 +187,8 @@ def test_no_history_of_starts_and_ends_overfills_a_static_machine(room_mib, expo
     for now_s in range(0, 12 * 50, 50):
         for number in [number for number in jobs if data.draw(st.integers(0, 3)) == 0]:
             del jobs[number]
-        # Each job takes its request late, just before it would count as settled.
-        used = {
-            f"slot{n}": mib * (now_s - started_s >= SETTLE_S - 50) for n, (mib, started_s) in jobs.items()
-        }
+        # Each job takes its request late.
+        used = {f"slot{n}": mib * (now_s - started_s >= 200) for n, (mib, started_s) in jobs.items()}
         now = sample(room_mib - sum(used.values()), slots(), at_s=now_s, used=used)
         start_some(now_s)
         last, past = decide(now, past, NO_RESERVE)

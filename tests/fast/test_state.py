@@ -69,11 +69,10 @@ def test_restarts_keep_the_cause_and_the_node_reopens_on_time(restarting):
     assert found[3].health.verdict.since_s == EPOCH_S
 
 
-@pytest.mark.parametrize(("knobs", "promise_mib"), [(DEFAULTS, 400)], ids=["static"])
-def test_restarts_keep_peaks(restarting, knobs, promise_mib):
-    slots = [busy(1, job=JobFacts("job", 1000)), static(2)]
+def test_restarts_keep_the_peak_of_a_static_job_that_has_passed_its_request(restarting):
+    slots = [busy(1, job=JobFacts("job", 128)), static(2)]
     samples = [sample(8000, slots, at_s, {"slot1": mib}) for at_s, mib in ((1, 400), (1201, 50))]
-    assert restarting(*samples, knobs=knobs)[-1].demands[0].promised_mib == promise_mib
+    assert restarting(*samples)[-1].demands[0].promised_mib == 400
 
 
 def test_a_restart_loses_no_peak_and_no_loan(tmp_path):

@@ -70,8 +70,7 @@ def test_very_many_children_are_summed():
 def test_alike_static_slots_get_the_room_one_after_another():
     slots = [static(1), busy(2), static(3), static(4)]
     assert offers(2100, slots, {"slot2": 400}) == [1000, 1000, 500, 0]
-    settled = attr.evolve(NO_RESERVE, settle_s=0)
-    assert offers(2100, slots, {"slot2": 400}, settled) == [1000, 400, 1000, 100]
+    assert offers(2100, slots, {"slot2": 400}, age_s=9000) == [1000, 1000, 500, 0]
 
 
 @given(st.integers(0, 9000), st.lists(st.none() | st.integers(0, 1500), min_size=1, max_size=8))

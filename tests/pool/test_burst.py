@@ -7,27 +7,27 @@ from tests.support.room import WITHOUT_RECHECK, available_mib, job_mib, leaving
 from tests.support.waiting import stays, wait_for
 
 JOB_MIB = job_mib(1280)
-SETTLE_S = 10
+SETTLE_S = 3
 
 
-def burst(pool, run_s):
+def burst(pool, wait_s, run_s):
     pool.reconfigure_and_wait(**leaving(3.5 * JOB_MIB))
-    steps = f"sleep:2 take:{JOB_MIB - 10} sleep:{run_s}"
+    steps = f"sleep:{wait_s} take:{JOB_MIB - 10} sleep:{run_s}"
     return pool.submit(steps, "needs-room.sub", count=30, request_memory=JOB_MIB)
 
 
 @pytest.mark.alone
 def test_a_partitionable_slot_starts_three_where_three_and_a_half_fit(start_pool):
-    jobs = burst(start_pool(partitionable()), run_s=2)
+    jobs = burst(start_pool(partitionable()), wait_s=2, run_s=2)
     wait_for(lambda: jobs.finished() >= 5, "jobs to end and others to take their place")
     assert jobs.most_at_once() == 3
 
 
 @pytest.mark.alone
-def test_static_slots_start_three_one_settling_time_apart(start_pool):
-    jobs = burst(start_pool({**static(), "HAWKEYE_MEM_SETTLE": SETTLE_S}), run_s=300)
+def test_static_slots_start_three_although_they_allocate_late(start_pool):
+    jobs = burst(start_pool({**static(), "HAWKEYE_MEM_SETTLE": SETTLE_S}), wait_s=300, run_s=1)
     wait_for(lambda: jobs.started() >= 3, "three jobs")
-    stays(lambda: jobs.started() == 3, "no fourth, even after the third has settled", SETTLE_S + 8)
+    stays(lambda: jobs.started() == 3, "no fourth, however long they have used nothing", SETTLE_S + 12)
 
 
 def test_control_a_plain_figure_lets_the_whole_burst_start(start_pool, layout):

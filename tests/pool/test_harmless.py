@@ -173,14 +173,14 @@ def test_a_second_startd_reads_its_own_knobs_and_check_says_that_room_is_offered
 
 
 def test_a_reconfig_keeps_a_static_jobs_peak(start_pool):
-    pool = start_pool({**static(1), "HAWKEYE_MEM_SETTLE": 3, "HAWKEYE_MEM_INTERVAL": 1})
+    pool = start_pool({**static(1), "HAWKEYE_MEM_INTERVAL": 1})
     pool.submit("take:400 sleep:5 free:0 sleep:300")
     wait_for(lambda: (pool.value("SlotRssMB") or 0) >= 400, "the peak")
     wait_for(lambda: pool.value("SlotRssMB") < 50, "the job to shrink")
     for _ in range(2):
         pool.reconfigure_and_wait()
-    (job,) = json.loads(pool.log("HawkeyeMemState"))["static_jobs"].values()
-    assert 400 <= job[3] < 450
+    (job,) = json.loads(pool.log("HawkeyeMemState"))["tracks"].values()
+    assert 400 <= job["certain_peak_mib"] < 450
 
 
 def test_text_that_is_not_utf_8_gets_an_answer(start_pool):

@@ -20,7 +20,6 @@ class Track(NamedTuple):
     outside_at_start_mib: int  # what all but the jobs held then
     job: JobFacts | None = None
     begun_steady_s: float | None = None  # when its own program was first seen, after any input transfer
-    waited_steady_s: float | None = None  # when it was last seen without that program
     certain_peak_mib: int = 0
     peak_mib: int = 0  # its recent one, with its swap
     used_mib: int = 0
@@ -36,10 +35,6 @@ class Track(NamedTuple):
     def age_s(self, steady_s: float) -> float:
         """For how long we have watched its program."""
         return 0 if self.begun_steady_s is None else steady_s - self.begun_steady_s
-
-    def has_settled(self, steady_s: float, settle_s: float) -> bool:
-        since_s = self.started_steady_s if self.waited_steady_s is None else self.waited_steady_s
-        return self.begun_steady_s is not None and steady_s - since_s >= settle_s
 
 
 class Jobs(NamedTuple):
@@ -93,7 +88,6 @@ def _after_look(track: Track, slot: Slot, use: Use, steady_s: float, step_s: flo
     return track._replace(
         job=track.job or slot.job,
         begun_steady_s=begun_s,
-        waited_steady_s=steady_s if begun_s is None else track.waited_steady_s,
         certain_peak_mib=0 if begun_s is None else max(track.certain_peak_mib, use.certain_mib),
         peak_mib=max(faded_mib, use.rss_mib + (use.swap_mib or 0)),
         used_mib=used_mib,

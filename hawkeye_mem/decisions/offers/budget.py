@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.sample import Kind, Sample
 
 
@@ -11,7 +10,6 @@ class Budget(NamedTuple):
     room_mib: int  # available, less the reserves; it may be negative
     dynamic_mib: Mapping[int, Mapping[int, int]]  # each job's use, by SlotID and DSlotId
     static_mib: Mapping[int, int]  # the same, by SlotID
-    peaks_mib: Mapping[int, int]  # of the static jobs that have settled
 
     @property
     def total_mib(self) -> int:
@@ -20,16 +18,14 @@ class Budget(NamedTuple):
         return self.room_mib + dynamic_mib + sum(self.static_mib.values())
 
 
-def budget_of(sample: Sample, room_mib: int, tracks: Mapping[str, Track], settle_s: float) -> Budget:
+def budget_of(sample: Sample, room_mib: int) -> Budget:
     dynamic_mib: dict[int, dict[int, int]] = {}
-    static_mib, peaks_mib = {}, {}
+    static_mib = {}
     for slot in sample.slots or ():
-        use, track = sample.use_of(slot), tracks.get(slot.name)
+        use = sample.use_of(slot)
         used_mib = use.taken_mib if use else 0
         if slot.kind is Kind.DYNAMIC:
             dynamic_mib.setdefault(slot.slot_id, {})[slot.dynamic_id] = used_mib
-        elif track:
+        elif slot.running:
             static_mib[slot.slot_id] = used_mib
-            if track.has_settled(sample.counters.steady_s, settle_s):
-                peaks_mib[slot.slot_id] = track.certain_peak_mib
-    return Budget(room_mib, dynamic_mib, static_mib, peaks_mib)
+    return Budget(room_mib, dynamic_mib, static_mib)

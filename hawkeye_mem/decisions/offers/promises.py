@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.jobs.tracks import Track
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Kind, Sample, Slot
 
 
@@ -25,22 +24,14 @@ class Demand(NamedTuple):
 
 
 def demands_of(
-    sample: Sample,
-    tracks: Mapping[str, Track],
-    offers_mib: Mapping[int, int],
-    lent_mib: Mapping[str, int],
-    settings: Settings,
+    sample: Sample, tracks: Mapping[str, Track], offers_mib: Mapping[int, int], lent_mib: Mapping[str, int]
 ) -> tuple[Demand, ...]:
     """`offers_mib` is what a claim that is new may have been made under, by SlotID."""
     demands = []
     for slot in sample.slots or ():
-        use, track, loan_mib = sample.use_of(slot), tracks.get(slot.name), lent_mib.get(slot.name, 0)
-        if settings.overcommit and slot.running and slot.asked_mib is not None:
-            promised_mib = slot.asked_mib - loan_mib
-        else:
-            has_settled = bool(track and track.has_settled(sample.counters.steady_s, settings.settle_s))
-            promised_mib = min(slot.memory_mib, _promised_mib(slot, track, has_settled, offers_mib))
-        demands.append(Demand(slot, promised_mib, use.taken_mib if use else 0, loan_mib))
+        use, loan_mib = sample.use_of(slot), lent_mib.get(slot.name, 0)
+        whole_mib = min(slot.memory_mib, _whole_mib(slot, tracks.get(slot.name), offers_mib))
+        demands.append(Demand(slot, whole_mib - loan_mib, use.taken_mib if use else 0, loan_mib))
     return tuple(demands)
 
 
@@ -48,7 +39,8 @@ def not_yet_used_mib(demands: Iterable[Demand]) -> int:
     return sum(max(0, demand.promised_mib - demand.used_mib) for demand in demands)
 
 
-def _promised_mib(slot: Slot, track: Track | None, has_settled: bool, offers_mib: Mapping[int, int]) -> int:
+def _whole_mib(slot: Slot, track: Track | None, offers_mib: Mapping[int, int]) -> int:
+    """The promise before any loan."""
     if not slot.claimed:
         return 0
     if slot.kind is Kind.DYNAMIC:
@@ -57,6 +49,4 @@ def _promised_mib(slot: Slot, track: Track | None, has_settled: bool, offers_mib
         return slot.request_mib
     if track is None:  # between two jobs, or a parallel job's claim
         return offers_mib.get(slot.slot_id, slot.memory_mib)
-    if has_settled:
-        return track.certain_peak_mib
     return max(track.started_under_mib if slot.asked_mib is None else slot.asked_mib, track.certain_peak_mib)
