@@ -80,6 +80,8 @@ class Sampler:
         sample = self._reader.sample(read_desktop=self._printed is None)
         if self._printed is None:
             self._past = resume(self._past, sample, self._reader.published)
+        if self._state and self._state.problem:
+            sample = attr.evolve(sample, problems=(*sample.problems, self._state.problem))
         before = self._past
         report, self._past = decide(sample, before, self._settings)
         is_event = self._record_events(before, report)

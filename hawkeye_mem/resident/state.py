@@ -4,7 +4,8 @@ The file is JSON, in the format that docs/rules.md describes. Its times are the 
 but the losses hold only for the startd under which they were written.
 """
 
-import contextlib
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -89,6 +90,7 @@ class StateFile:
         """`startd` tells this run of the startd from any other: its pid, a space, and perhaps its address."""
         self._path = path
         self._startd = startd
+        self.problem: str | None = None  # why the last save failed
 
     def save(self, past: Past, steady_s: float) -> None:
         state = {
@@ -103,10 +105,13 @@ class StateFile:
             "evictions": _saved(past.evictions, _EVICTIONS),
         }
         # A full disk must not stop the figures, and a crash must not leave half a file.
-        with contextlib.suppress(OSError):
+        try:
             with open(self._path + ".new", "w", encoding="ascii") as file:
                 file.write(json.dumps(state, separators=(",", ":")))
             os.replace(self._path + ".new", self._path)
+            self.problem = None
+        except OSError as error:
+            self.problem = f"$(LOG)/{os.path.basename(self._path)} cannot be written: {error.strerror}"
 
     def restore(self, past: Past, steady_s: float) -> Past:
         """A file that is missing, damaged or of an unknown format changes nothing."""

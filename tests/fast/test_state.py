@@ -136,8 +136,11 @@ def test_a_damaged_file_costs_only_the_learning(tmp_path, at, length, damage):
     assert (last.starved, last.offer_mib(static(2))) == (False, 1000)
 
 
-def test_a_state_that_cannot_be_written_stops_nothing(tmp_path):
-    sampler = Sampler(
-        ScriptedNode(sample(100)), DEFAULTS, state=StateFile(str(tmp_path / "no/folder"), "run")
-    )
+def test_a_state_that_cannot_be_written_is_a_fault_until_it_can_and_stops_nothing(tmp_path):
+    node = ScriptedNode(sample(100))
+    sampler = Sampler(node, DEFAULTS, state=StateFile(str(tmp_path / "folder/state"), "run"))
     assert sampler.step().report.starved
+    assert sampler.step().report.faults == ("$(LOG)/state cannot be written: No such file or directory",)
+    (tmp_path / "folder").mkdir()
+    sampler.save()
+    assert sampler.step().report.faults == ()
