@@ -123,6 +123,7 @@ class JobFacts:
     key: str  # the same in each run of this job, and in no other job
     request_mib: int | None
     parallel: bool = False
+    can_run_again: bool = True  # see base/reruns.py
 
 
 @attr.frozen
@@ -155,6 +156,11 @@ class Slot:
             return self.memory_mib
         request_mib = self.job.request_mib if self.job and self.request_mib is None else self.request_mib
         return None if request_mib is None else min(request_mib, self.memory_mib)
+
+    @property
+    def runs_once(self) -> bool:
+        """An eviction would be the end of its job."""
+        return self.job is not None and not self.job.can_run_again
 
     @property
     def lacks_recheck(self) -> bool:

@@ -132,6 +132,8 @@ HELPERS = (
     Attribute("HawkeyeMemOverMB", expression=expressions.over_limit),
     Attribute("HawkeyeMemHoldReason", expression=expressions.hold_reason),
     Attribute("HawkeyeMemEvictReason", expression=expressions.evict_reason),
+    Attribute("HawkeyeMemVacateS", lambda report: report.evictions.vacate_s),
+    Attribute("HawkeyeMemUnlentMB", expression=expressions.unlent),
     Attribute("HawkeyeMemGivesReason", lambda report: report.settings.gives_reason, expires=False),
     Attribute("HawkeyeMemLost", expression=_lost, expires=False),
     Attribute("HawkeyeMemFault", lambda report: "; ".join(report.faults) or None),

@@ -75,6 +75,18 @@ def real_sizes(report: Report) -> dict[str, str]:
     }
 
 
+def unlent(report: Report) -> str:
+    """The largest request of a job that cannot run again. Undefined where MEMORY is not raised."""
+    share = stock.real_share(report.sample, report.settings)
+    if share == 1 or report.health is None:
+        return "undefined"
+    unlent_mib = stock.unlent_mib(report.health.room_mib, report.demands, share)
+    parents = [slot for slot in report.sample.slots or () if slot.kind is not Kind.DYNAMIC]
+    kept = table({slot.slot_id: slot.memory_mib - unlent_mib[slot.slot_id] for slot in parents}, "MY.SlotID")
+    # Part of a claim may be lent, so such a job then needs a new one.
+    return f"({_DYNAMIC} ? {'0' if report.lent_mib else 'undefined'} : MY.Memory - {kept})"
+
+
 def _totals_mib(report: Report) -> dict[int, int]:
     return {
         slot.slot_id: slot.total_mib for slot in report.sample.slots or () if slot.kind is not Kind.DYNAMIC

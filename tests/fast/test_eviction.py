@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from hawkeye_mem.base.units import Size
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.eviction.evictions import GUARD_S, Sake
+from hawkeye_mem.decisions.eviction.evictions import GUARD_S, MOST_VACATE_S, Sake
 from hawkeye_mem.install.policy import EVICT, Loss
 from hawkeye_mem.knobs import Settings
-from hawkeye_mem.sample import Desktop, JobFacts, Logins
+from hawkeye_mem.sample import Desktop, JobFacts, Logins, Use
 from tests.support.samples import (
     EPOCH_S,
     busy,
@@ -27,6 +27,7 @@ from tests.support.samples import (
 EVICTING = Settings(evict=True, reserve=Size(mib=400), polling_s=1)
 OLD, MIDDLE, YOUNG = (busy(number, started_s=-age_s) for number, age_s in ((1, 9000), (2, 3000), (3, 300)))
 EQUAL = dict.fromkeys(("slot1", "slot2", "slot3"), 500)
+ONCE = JobFacts("pilot", 1000, can_run_again=False)
 THRASHING = {"swapped_in_mib": 20, "scanned_mib": 200}
 
 
@@ -89,8 +90,9 @@ def test_a_new_job_that_takes_its_request_quickly_is_not_taken_for_the_owner(see
         ({"slot2": {"request_mib": 100}}, ["slot2"]),
         ({"slot3": {"job": JobFacts("job", 1000, parallel=True)}}, ["slot2"]),
         ({"slot3": {"cpus": 16}}, ["slot2"]),
+        ({"slot3": {"job": ONCE, "backfill": True, "request_mib": 100}}, ["slot2"]),
     ],
-    ids=["least work", "backfill", "over its request", "parallel last", "cores count as work"],
+    ids=["least work", "backfill", "over its request", "parallel last", "cores count as work", "once"],
 )
 def test_the_order(change, expected):
     slots = [attr.evolve(slot, **change.get(slot.name, {})) for slot in (OLD, MIDDLE, YOUNG)]
@@ -144,8 +146,40 @@ def test_what_was_freed_is_not_offered_while_the_owner_still_grows():
 
 
 def test_a_victim_that_does_not_go_is_not_waited_for_for_ever():
-    late = sample(150, [OLD, MIDDLE, YOUNG], at_s=31, used=EQUAL)
-    assert named(*falling(150), late) == ["slot3", "slot2"]
+    slow, late = (sample(150, [OLD, MIDDLE, YOUNG], MOST_VACATE_S + over_s, EQUAL) for over_s in (29, 31))
+    assert named(*falling(150), slow) == ["slot3"]
+    assert named(*falling(150), slow, late) == ["slot3", "slot2"]
+
+
+@pytest.mark.parametrize(
+    ("available_mib", "vacate_s"),
+    [
+        pytest.param((150, 150, 150), MOST_VACATE_S, id="short, and steady"),
+        pytest.param((270, 260, 250), 19, id="10 MB/s: until 6 s before nothing is left"),
+        pytest.param((1500, 1200, 900), 0, id="300 MB/s"),
+        pytest.param((150, 150, 150, 100), 0, id="a fall that begins later"),
+    ],
+)
+def test_a_victim_has_as_much_time_as_the_forecast_allows(available_mib, vacate_s):
+    last = report(*falling(*available_mib), settings=EVICTING)
+    assert last.evictions.victims
+    assert value(slot_ad(last, YOUNG), "HawkeyeMemVacateS") == vacate_s
+
+
+def test_a_job_that_cannot_run_again_goes_only_in_a_shortage_that_no_other_job_can_end():
+    slots, used = [attr.evolve(YOUNG, job=ONCE)], {"slot3": 500}
+    assert named(*falling(900, 800, 700, slots=slots, used=used)) == []
+    assert named(*falling(150, slots=slots, used=used)) == ["slot3"]
+
+
+def test_workers_that_share_memory_do_not_put_their_job_over_its_request():
+    shared = Use(rss_mib=2400, shared_mib=0, swap_mib=0, certain_mib=600, certain_with_swap_mib=600)
+    assert named(*falling(150, used={**EQUAL, "slot1": shared})) == ["slot3"]
+    (victim,) = report(
+        *falling(150, slots=[OLD], used={"slot1": shared}), settings=EVICTING
+    ).evictions.victims
+    assert victim.sake is Sake.JOBS
+    assert victim.used_mib == 600
 
 
 def test_after_an_eviction_every_job_needs_room_until_the_room_is_back():
@@ -165,6 +199,7 @@ def test_thrashing_evicts_only_where_something_grew_and_then_waits_for_new_rates
     grown = [paging(0, 3000), paging(5, 1000)]
     (victim,) = report(*grown, settings=EVICTING).evictions.victims
     assert (victim.slot_name, victim.cause) == ("slot3", Cause.THRASHING)
+    assert report(*grown, settings=EVICTING).evictions.vacate_s == 0
     assert named(*grown, paging(10, 1000, (OLD, MIDDLE))) == []
     assert named(*grown, paging(10, 1000, (OLD, MIDDLE)), paging(20, 1000, (OLD, MIDDLE))) == ["slot2"]
 
@@ -173,6 +208,11 @@ def test_a_backfill_job_goes_once_a_primary_job_is_promised_its_memory():
     backfill, used = partitionable(2, 8000, 3000, backfill=True), {"slot2_1": 3000, "slot1_1": 0}
     assert named(sample(2000, partitionable(1, 8000, 1500) + backfill, used=used)) == []
     assert named(sample(2000, partitionable(1, 8000, 4000) + backfill, used=used)) == ["slot2_1"]
+
+
+def test_the_memory_of_a_backfill_job_that_cannot_run_again_is_not_offered():
+    slots = partitionable(1, 8000) + partitionable(2, 8000, 3000, backfill=True, job=ONCE)
+    assert offers(report(sample(2000, slots, used={"slot2_1": 3000}), settings=EVICTING))[0] == 1600
 
 
 def test_a_starting_job_goes_when_others_have_taken_what_the_other_jobs_show_that_it_needs():

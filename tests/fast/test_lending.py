@@ -235,6 +235,46 @@ def test_the_node_tells_its_real_size_and_offers_the_same():
     assert value(parent, "AvailMemPerSlot") == offers(last)[0] == 8100
 
 
+def with_pilots(now):
+    pilots = [attr.evolve(slot, job=attr.evolve(slot.job, can_run_again=False)) for slot in now.slots[1:]]
+    return attr.evolve(now, slots=(now.slots[0], *pilots))
+
+
+def test_a_job_that_cannot_run_again_lends_nothing_and_teaches_nothing():
+    assert run(with_pilots(node(0, 100)), past=seen(0.1)).loans.refusals == {"slot1_1": NoLoan.RUNS_ONCE}
+    assert run(*map(with_pilots, steady(300, 100))).loans.ratio == 1
+
+
+def test_such_a_job_is_charged_its_whole_request_and_needs_a_claim_of_its_own():
+    last = run(node(0, 100, available_mib=9000), past=seen(0.5))
+    parent, child = last.sample.slots
+    assert value(slot_ad(last, parent), "AvailMemPerSlot") == 6400
+    assert value(slot_ad(last, parent), "HawkeyeMemUnlentMB") == 7100
+    assert value(slot_ad(last, parent, Memory=parent.memory_mib - 3000), "HawkeyeMemUnlentMB") == 4100
+    assert value(slot_ad(last, child), "HawkeyeMemUnlentMB") == 0
+
+
+def test_on_a_static_slot_such_a_job_has_only_the_real_size():
+    last = raised_static(23000)
+    assert {value(slot_ad(last, slot), "HawkeyeMemUnlentMB") for slot in last.sample.slots} == {1500}
+
+
+@given(st.lists(st.integers(1, 9000), max_size=20), st.floats(0.05, 1), st.data())
+def test_the_requests_of_such_jobs_never_pass_real_ram(requests_mib, ratio, data):
+    started_mib = []
+    for request_mib in requests_mib:
+        parent, *pilots = partitionable(
+            1, 4 * RAM_MIB, *started_mib, job=JobFacts("", 1, can_run_again=False)
+        )
+        used = {slot.name: data.draw(st.integers(0, slot.memory_mib)) for slot in pilots}
+        last = run(
+            sample(RAM_MIB - sum(used.values()), [parent, *pilots], 0, used, RAM_MIB), past=seen(ratio)
+        )
+        if request_mib <= value(slot_ad(last, parent), "HawkeyeMemUnlentMB"):
+            started_mib.append(request_mib)
+    assert sum(started_mib) <= RAM_MIB
+
+
 def test_a_node_that_does_not_lend_keeps_the_size_that_its_site_gave_it():
     last = run(node(0, 100), settings=read_settings({"HAWKEYE_MEM_EVICT": "true"}, RAM_MIB))
     assert "TotalMemory" not in slot_ad(last, last.sample.slots[0])

@@ -15,7 +15,10 @@ from hawkeye_mem.decisions.health.pressure import WINDOW_S
 
 GUARD_S = 600  # after an eviction, every job needs room for at least this long
 PAUSE_S = 5
-_PATIENCE_S = 30  # a victim that is still there by then is no longer counted on
+MOST_VACATE_S = 60  # the node takes no job meanwhile
+_PATIENCE_S = 30  # a victim that is still there this long after its time is no longer counted on
+# The forecast says nothing of these: the harm is being done, or a job is about to take much at once.
+_URGENT = (Cause.THRASHING, Cause.DISPLACED, Cause.BACKFILL)
 
 
 class Sake(enum.Enum):
@@ -67,12 +70,14 @@ class Evictions(NamedTuple):
     guard_mib: int = 0  # the largest evicted request, for as long as it must not come back without room
     pause: Pause | None = None
     levels: tuple[Level, ...] = ()  # for the next forecast
+    vacate_s: int = 0  # what the victims may take between their signal and their end
 
 
 def evict(before: Evictions, now: Situation) -> Evictions:
     levels = recent_levels(before.levels, now)
     still_there = [victim for victim in before.victims if _is_running(victim, now)]
-    new = _new_victims(before, still_there, now, forecast(now, levels))
+    ahead = forecast(now, levels)
+    new = _new_victims(before, still_there, now, ahead)
     named = (*still_there, *new)
 
     last_s = now.steady_s if named else before.last_steady_s
@@ -81,8 +86,22 @@ def evict(before: Evictions, now: Situation) -> Evictions:
     if last_s is not None and now.steady_s - last_s >= GUARD_S and now.unpromised_mib >= guard_mib:
         guard_mib = 0
     return Evictions(
-        named, before.total + len(new), last_s, guard_mib, _pause(before.pause, named, now), levels
+        victims=named,
+        total=before.total + len(new),
+        last_steady_s=last_s,
+        guard_mib=guard_mib,
+        pause=_pause(before.pause, _awaited(named, before, now), now),
+        levels=levels,
+        vacate_s=_vacate_s(named, now, ahead),
     )
+
+
+def _vacate_s(named: Sequence[Victim], now: Situation, ahead: Forecast) -> int:
+    """Each sample decides anew, so a fall that begins or quickens cuts the time short."""
+    if not named or ahead.to_spare_s <= 0 or any(victim.cause in _URGENT for victim in named):
+        return 0
+    waited_s = now.steady_s - named[-1].named_steady_s
+    return int(min(MOST_VACATE_S, waited_s + ahead.to_spare_s))
 
 
 def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation, ahead: Forecast) -> list[Victim]:
@@ -98,14 +117,15 @@ def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation, ahe
     if need is None:
         return []
     taken = {victim.slot_name for victim in named}
-    candidates = [each for each in victims.candidates(now, need.frees_mib) if each.slot.name not in taken]
-    coming_mib = sum(ahead.use_mib(victim.slot_name, now) for victim in _awaited(named, now))
+    candidates = [each for each in victims.candidates(now, need) if each.slot.name not in taken]
+    coming_mib = sum(ahead.use_mib(victim.slot_name, now) for victim in _awaited(named, before, now))
     if coming_mib + sum(each.frees_mib for each in candidates) < need.least_mib:
         return []
     return [_victim(each, need.cause, now) for each in victims.choose(candidates, need.mib - coming_mib)]
 
 
 def _victim(chosen: Candidate, cause: Cause, now: Situation) -> Victim:
+    use = now.sample.use_of(chosen.slot)
     return Victim(
         slot_name=chosen.slot.name,
         job_id=chosen.slot.job_id,
@@ -113,7 +133,7 @@ def _victim(chosen: Candidate, cause: Cause, now: Situation) -> Victim:
         named_steady_s=now.steady_s,
         cause=cause,
         available_mib=now.available_mib,
-        used_mib=now.tracks[chosen.slot.name].used_mib,
+        used_mib=use.taken_mib if use else now.tracks[chosen.slot.name].used_mib,
         sake=_sake(chosen, now),
     )
 
@@ -128,15 +148,16 @@ def _sake(chosen: Candidate, now: Situation) -> Sake:
     return Sake.LENDERS if now.loans.lent_mib else Sake.JOBS
 
 
-def _pause(before: Pause | None, named: Sequence[Victim], now: Situation) -> Pause | None:
+def _pause(before: Pause | None, awaited: Sequence[Victim], now: Situation) -> Pause | None:
     still_grows = before and now.outside_mib - before.outside_mib >= now.thresholds.notable_mib
-    if still_grows or _awaited(named, now):
+    if still_grows or awaited:
         return Pause(now.steady_s + PAUSE_S, now.outside_mib)
     return before if before and now.steady_s < before.until_steady_s else None
 
 
-def _awaited(named: Sequence[Victim], now: Situation) -> list[Victim]:
-    return [victim for victim in named if now.steady_s - victim.named_steady_s < _PATIENCE_S]
+def _awaited(named: Sequence[Victim], before: Evictions, now: Situation) -> list[Victim]:
+    patience_s = before.vacate_s + _PATIENCE_S
+    return [victim for victim in named if now.steady_s - victim.named_steady_s < patience_s]
 
 
 def _is_running(victim: Victim, now: Situation) -> bool:

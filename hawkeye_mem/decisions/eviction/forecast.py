@@ -1,5 +1,6 @@
 """Where available memory will be by the time that an eviction could land."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ class Level(NamedTuple):
 class Forecast(NamedTuple):
     available_mib: int
     growth_mib: Mapping[str, int]  # what each job will have added, by slot name
+    to_spare_s: float = math.inf  # an eviction could wait this long, and still land before nothing is left
 
     def use_mib(self, slot_name: str, now: Situation) -> int:
         return now.tracks[slot_name].used_mib + self.growth_mib.get(slot_name, 0)
@@ -57,7 +59,8 @@ def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
     # A program that opens takes its memory once. Only a fall that has lasted says that more will follow.
     lasting_mib_per_s = max(0, min(latest_mib_per_s, earlier_mib_per_s))
     outside_mib = lasting_mib_per_s * ahead_s * _outside_share(now, earlier, fallen_mib)
-    return Forecast(now.available_mib - sum(growth_mib.values()) - int(outside_mib), growth_mib)
+    to_spare_s = now.available_mib / latest_mib_per_s - now.settings.polling_s - LANDING_S - STRAIN_S
+    return Forecast(now.available_mib - sum(growth_mib.values()) - int(outside_mib), growth_mib, to_spare_s)
 
 
 def _outside_share(now: Situation, earlier: Sequence[Level], fallen_mib: int) -> float:
@@ -76,7 +79,8 @@ def _may_grow_mib(demand: Demand, track: Track) -> int:
     asked_mib = max(demand.slot.asked_mib or demand.slot.memory_mib, demand.promised_mib)
     if not asked_mib:  # the startd cannot be asked, so this growth may be all within the request
         return 0
-    return asked_mib - track.used_mib if track.used_mib <= asked_mib else track.used_mib
+    rss_mib = track.rss_mib or 0
+    return asked_mib - rss_mib if rss_mib <= asked_mib else rss_mib
 
 
 def _last_two_rates(readings: Sequence[tuple[float, int]]) -> tuple[float, float]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from hawkeye_mem.decisions.eviction.causes import Cause, Need
 from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.sample import Slot
@@ -23,6 +24,7 @@ class Rank(enum.IntEnum):
     ORDINARY = 3
     OFTEN_EVICTED = 4
     PARALLEL = 5
+    RUNS_ONCE = 6
 
 
 class Candidate(NamedTuple):
@@ -32,11 +34,14 @@ class Candidate(NamedTuple):
     frees_mib: int
 
 
-def candidates(now: Situation, frees_mib: Mapping[str, int]) -> list[Candidate]:
+def candidates(now: Situation, need: Need) -> list[Candidate]:
     found = []
     for slot in now.sample.slots or ():
         track = now.tracks.get(slot.name)
-        if not track or frees_mib.get(slot.name, 0) < LEAST_MIB:
+        if not track or need.frees_mib.get(slot.name, 0) < LEAST_MIB:
+            continue
+        # Such a job has no more to lose to the kernel than to us, so it never goes as a precaution.
+        if slot.runs_once and need.cause not in (Cause.SHORTAGE, Cause.THRASHING):
             continue
         # The ad names a job by its start, which must lie before the sample.
         if not 0 < (slot.job_start_s or 0) < (now.sample.time_s or 0):
@@ -44,7 +49,7 @@ def candidates(now: Situation, frees_mib: Mapping[str, int]) -> list[Candidate]:
         evictions = now.losses.times_evicted(track)
         if rank := _rank(slot, track, evictions):
             work_core_s = track.work_core_s(now.steady_s) * _COST_PER_EVICTION ** min(evictions, 10)
-            found.append(Candidate(slot, rank, work_core_s, frees_mib[slot.name]))
+            found.append(Candidate(slot, rank, work_core_s, need.frees_mib[slot.name]))
     return found
 
 
@@ -53,6 +58,8 @@ def _rank(slot: Slot, track: Track, evictions: int) -> Rank | None:
     # A job that outgrows the node in every run is left to HTCondor's own limit, which tells its user.
     if over_request and evictions >= MOST_EVICTIONS:
         return None
+    if slot.runs_once:
+        return Rank.RUNS_ONCE
     if slot.backfill:
         return Rank.BACKFILL
     if track.job and track.job.parallel:

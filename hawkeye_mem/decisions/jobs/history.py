@@ -26,6 +26,9 @@ class Usage(NamedTuple):
         peaks_mib = requests_mib = 0
         for slot in sample.slots or ():
             track, asked_mib = jobs.running.get(slot.name), slot.asked_mib
+            # Pilots hold little until their work arrives, which says nothing of other jobs.
+            if slot.runs_once:
+                continue
             if track and asked_mib and track.age_s(sample.counters.steady_s) >= LEAST_AGE_S:
                 peaks_mib += min(track.peak_mib, asked_mib)
                 requests_mib += asked_mib

@@ -22,7 +22,8 @@ class Track(NamedTuple):
     begun_steady_s: float | None = None  # when its own program was first seen, after any input transfer
     certain_peak_mib: int = 0
     peak_mib: int = 0  # its recent one, with its swap
-    used_mib: int = 0
+    used_mib: int = 0  # over its request only where that is certain
+    rss_mib: int | None = None  # without a cgroup, this counts shared pages again
     grown_mib: int = 0  # since the sample before
 
     def is_of(self, job_id: str | None, job_start_s: int | None) -> bool:
@@ -46,7 +47,7 @@ class Jobs(NamedTuple):
     @property
     def given_up_mib(self) -> int:
         shrunk_mib = sum(max(0, -track.grown_mib) for track in self.running.values())
-        return shrunk_mib + sum(track.used_mib for track in self.ended.values())
+        return shrunk_mib + sum(track.rss_mib or 0 for track in self.ended.values())
 
 
 def follow(
@@ -68,7 +69,6 @@ def follow(
 
 def _new_track(slot: Slot, sample: Sample, offers_mib: Mapping[int, int], outside_mib: int) -> Track:
     age_s = max(0, sample.time_s - slot.job_start_s) if sample.time_s and slot.job_start_s else 0
-    use = sample.use_of(slot)
     return Track(
         job_id=slot.job_id,
         job_start_s=slot.job_start_s,
@@ -77,19 +77,19 @@ def _new_track(slot: Slot, sample: Sample, offers_mib: Mapping[int, int], outsid
         started_under_mib=offers_mib.get(slot.slot_id, slot.memory_mib),
         outside_at_start_mib=outside_mib,
         job=slot.job,
-        used_mib=use.rss_mib - use.lazy_mib if use else 0,
     )
 
 
 def _after_look(track: Track, slot: Slot, use: Use, steady_s: float, step_s: float) -> Track:
     begun_s = steady_s if track.begun_steady_s is None and use.begun else track.begun_steady_s
     faded_mib = int(track.peak_mib * math.exp(-step_s / _PEAK_FADES_S))
-    used_mib = use.rss_mib - use.lazy_mib
+    rss_mib = use.rss_mib - use.lazy_mib
     return track._replace(
         job=track.job or slot.job,
         begun_steady_s=begun_s,
         certain_peak_mib=0 if begun_s is None else max(track.certain_peak_mib, use.certain_mib),
         peak_mib=max(faded_mib, use.rss_mib + (use.swap_mib or 0)),
-        used_mib=used_mib,
-        grown_mib=used_mib - track.used_mib,
+        used_mib=max(use.taken_mib, min(rss_mib, slot.asked_mib or slot.memory_mib or rss_mib)),
+        rss_mib=rss_mib,
+        grown_mib=0 if track.rss_mib is None else rss_mib - track.rss_mib,
     )

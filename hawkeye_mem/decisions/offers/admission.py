@@ -64,7 +64,9 @@ def admit(room_mib: int, demands: Sequence[Demand], terms: Terms) -> Offers:
     backfill = [demand for demand in demands if demand.slot.slot_id in backfill_ids]
 
     # HTCondor never evicts a backfill job for real memory, so that is room only where we do.
-    reclaimable_mib = sum(each.used_mib for each in backfill) if terms.evicts else -not_yet_used_mib(backfill)
+    yielding = [demand for demand in backfill if terms.evicts and not demand.slot.runs_once]
+    staying = [demand for demand in backfill if not terms.evicts or demand.slot.runs_once]
+    reclaimable_mib = sum(demand.used_mib for demand in yielding) - not_yet_used_mib(staying)
     first = _deal(room_mib + reclaimable_mib, primary, terms)
     second = _deal(room_mib - not_yet_used_mib(primary), backfill, terms)
     return Offers({**first.by_slot_id, **second.by_slot_id}, {**first.withheld_mib, **second.withheld_mib})

@@ -28,6 +28,7 @@ class NoLoan(enum.Enum):
 
     NO_HISTORY = "the node has not yet watched jobs for HAWKEYE_MEM_SETTLE"
     TOO_COSTLY = "evictions have lately cost too much work"
+    RUNS_ONCE = "it cannot run again"
     UNKNOWN_REQUEST = "its request is unknown"
     UNMEASURED = "its memory cannot be measured"
     NOT_BEGUN = "its program has not started yet"
@@ -77,6 +78,8 @@ def lend(
 
 
 def _refusal(slot: Slot, track: Track, sample: Sample, losses: Losses) -> NoLoan | None:
+    if slot.runs_once:
+        return NoLoan.RUNS_ONCE
     if not slot.asked_mib:
         return NoLoan.UNKNOWN_REQUEST
     if sample.use_of(slot) is None:

@@ -1,5 +1,8 @@
 """A node that lends has raised MEMORY. These hold it to what its slots would have under stock HTCondor."""
 
+from collections.abc import Sequence
+
+from hawkeye_mem.decisions.offers.promises import Demand, not_yet_used_mib
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Kind, Sample
 
@@ -24,3 +27,20 @@ def within_stock_mib(room_mib: int, sample: Sample, settings: Settings) -> int:
     return min(
         room_mib, settings.stock_mib - sum(use.taken_mib for use in (sample.jobs or {}).values() if use)
     )
+
+
+def unlent_mib(room_mib: int, demands: Sequence[Demand], share: float) -> dict[int, int]:
+    """By SlotID: the largest request of a job that cannot run again, and so is charged all of it.
+
+    Such jobs together keep to the real size of each slot, which is `share` of its Memory.
+    """
+    spare_mib = max(0, room_mib - not_yet_used_mib(demands))
+    slots = [demand.slot for demand in demands]
+    left_mib = {slot.slot_id: int(share * slot.total_mib) for slot in slots if slot.kind is not Kind.DYNAMIC}
+    for slot in slots:
+        if slot.kind is Kind.DYNAMIC and (slot.runs_once or slot.job is None):
+            left_mib[slot.slot_id] -= slot.memory_mib
+    for slot in slots:
+        if slot.kind is Kind.PARTITIONABLE:
+            left_mib[slot.slot_id] = min(left_mib[slot.slot_id], spare_mib)
+    return left_mib
