@@ -13,7 +13,7 @@ from hawkeye_mem.probes.linux.logins import LOGIN_DEFS, SESSIONS
 _KEPT_PROGRAMS = ("condor_master", "condor_startd", "condor_starter", *CLIENTS)
 # By a pattern for its path, the only lines that are kept of a file.
 _KEPT_LINES = {
-    "/proc/[^/]+/status": r"^(?:Uid|Threads|RssAnon|RssShmem|VmSwap|Mems_allowed_list):.*",
+    "/proc/.+/status": r"^(?:Uid|Threads|RssAnon|RssShmem|VmSwap|Mems_allowed_list):.*",
     "/proc/[0-9]+/mountinfo": r"/dir_[0-9]+[/ ]",  # a container's, for its job's scratch folder
     "/proc/stat": r"^btime .*",
     f"{SESSIONS}/.*": r"^(?:UID|CLASS|TYPE|STATE|SEAT|REMOTE)=.*",
@@ -64,7 +64,7 @@ class RecordingFiles(Files):
         """Unknown, so that each reading has the files of every process."""
 
     def _cleaned(self, path: str, text: str) -> str:
-        process_file = re.fullmatch(r"/proc/(?:self|[0-9]+)/(\w+)", path)
+        process_file = re.fullmatch(r"/proc/(?:self|[0-9]+)/(?:task/[0-9]+/)?(\w+)", path)
         kind = process_file[1] if process_file else path
         if kind == "stat":
             head, _, tail = text.rpartition(")")

@@ -10,7 +10,14 @@ from typing import NamedTuple
 from hawkeye_mem.probes.files import Files, field, total
 from hawkeye_mem.probes.linux.cgroups import Cgroups, contains
 from hawkeye_mem.probes.linux.logins import People
-from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, TICKS_PER_S, all_pids, others_hidden, read_stat
+from hawkeye_mem.probes.linux.processes import (
+    MAX_PROCESSES,
+    TICKS_PER_S,
+    all_pids,
+    others_hidden,
+    read_stat,
+    read_status,
+)
 from hawkeye_mem.probes.programs import Program, Programs, Scan
 
 _USERS = "/user.slice"
@@ -116,7 +123,7 @@ class DesktopProbe:
         stat = read_stat(self._files, pid)
         if stat is None:
             return None
-        status = self._files.read(f"/proc/{pid}/status")
+        status = read_status(self._files, pid)
         identity, uid, program = (pid, stat.start_ticks), field(status, "Uid"), None
         seen_as_program = known and known.program and known.identity == identity and not user_slices
         is_person = self._scope.people.include(uid)

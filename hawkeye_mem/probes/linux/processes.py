@@ -40,6 +40,16 @@ def read_stat(files: Files, pid: int) -> Stat | None:
     return Stat(name, int(parent), user + system, reaped_user + reaped_system, start, number(session) or 0)
 
 
+def read_status(files: Files, pid: int) -> str:
+    """Once the main thread has exited, only the status of another thread has the process's memory."""
+    status = files.read(f"/proc/{pid}/status")
+    if "\nRssAnon:" not in status and (field(status, "Threads") or 0) > 1:
+        for thread in numbers_in(files.names(f"/proc/{pid}/task")):
+            if "\nRssAnon:" in (theirs := files.read(f"/proc/{pid}/task/{thread}/status")):
+                return theirs
+    return status
+
+
 def numbers_in(words: list[str] | None) -> list[int]:
     return [found for found in map(number, words or ()) if found is not None]
 
@@ -93,7 +103,7 @@ class Family:
             if len(statuses) + len(waiting) > most:
                 return None
             pid = waiting.pop()
-            if pid not in statuses and (status := self._files.read(f"/proc/{pid}/status")):
+            if pid not in statuses and (status := read_status(self._files, pid)):
                 statuses[pid] = status
                 waiting += self.children(pid, threaded=field(status, "Threads") != 1)
         return statuses

@@ -9,7 +9,7 @@ import attr
 from hawkeye_mem.probes.files import Files, total
 from hawkeye_mem.probes.htcondor.starters import Starter
 from hawkeye_mem.probes.linux.cgroups import Cgroups, lineage
-from hawkeye_mem.probes.linux.processes import Family, Statuses, read_stat
+from hawkeye_mem.probes.linux.processes import Family, Statuses, read_stat, read_status
 from hawkeye_mem.sample import Use
 
 MAX_JOB_PROCESSES = 10_000  # a read takes about 20 us, so past this a job's use is undefined
@@ -95,7 +95,7 @@ class _SharedCgroup:
         others = self.others(statuses)
         if self.use is None or others is None or not set(statuses) <= set(self._members):
             return None
-        theirs = {pid: self._files.read(f"/proc/{pid}/status") for pid in others}
+        theirs = {pid: read_status(self._files, pid) for pid in others}
         if 0 in theirs or any(self._files.exists(f"/proc/{pid}") for pid in theirs if not theirs[pid]):
             return None  # some are hidden from us
         summed_mib = sum(total(status, "RssAnon") for status in (statuses | theirs).values()) // 1024
