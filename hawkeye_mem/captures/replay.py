@@ -4,30 +4,56 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.clock import FileClock
-from hawkeye_mem.probes.files import Files, field
+from hawkeye_mem.probes.files import MIB, Files, field
+from hawkeye_mem.probes.htcondor.claims import JOB_COLUMNS
 from hawkeye_mem.probes.htcondor.slot_list import Ask, SlotList
-from hawkeye_mem.probes.htcondor.slots import Ad
+from hawkeye_mem.probes.htcondor.slots import PUBLISHED_COLUMNS, SLOT_COLUMNS, Ad
 from hawkeye_mem.probes.htcondor.tools import as_the_startd_reads
 from hawkeye_mem.probes.linux import LinuxProbes
 from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, all_pids, find_startds, is_root
 from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, Readings, read_config_or_defaults, settings_from
 from hawkeye_mem.probes.reader import SampleReader
+from hawkeye_mem.sample import MAX_SLOTS
 
 FORMAT = 1
 MANIFEST, KNOBS_FILE, SLOTS_FILE = "manifest", "knobs", "slots.ads"
-MAX_SLOTS_FILE_BYTES = 32 * 1024 * 1024  # 4,096 whole slot ads are 25 MiB
 BASE_CGROUP = "htcondor"  # a capture hides any other name
+MAX_SLOTS_FILE_BYTES = 32 * MIB  # 4,096 whole slot ads are 25 MiB
+MAX_AD_BYTES = MIB
+MAX_READ_BYTES = 256 * MIB  # a process takes about 2 KB of this
+_GROWTH_OF_PIDS = 10  # from text to numbers in memory
 _USUAL_PAGE_BYTES = 4096
+_AD_NAMES = {*SLOT_COLUMNS, *PUBLISHED_COLUMNS, *JOB_COLUMNS, "JobKey"}
+_AD = re.compile(r"\S.*?(?=\n[ \t]*\n|\Z)", re.DOTALL)  # up to a blank line
 
 
 class _SavedFiles(Files):
-    """An editor or a mailer may have given a capture CRLF line ends and a byte order mark."""
+    """A capture is anyone's file, so all that is read of it counts against one limit."""
+
+    read_bytes = 0
 
     def read(self, path: str) -> str:
-        return super().read(path).removeprefix("\ufeff").replace("\r\n", "\n")
+        is_file = os.path.isfile(self.root + path)  # a link may lead to a device without end
+        fits = is_file and os.path.getsize(self.root + path) <= self.max_bytes
+        text = super().read(path) if fits else ""
+        growth = _GROWTH_OF_PIDS if path.endswith(("/children", "/cgroup.procs")) else 1
+        self._count(len(path) + growth * sys.getsizeof(text))
+        # An editor or a mailer may have given it CRLF line ends and a byte order mark.
+        return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+    def names(self, folder: str) -> list[str] | None:
+        names = super().names(folder)
+        self._count(len(folder) + sum(map(len, names or ())))
+        return names
+
+    def _count(self, size_bytes: int) -> None:
+        self.read_bytes += size_bytes
+        if self.read_bytes > MAX_READ_BYTES:
+            raise Failure(f"the capture is too large: reading it takes over {MAX_READ_BYTES // MIB} MiB")
 
 
 def replay(folder: str) -> Readings:
@@ -72,8 +98,14 @@ def _knobs(capture: Files) -> dict[str, str]:
 
 def slot_ads(folder: str) -> list[Ad]:
     """They are stored as `condor_status -long` prints them."""
-    paragraphs = re.split(r"\n[ \t]*\n", _SavedFiles(folder + "/", MAX_SLOTS_FILE_BYTES).read(SLOTS_FILE))
-    ads = (dict(re.findall(r"^(\w+) = (.*)$", paragraph, re.MULTILINE)) for paragraph in paragraphs)
+    ads: list[Ad] = []
+    for paragraph in _AD.finditer(_SavedFiles(folder + "/", MAX_SLOTS_FILE_BYTES).read(SLOTS_FILE)):
+        if len(ads) == MAX_SLOTS:
+            raise Failure(f"the capture has over {MAX_SLOTS:,} ads in {SLOTS_FILE}")
+        if len(paragraph[0]) > MAX_AD_BYTES:
+            raise Failure(f"the capture has an ad of over {MAX_AD_BYTES // MIB} MiB in {SLOTS_FILE}")
+        lines = re.findall(r"^(\w+) = (.*)$", paragraph[0], re.MULTILINE)
+        ads.append({name: value for name, value in lines if name in _AD_NAMES})
     return [ad for ad in ads if ad]
 
 

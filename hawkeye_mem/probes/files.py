@@ -20,7 +20,7 @@ _FIELD = re.compile(r"^([\w()]+):?[ \t]+([0-9]{1,20})(?!\S)", re.MULTILINE)
 class Files:
     def __init__(self, root: str = "", max_bytes: int = MAX_FILE_BYTES) -> None:
         self.root = root
-        self._max_bytes = max_bytes
+        self.max_bytes = max_bytes
 
     def read(self, path: str) -> str:
         """The file's text; empty if it is absent, unreadable or past the size limit."""
@@ -31,7 +31,7 @@ class Files:
             try:
                 while chunk := os.read(descriptor, _CHUNK_BYTES):
                     data += chunk
-                    if len(data) > self._max_bytes:
+                    if len(data) > self.max_bytes:
                         return ""
             finally:
                 os.close(descriptor)

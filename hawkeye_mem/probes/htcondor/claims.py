@@ -6,7 +6,7 @@ from hawkeye_mem.probes.htcondor.slots import Ad, string
 
 # A slot's ad has its job's id too. It is a job's text, so nothing stays that could end a column or a row.
 _JOB_ID = '(isString(GlobalJobId)?replaceall("[^!-~]",substr(GlobalJobId,0,400),"?"):"")'
-_JOB_COLUMNS = {
+JOB_COLUMNS = {
     "JobRequestMB": "int(RequestMemory)",
     "JobIsParallel": "member(JobUniverse,{8,11})=?=true",
 }
@@ -15,7 +15,7 @@ _JOB_COLUMNS = {
 def with_claim_columns(slot_columns: Mapping[str, str]) -> dict[str, str]:
     """A job may give itself any attribute, so the slots' columns are read from slots only."""
     guarded = {name: f'(MyType=?="Machine"?{column}:undefined)' for name, column in slot_columns.items()}
-    return guarded | {"IsClaim": 'MyType=?="Slot.Claim"', "GlobalJobId": _JOB_ID} | _JOB_COLUMNS
+    return guarded | {"IsClaim": 'MyType=?="Slot.Claim"', "GlobalJobId": _JOB_ID} | JOB_COLUMNS
 
 
 def slots_with_jobs(rows: Sequence[Ad], slot_columns: Mapping[str, str]) -> list[Ad]:
@@ -26,7 +26,7 @@ def slots_with_jobs(rows: Sequence[Ad], slot_columns: Mapping[str, str]) -> list
         if string(row, "SlotType"):
             slot = {name: row[name] for name in slot_columns if name in row}
             if (job_id := string(row, "GlobalJobId")) and job_id in claims:
-                slot |= {name: value for name, value in claims[job_id].items() if name in _JOB_COLUMNS}
+                slot |= {name: value for name, value in claims[job_id].items() if name in JOB_COLUMNS}
                 slot["JobKey"] = f'"{_hashed(job_id)}"'
             slots.append(slot)
     return slots

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hawkeye_mem.probes.files import MIB, Files, field, fields, number
-from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, all_pids, numbers_in
+from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, all_pids, pids_in
 from hawkeye_mem.sample import Use
 
 _V1_NO_LIMIT_BYTES = 2**62  # v1 spells "max" as the largest multiple of a page
@@ -87,13 +87,15 @@ class Cgroups:
 
     def members(self, cgroup: str) -> list[int]:
         """The processes in a cgroup and below it."""
-        pids, waiting = [], [cgroup]
+        pids = pids_in(self.read(each, "cgroup.procs") for each in self._subtree(cgroup))
+        return pids or [pid for pid in all_pids(self._files)[:MAX_PROCESSES] if self.holds(cgroup, pid)]
+
+    def _subtree(self, cgroup: str) -> Iterator[str]:
+        waiting = [cgroup]
         while waiting:
-            parent = waiting.pop()
-            pids += numbers_in(self.read(parent, "cgroup.procs").split())
+            yield (parent := waiting.pop())
             names = (name for name in self.children(parent) or () if not _KERNEL_FILE.match(name))
             waiting += (f"{parent.rstrip('/')}/{name}" for name in names)
-        return pids or [pid for pid in all_pids(self._files)[:MAX_PROCESSES] if self.holds(cgroup, pid)]
 
     def unreclaimable_mib(self, cgroup: str, kernel_cache_mib: int) -> int | None:
         """What counts against the cgroup's limit and cannot simply be dropped."""

@@ -8,7 +8,7 @@ from hawkeye_mem.probes.files import Files, field
 from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
 from hawkeye_mem.probes.linux.cgroups import Cgroups, lineage
 from hawkeye_mem.probes.linux.containers import CLIENTS, Containers
-from hawkeye_mem.probes.linux.processes import TICKS_PER_S, Family, numbers_in, others_hidden, read_stat
+from hawkeye_mem.probes.linux.processes import TICKS_PER_S, Family, others_hidden, pids_in, read_stat
 from hawkeye_mem.probes.linux.trees import MAX_JOB_PROCESSES, Job, measure_trees
 from hawkeye_mem.sample import Slot, Use
 
@@ -118,7 +118,7 @@ class JobProbe:
         cgroup = self._cgroups.of_process(children[0]) or "/"
         if "htcondor" not in cgroup.split("/")[:-1] or self._cgroups.holds(cgroup, self._startd_pid):
             return None
-        members = numbers_in(self._cgroups.read(cgroup, "cgroup.procs").split())
+        members = pids_in([self._cgroups.read(cgroup, "cgroup.procs")])
         job_pids = family.descendants(children, MAX_JOB_PROCESSES) or ()
         return cgroup if members and all(pid in job_pids for pid in members) else None
 

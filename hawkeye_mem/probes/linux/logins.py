@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from hawkeye_mem.probes.files import Files, field, number
@@ -9,6 +10,8 @@ from hawkeye_mem.sample import Logins
 
 SESSIONS = "/run/systemd/sessions"
 LOGIN_DEFS = "/etc/login.defs"
+_SESSION_LINE = re.compile(r"^(UID|CLASS|TYPE|STATE|SEAT|REMOTE)=(.*)$", re.MULTILINE)
+_LONGEST_SESSION = 4096  # logind writes about 400 bytes
 _UNITS = "/etc/systemd/system"
 _GRAPHICAL = ("x11", "wayland", "mir")
 _FIRST_PERSON_UID = 1000
@@ -30,8 +33,8 @@ class People(NamedTuple):
 def read_logins(files: Files) -> tuple[Logins, People]:
     names = files.names(SESSIONS)
     # Names with a dot are logind's pipes and half-written files.
-    texts = [files.read(f"{SESSIONS}/{name}") for name in names or () if "." not in name]
-    sessions = [dict(line.partition("=")[::2] for line in text.splitlines()) for text in texts]
+    texts = (files.read(f"{SESSIONS}/{name}") for name in names or () if "." not in name)
+    sessions = [dict(_SESSION_LINE.findall(text[:_LONGEST_SESSION])) for text in texts]
     uids = frozenset(number(session["UID"]) for session in sessions if _is_desktop_user(session))
     # The format is logind's own, so a file that we do not recognise could be anyone.
     understood = names is not None and all("UID" in session and "CLASS" in session for session in sessions)

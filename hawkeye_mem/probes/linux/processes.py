@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from hawkeye_mem.probes.files import Files, field, number
@@ -54,6 +56,12 @@ def numbers_in(words: list[str] | None) -> list[int]:
     return [found for found in map(number, words or ()) if found is not None]
 
 
+def pids_in(texts: Iterable[str]) -> list[int]:
+    """The pids that these files list, up to one past the limit."""
+    words = (word[0] for text in texts for word in re.finditer(r"\S+", text))
+    return numbers_in(list(itertools.islice(words, MAX_PROCESSES + 1)))
+
+
 def all_pids(files: Files) -> list[int]:
     return sorted(numbers_in(files.names("/proc")))
 
@@ -92,8 +100,7 @@ class Family:
         if self._scanned is not None:
             return list(self._scanned[pid])
         threads = numbers_in(self._files.names(f"/proc/{pid}/task")) if threaded else [pid]
-        lists = (self._files.read(f"/proc/{pid}/task/{thread}/children") for thread in threads)
-        return numbers_in(" ".join(lists).split())
+        return pids_in(self._files.read(f"/proc/{pid}/task/{thread}/children") for thread in threads)
 
     def descendants(self, pids: list[int], most: int) -> Statuses | None:
         """These processes and all below them; None if there are more than `most`."""
