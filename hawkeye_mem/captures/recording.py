@@ -26,8 +26,8 @@ def record(
 ) -> None:
     ads: list[Ad] = []
 
-    def ask_and_keep(*_: bool) -> Sequence[Ad]:
-        ads[:] = ask(True, True) if ask else ()
+    def ask_and_keep(*_: object) -> Sequence[Ad]:
+        ads[:] = ask(True, True, ()) if ask else ()
         return ads
 
     probes = LinuxProbes(files, startd_pid, page_bytes, replay.BASE_CGROUP)

@@ -20,7 +20,7 @@ _QUIET_WITH_FREE_STATIC_S = 30
 _SLOTS_ASKED_PER_S = 4
 _FIRST_RETRY_S = 2  # doubled after each refusal, which the startd writes to its log
 
-Ask = Callable[[bool, bool], Sequence[Ad]]  # as Startd.ask
+Ask = Callable[[bool, bool, Sequence[Slot]], Sequence[Ad]]  # as Startd.ask
 
 
 class SlotList:
@@ -34,6 +34,7 @@ class SlotList:
         self._slots: tuple[Slot, ...] | None = None
         self._starters: frozenset[Starter] | None = None
         self._asked_s: float | None = None
+        self._all_asked_s = 0.0
         self._retry_s = 0.0
         self._retry_pause_s = 0
         self.may_be_inferred = may_be_inferred  # from the starters, if the startd never answers
@@ -65,20 +66,27 @@ class SlotList:
         with_free_static_s = max(_QUIET_WITH_FREE_STATIC_S, len(self._slots) / _SLOTS_ASKED_PER_S)
         return steady_s - self._asked_s >= (min(with_free_static_s, _QUIET_S) if free_static else _QUIET_S)
 
-    def _answer(self, first: bool, starters: frozenset[Starter] | None) -> Sequence[Ad]:
+    def _unchanged(self, starters: frozenset[Starter] | None, steady_s: float) -> list[Slot]:
+        """A slot that has kept its starter has kept its job and its size."""
+        if not starters or not self._starters or steady_s - self._all_asked_s >= _QUIET_S:
+            return []
+        names = {starter.slot_name for starter in starters & self._starters}
+        return [slot for slot in self._slots or () if slot.name in names and slot.job_start_s]
+
+    def _answer(self, first: bool, starters: frozenset[Starter] | None, known: list[Slot]) -> Sequence[Ad]:
         has_static = self._slots is None or any(slot.kind is Kind.STATIC for slot in self._slots)
         if starters != frozenset() and (has_static or self._needs_jobs):
             with contextlib.suppress(Failure):  # the slots matter more than their jobs' ads
-                return self._ask(first, True) or self._ask(first, False)
-        return self._ask(first, False)
+                return self._ask(first, True, known) or self._ask(first, False, known)
+        return self._ask(first, False, known)
 
     def _fetch(self, starters: frozenset[Starter] | None, steady_s: float) -> None:
-        first = self._asked_s is None
+        first, known = self._asked_s is None, self._unchanged(starters, steady_s)
         try:
-            ads = self._answer(first, starters)
+            ads = self._answer(first, starters, known)
             if len(ads) > MAX_SLOTS:
                 raise Failure(f"there are over {MAX_SLOTS} of them")
-            if not (slots := slots_in(ads)):
+            if not (slots := slots_in(ads, known)):
                 raise Failure("none were listed")
         except Failure as failure:
             self._slots, self.problem = None, f"the slots are unknown: {failure}"
@@ -88,4 +96,6 @@ class SlotList:
             return
         if first:
             self.published, self.refusal, self._retry_s = published_in(ads), None, 0
+        if not known:
+            self._all_asked_s = steady_s
         self._slots, self.problem, self._starters, self._asked_s = slots, None, starters, steady_s

@@ -39,8 +39,9 @@ def parse_table(lines: Iterable[str], names: Iterable[str]) -> list[Ad]:
     return [dict(zip(names, map(sys.intern, line.split("\t")))) for line in lines if line]
 
 
-def slots_in(ads: Iterable[Ad]) -> tuple[Slot, ...]:
-    by_name = {slot.name: slot for slot in map(_slot, ads) if slot}
+def slots_in(ads: Iterable[Ad], known: Iterable[Slot] = ()) -> tuple[Slot, ...]:
+    """An ad replaces the known slot of its name."""
+    by_name = {slot.name: slot for slot in (*known, *map(_slot, ads)) if slot}
     slots = sorted(by_name.values(), key=lambda slot: (slot.slot_id, slot.dynamic_id))
     claims = [slot for slot in slots if slot.claimed]
     return tuple(_with_total(slot, claims) if slot.kind is Kind.PARTITIONABLE else slot for slot in slots)

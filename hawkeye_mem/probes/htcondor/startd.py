@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import attr
 
@@ -14,6 +14,7 @@ from hawkeye_mem.probes.htcondor.claims import slots_with_jobs, with_claim_colum
 from hawkeye_mem.probes.htcondor.slots import PUBLISHED_COLUMNS, SLOT_COLUMNS, Ad, parse_table
 from hawkeye_mem.probes.htcondor.tools import run_tool
 from hawkeye_mem.probes.linux.processes import find_startds, read_stat
+from hawkeye_mem.sample import Slot
 
 
 @attr.frozen
@@ -22,13 +23,18 @@ class Startd:
     address: str
     runs_us: bool = False
 
-    def ask(self, with_published: bool = False, with_jobs: bool = False) -> list[Ad]:
-        """The slots' ads. Facts from each running job's ad about double the cost."""
+    def ask(
+        self, with_published: bool = False, with_jobs: bool = False, known: Sequence[Slot] = ()
+    ) -> list[Ad]:
+        """The slots' ads, but for those that still run the job that they ran in `known`."""
+        runs = ",".join(f'"{slot.slot_id} {slot.dynamic_id} {slot.job_start_s}"' for slot in known)
+        is_new = f'!member(strcat(SlotID," ",DSlotId?:0," ",JobStart?:0),{{{runs}}})'
+        options = ("-constraint", is_new) if known else ()
         slot_columns = SLOT_COLUMNS | PUBLISHED_COLUMNS if with_published else SLOT_COLUMNS
         if not with_jobs:
-            return parse_table(self._table(slot_columns), slot_columns)
+            return parse_table(self._table(slot_columns, *options), slot_columns)
         columns = with_claim_columns(slot_columns)
-        lines = self._table(columns, "-snapshot")
+        lines = self._table(columns, "-snapshot", *options)
         # A slot's row starts with its name, and a claim's has a `true`. Half of the rows are neither.
         wanted = (line for line in lines if line.startswith('"') or "\ttrue\t" in line)
         return slots_with_jobs(parse_table(wanted, columns), slot_columns)
