@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from hawkeye_mem.base import reruns
 from hawkeye_mem.probes.htcondor.slots import Ad, string
 
 # A slot's ad has its job's id too. It is a job's text, so nothing stays that could end a column or a row.
@@ -9,6 +10,7 @@ _JOB_ID = '(isString(GlobalJobId)?replaceall("[^!-~]",substr(GlobalJobId,0,400),
 JOB_COLUMNS = {
     "JobRequestMB": "int(RequestMemory)",
     "JobIsParallel": "member(JobUniverse,{8,11})=?=true",
+    "JobRunsOnce": f'MyType=?="Slot.Claim"&&{reruns.ON_A_NODE}',
 }
 
 

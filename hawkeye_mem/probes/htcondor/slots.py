@@ -128,4 +128,5 @@ def _job_facts(ad: Ad, key: str) -> JobFacts:
         key=key,
         request_mib=integer(ad, "JobRequestMB"),
         parallel=bool(switch(ad, "JobIsParallel")),
+        can_run_again=not switch(ad, "JobRunsOnce"),
     )
