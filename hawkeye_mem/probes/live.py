@@ -64,6 +64,8 @@ def open_installation() -> Installation:
     config, problem = read_config_or_defaults(expected=startd is not None)
     if startd is None and (address := local_address(config)):
         startd = startd_at(address)
+    if startd:
+        startd = attr.evolve(startd, version=versions.parse(config.get("CONDOR_VERSION", "")))
     machine = machine_probes(startd.pid if startd else None, config.get("BASE_CGROUP", "htcondor"))
     return Installation(startd, config, problem, machine, settings_from(config, problem, machine))
 

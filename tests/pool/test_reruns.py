@@ -5,7 +5,7 @@ import attr
 from hawkeye_mem.base import reruns
 from hawkeye_mem.probes.htcondor.slots import slots_in
 from hawkeye_mem.probes.htcondor.startd import Startd
-from tests.support.pool import partitionable
+from tests.support.pool import htcondor_version, partitionable
 from tests.support.reruns import CAN_RUN_AGAIN, CANNOT_RUN_AGAIN
 from tests.support.waiting import wait_for
 
@@ -22,7 +22,7 @@ def test_a_slot_and_the_sampler_recognise_the_same_jobs(start_pool, monkeypatch)
     wait_for(lambda: all(jobs.started() for jobs in clusters.values()), "the slot to agree on each job")
 
     monkeypatch.setenv("CONDOR_CONFIG", pool.environment["CONDOR_CONFIG"])
-    startd = Startd(None, pool.address)
+    startd = Startd(None, pool.address, version=htcondor_version())
     slots = slots_in(startd.ask(with_jobs=True))
     runs_once = {slot.job_id: slot.runs_once for slot in slots}
     assert {name for name, jobs in clusters.items() if runs_once[f"{jobs.cluster}.0"]} == {*CANNOT_RUN_AGAIN}

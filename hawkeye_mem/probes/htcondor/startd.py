@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import attr
 
+from hawkeye_mem.base import versions
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.files import Files, number
 from hawkeye_mem.probes.htcondor.claims import slots_with_jobs, with_claim_columns
@@ -22,6 +23,7 @@ class Startd:
     pid: int | None
     address: str
     runs_us: bool = False
+    version: versions.Version = ()
 
     def ask(
         self, with_published: bool = False, with_jobs: bool = False, known: Sequence[Slot] = ()
@@ -29,10 +31,12 @@ class Startd:
         """The slots' ads, but for those that still run the job that they ran in `known`."""
         runs = ",".join(f'"{slot.slot_id} {slot.dynamic_id} {slot.job_start_s}"' for slot in known)
         is_new = f'!member(strcat(SlotID," ",DSlotId?:0," ",JobStart?:0),{{{runs}}})'
-        options = ("-constraint", is_new) if known else ()
+        options = ["-constraint", is_new] if known else []
         slot_columns = SLOT_COLUMNS | PUBLISHED_COLUMNS if with_published else SLOT_COLUMNS
         if not with_jobs:
             return parse_table(self._table(slot_columns, *options), slot_columns)
+        if self.version >= versions.SELECTS_AD_TYPES:  # or the startd also copies all of each slot's policy
+            options += ["-multiple", "Machine,Slot.Claim"]
         columns = with_claim_columns(slot_columns)
         lines = self._table(columns, "-snapshot", *options)
         # A slot's row starts with its name, and a claim's has a `true`. Half of the rows are neither.
