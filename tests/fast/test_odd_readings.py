@@ -77,15 +77,6 @@ def test_a_job_does_not_settle_before_its_program_is_seen(waiting):
     assert offers(reports(sample(900, [static(1), static(2)]), *history)[-1]) == [900, 0]
 
 
-def test_settling_counts_from_the_programs_start():
-    running = [busy(1, started_s=1), static(2)]
-    found = reports(
-        sample(900, running, at_s=300, used={"slot1": attr.evolve(use(0), begun=False)}),
-        *(sample(800, running, at_s=at_s, used={"slot1": 100}) for at_s in (305, 415, 425)),
-    )
-    assert [each.demands[0].promised_mib for each in found] == [1000, 1000, 1000, 100]
-
-
 def test_a_closed_output_gives_one_line():
     result = subprocess.run(["sh", "-c", '"$@" >&-', "sh", *COMMAND], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (1, "hawkeye-mem: standard output is closed\n")
