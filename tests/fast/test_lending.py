@@ -127,7 +127,7 @@ def test_a_static_slot_lends_from_the_request_in_its_jobs_ad():
     assert last.loans.refusals == {"slot2": NoLoan.UNKNOWN_REQUEST}
 
 
-@pytest.mark.parametrize(("lost_share", "lent_mib"), [(0.02, 3000), (0.0875, 1500)])
+@pytest.mark.parametrize(("lost_share", "lent_mib"), [(0.01, 3000), (0.0375, 1500)])
 def test_loans_shrink_once_evictions_cost_too_much(lost_share, lent_mib):
     past = attr.evolve(seen(0.25), losses=Losses({}, 1e9, lost_share * 1e9))
     assert run(node(0, 100), past=past).lent_mib == pytest.approx(lent_mib, abs=1)

@@ -18,8 +18,8 @@ from hawkeye_mem.sample import Sample, Slot
 CUSHION_DEVIATIONS = 0.3
 # Real jobs take up to 10 GB of a 62 GB node in the 3 s that an eviction needs.
 MOST_HEADROOM_SHARE = 1 / 6
-# Between these shares of work lost to evictions, loans shrink to nothing.
-CAUTION_FROM, CAUTION_FULL = 0.025, 0.15
+# Between these shares of work lost to evictions, loans shrink to nothing. The worst workloads settle at 4%.
+CAUTION_FROM, CAUTION_FULL = 0.015, 0.06
 _LEAST_RATIO = 0.05  # idle jobs must not make new ones free
 
 
