@@ -1,9 +1,8 @@
-"""Every policy in the model: python -m benchmarks.model [FOLDER], where traces.py wrote FOLDER.
+"""Every policy in the model: python -m benchmarks.model [FOLDER], where FOLDER has the traces.
 
 docs/figures.md has the method and the current figures.
 """
 
-import collections
 import functools
 import json
 import random
@@ -11,6 +10,8 @@ import statistics
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+import attr
 
 from benchmarks import desktop_model, workload
 from hawkeye_mem.knobs import read_settings
@@ -21,19 +22,39 @@ from hawkeye_mem.simulation.traces import read_trace
 from tests.beds.roots import OUT
 from tests.support import workloads
 
-NODES = (Machine(62 * 1024, 64), Machine(125 * 1024, 128))
-SEEDS, DESKTOP_SEEDS = range(11, 15), range(1, 21)  # the defaults were tuned on seeds 0 and 1
-BATCH_JOBS = 30
+GIB = 1024
+NODE = Machine(62 * GIB, 64)
+SEEDS, DESKTOP_SEEDS = range(101, 104), range(1, 21)  # the rule was tuned on seeds below 100
+POOL_SIZES = (1, 20, 200)
+JITTER_JOBS = 50
+TRACES = {
+    "eager": NODE,
+    "sarek": NODE,
+    "methylseq": Machine(250 * GIB, 128),
+    "chipseq": Machine(62 * GIB, 128),
+}
 GENERATED = {
     "honest": workloads.honest,
     "padded": workloads.padded,
+    "padded and honest in turn": workloads.in_turn,
+    "seconds long": workloads.seconds_long,
     "late peaks": functools.partial(workloads.late_peaks, count=1000),
-    "late peaks, 20 GB each": functools.partial(workloads.late_peaks, count=400, request_mib=20 * 1024),
+    "late peaks, 20 GB each": functools.partial(workloads.late_peaks, count=400, request_mib=20 * GIB),
     "few large": workloads.few_large,
     "creeping": workloads.creeping,
 }
-TRACED = ("eager", "sarek, mixed", "sarek, in batches")
-COMPARED = ("fixed-2x", "overcommit")
+COMPARED = {name: POLICIES[name] for name in ("fixed-2x", "overcommit")}
+
+
+def jobs_of(name, seed, folder):
+    """A trace keeps its stages together, as a real run does, unless its name says that it is shuffled."""
+    if name in GENERATED:
+        return GENERATED[name](seed)
+    seeded, jobs = random.Random(seed), trace(folder, name.partition(",")[0])
+    if name.endswith("shuffled"):
+        return seeded.sample(jobs, len(jobs))
+    order = sorted(range(len(jobs)), key=lambda place: seeded.gauss(place, JITTER_JOBS))
+    return [jobs[place] for place in order]
 
 
 @functools.cache
@@ -41,24 +62,19 @@ def trace(folder, name):
     return list(read_trace(f"{folder}/{name}.jsonl.gz"))
 
 
-def jobs_of(name, seed, folder):
-    if name in GENERATED:
-        return GENERATED[name](seed)
-    seeded, jobs = random.Random(seed), trace(folder, name.partition(",")[0])
-    if name != "sarek, in batches":
-        return seeded.sample(jobs, len(jobs))
-    stages = collections.defaultdict(list)
-    for job in jobs:
-        stages[job.batch].append(job)
-    leaders = seeded.choices(jobs, k=len(jobs) // BATCH_JOBS)
-    return [job for leader in leaders for job in seeded.choices(stages[leader.batch], k=BATCH_JOBS)]
+def cases(folder):
+    """Each workload, with its node."""
+    largest = max(POOL_SIZES)
+    for name, node in TRACES.items() if folder else ():
+        yield from ((name, attr.evolve(node, nodes=nodes)) for nodes in POOL_SIZES)
+        yield f"{name}, shuffled", attr.evolve(node, nodes=largest)
+    if folder:
+        yield "sarek, short of cores", Machine(250 * GIB, 32, nodes=largest)
+    yield from ((name, attr.evolve(NODE, nodes=largest)) for name in GENERATED)
 
 
 def run(name, node, seed, folder):
-    # Those that only refuse are run on one workload, since they can at best match stock.
-    names = POLICIES if name == "sarek, mixed" else COMPARED
-    policies = {policy: POLICIES[policy] for policy in names}
-    return compare(jobs_of(name, seed, folder), node, policies, read_settings({"POLLING_INTERVAL": "1"}))
+    return compare(jobs_of(name, seed, folder), node, COMPARED, read_settings({"POLLING_INTERVAL": "1"}))
 
 
 def summary(outcomes):
@@ -78,19 +94,13 @@ def summary(outcomes):
 
 def queues(folder):
     with ProcessPoolExecutor() as processes:
-        names = [*(TRACED if folder else ()), *GENERATED]
         runs = {
-            (name, node): [processes.submit(run, name, node, seed, folder) for seed in SEEDS]
-            for name in names
-            for node in NODES
+            case: [processes.submit(run, *case, seed, folder) for seed in SEEDS] for case in cases(folder)
         }
         for (name, node), futures in runs.items():
             results = [future.result() for future in futures]
             for policy in results[0]:
-                yield (
-                    f"{name} | {node.ram_mib // 1024} GB | {policy}",
-                    summary([each[policy] for each in results]),
-                )
+                yield f"{name} | {node.nodes} nodes | {policy}", summary([each[policy] for each in results])
 
 
 def desktop(layout, policy, seeds, owner_mib_per_s):
