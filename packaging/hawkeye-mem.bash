@@ -2,15 +2,16 @@
 _hawkeye_mem() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} command= each words
     for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-        case $each in watch|setup|config|status|check|capture|why|pool|advise|simulate|report) command=$each; break ;; esac
+        case $each in watch|setup|retry|config|status|check|capture|why|pool|advise|simulate|report) command=$each; break ;; esac
     done
     case $command:$before in
         :--format) words='classad json' ;;
         :--replay) words='' ;;
-        :*) words='watch setup config status check capture why pool advise simulate report -h -help --help -version --version --format -json --json --replay' ;;
+        :*) words='watch setup retry config status check capture why pool advise simulate report -h -help --help -version --version --format -json --json --replay' ;;
         watch:*) words='-h -help --help' ;;
         setup:-local-name|setup:--local-name) words='' ;;
-        setup:*) words='-h -help --help --dry-run --remove --access-point --ask-for-all -local-name --local-name' ;;
+        setup:*) words='-h -help --help --dry-run --remove --access-point --ask-for-all --retry -local-name --local-name' ;;
+        retry:*) words='-h -help --help' ;;
         config:*) words='-h -help --help' ;;
         status:--replay) words='' ;;
         status:--format) words='text json' ;;

@@ -4,8 +4,6 @@ The test is a ClassAd expression over the job's own ad. It does not guess from h
 evaluates the rule in a record that has the values which the job would have after an eviction.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 COMMAND = "can_run_again"  # in a submit file, and so in the job's ad. It overrides all else
@@ -42,9 +40,8 @@ def _state(status: int, starts: str) -> list[str]:
     return [f'"{";".join(values)};NumJobStarts="', starts]
 
 
-def ends_a_rerun(rules: Sequence[str], starts: str = _WITH_THIS_RUN) -> str:
-    """Whether one of these attributes would be true while the job waits again, or once it runs again."""
-    text = any_of(rules)
+def ends_a_rerun(text: str, starts: str) -> str:
+    """Whether the rule with this text would be true while the job waits again, or once it runs again."""
     waiting = supposing(_state(_IDLE, starts), text)
     running = supposing(_state(_RUNNING, f"{starts}+1"), text)
     return f'(regexp("{RESTART_NAMES}",{text},"i")&&({waiting}=?=true||{running}=?=true))'
@@ -61,7 +58,7 @@ def _strands_a_rerun(starts: str) -> str:
 
 
 def _cannot_run_again(starts: str) -> str:
-    ends = ends_a_rerun(("PeriodicRemove", "PeriodicHold"), starts)
+    ends = ends_a_rerun(any_of(["PeriodicRemove", "PeriodicHold"]), starts)
     return f"(isBoolean({COMMAND})?!{COMMAND}:({MARK}=?=true||{ends}||{_strands_a_rerun(starts)})=?=true)"
 
 

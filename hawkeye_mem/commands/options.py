@@ -38,9 +38,11 @@ def parser() -> argparse.ArgumentParser:
     setup.add_argument("--dry-run", action="store_true", help="only say which files would change")
     setup.add_argument("--remove", action="store_true", help="take out what setup wrote")
     setup.add_argument("--access-point", action="store_true", help="record the node's state with each job")
-    setup.add_argument(
-        "--ask-for-all", action="store_true", help="with --access-point: make every vanilla job ask for room"
-    )
+    words = "with --access-point: make every vanilla job ask for room"
+    setup.add_argument("--ask-for-all", action="store_true", help=words)
+    words = "with --access-point: run a job that is held for memory again, with more"
+    setup.add_argument("--retry", action="store_true", help=words)
+    command("retry", "stay resident and give jobs that are held for memory more, for the master")
     command("config", "print the HTCondor configuration for this installation")
     status = command("status", "show where this node's memory is")
     _add_replay(status, default=argparse.SUPPRESS)
@@ -81,10 +83,12 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         top.error(f"--replay does not go with {options.command}")
     if options.format == "classad" and options.command:
         top.error(f"--format classad does not go with {options.command}")
-    if options.format and options.command in ("watch", "setup", "config", "capture"):
+    if options.format and options.command in ("watch", "setup", "retry", "config", "capture"):
         top.error(f"--format does not go with {options.command}")
     if options.command == "setup" and options.ask_for_all and not options.access_point:
         top.error("--ask-for-all goes with --access-point. On a node, set HAWKEYE_MEM_ENFORCE")
+    if options.command == "setup" and options.retry and not options.access_point:
+        top.error("--retry goes with --access-point")
     return options
 
 

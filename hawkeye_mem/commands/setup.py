@@ -29,7 +29,8 @@ def run(options: argparse.Namespace) -> int:
     if options.dry_run:
         return 0
     if options.access_point or any(path.name in ACCESS_POINT for path in changes):
-        print(wrapped(_reconfigure("schedd", access_point.read_access_point().address, bool(changes))))
+        address = access_point.read_access_point().address_of("MASTER")
+        print(wrapped(_reconfigure("master", address, bool(changes))))
         if changes:
             print("Jobs that are in the queue already keep their requirements.")
     if not options.access_point:
@@ -45,15 +46,21 @@ def _plan(options: argparse.Namespace) -> Plan:
         for part in (ACCESS_POINT,) if options.access_point else (NODE, ACCESS_POINT):
             plan.remove(part)
     elif options.access_point:
-        config = access_point.read_access_point().config
-        plan.install(ACCESS_POINT, access_point_file.configuration(options.ask_for_all, config))
+        command = _command_for_condor() if options.retry else None
+        text = access_point_file.configuration(access_point.read_access_point(), options.ask_for_all, command)
+        plan.install(ACCESS_POINT, text)
     else:
-        command = own_command()
-        if obstacle := obstacle_for_condor(command):
-            raise Failure(UNREACHABLE.format(obstacle))
+        command = _command_for_condor()
         migration.add_to(plan, command)
         plan.install(NODE, configuration(command, site.needs()))
     return plan
+
+
+def _command_for_condor() -> list[str]:
+    command = own_command()
+    if obstacle := obstacle_for_condor(command):
+        raise Failure(UNREACHABLE.format(obstacle))
+    return command
 
 
 def _reconfigure(daemon: str, address: str | None, changed: bool) -> str:

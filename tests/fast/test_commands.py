@@ -39,6 +39,7 @@ def test_the_format_is_read_as_people_type_it(cli, machine):
         (["--format", "xml"], 2, "invalid choice"),
         (["--format", "json", "watch"], 2, "--format does not go with watch"),
         (["--replay", "x", "check"], 2, "--replay does not go with check"),
+        (["setup", "--retry"], 2, "--retry goes with --access-point"),
         (["pool", "-limit", "-1"], 2, "expected 0 to"),
         (["--replay", "/no/such\x1b[31m"], 1, "/no/such?[31m is not a capture: there is no such folder"),
         (["--replay", __file__], 1, "unpack it first"),

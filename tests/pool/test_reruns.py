@@ -32,3 +32,40 @@ def test_a_slot_and_the_sampler_recognise_the_same_jobs(start_pool, monkeypatch)
     for with_jobs in (False, True):
         listed = slots_in(startd.ask(with_jobs=with_jobs, known=known))
         assert [slot.name for slot in listed] == ["slot1", "slot1_1"]
+
+
+SITE_RULES = """\
+SYSTEM_PERIODIC_REMOVE @=end
+  (JobStatus == 5 && time() - EnteredCurrentStatus > 86400) ||
+  (Pilot =?= true && JobStatus == 1 && NumJobStarts > 0) // as a grid site has it
+@end
+SYSTEM_PERIODIC_HOLD_NAMES = Broken, Often, Twice
+SYSTEM_PERIODIC_HOLD_Broken = (JobRunCount >
+SYSTEM_PERIODIC_HOLD_Often = JobRunCount > 10
+SCHEDD.SYSTEM_PERIODIC_HOLD_Twice = Group =?= "once" && NumShadowStarts > 1
+"""
+
+
+def test_the_access_point_marks_the_jobs_that_its_own_rules_would_end(start_pool):
+    pool = start_pool(partitionable())
+    local_file = pool.set_local_file(SITE_RULES)
+    assert pool.set_up("--access-point").returncode == 0
+    wait_for(lambda: pool.hawkeye_mem("check", check=False).returncode == 0, "the schedd to have read it")
+
+    def judged(**lines):
+        jobs = pool.submit("sleep:0", requirements=False, **lines)
+        return wait_for(
+            lambda: pool.run("condor_q", jobs.cluster, "-af", reruns.ON_A_NODE).stdout.split(), "it"
+        )
+
+    assert judged() == ["false"]
+    assert judged(**{"MY.Pilot": True}) == ["true"]
+    assert judged(**{"MY.Pilot": True}, max_materialize=1) == ["true"]
+    assert judged(**{"MY.Group": '"once"'}) == ["true"]
+    assert judged(**{"MY.Pilot": True}, can_run_again=True) == ["false"]
+    assert judged(can_run_again="FALSE") == ["true"]
+
+    later = "SYSTEM_PERIODIC_REMOVE_NAMES = New\nSYSTEM_PERIODIC_REMOVE_New = NumJobStarts > 1\n"
+    local_file.write_text(later + local_file.read_text())
+    warnings = [each["text"] for each in pool.answer("check")["checks"] if each["level"] == "warning"]
+    assert any("SYSTEM_PERIODIC_REMOVE_NEW may end a job" in text for text in warnings)

@@ -3,110 +3,145 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+import time
+from pathlib import Path
 from typing import NamedTuple
 
+from hawkeye_mem.base import reruns
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.install.access_point import configuration as ours
+from hawkeye_mem.install.access_point import retry
+from hawkeye_mem.install.access_point.configuration import (
+    COMMANDS_KNOB,
+    DAEMONS_KNOB,
+    RECORD_KNOB,
+    TRANSFORMS_KNOB,
+    AccessPoint,
+)
 from hawkeye_mem.install.facts import Finding, Level, ok
-from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import assignments, file_that_sets, run_tool
 
-_RULE = f"JOB_TRANSFORM_{ours.TRANSFORM}".upper()
-_NAMES = (*ours.EXTENDED, _RULE, ours.FORMAT_KNOB, "SCHEDD_ADDRESS_FILE")
-_SET_UP = "Run hawkeye-mem setup --access-point"
+_ASKING, _MARKING = f"JOB_TRANSFORM_{ours.ASKING}", f"JOB_TRANSFORM_{ours.MARKING}"
+_NAMES = (
+    *ours.EXTENDED,
+    *(ours.FORMAT_KNOB, ours.KNOWN_RULES_KNOB, ours.RETRYING, _ASKING, _MARKING),
+    *(retry.PERIOD_KNOB, "LOG", "(MASTER|SCHEDD)_ADDRESS_FILE"),
+    *(f"{knob}.*" for knob in ours.RULE_KNOBS),
+)
+_SLOW_ROUND_S = 60  # in which several tools reach their time limit
 
 
-class AccessPoint(NamedTuple):
-    """Its configuration, by names in upper case and with any `SCHEDD.` prefix."""
+class Part(NamedTuple):
+    """Something that works only while one of the site's lists has our words."""
 
-    config: Mapping[str, str]
+    topic: str
+    effect: str
+    knob: str
+    words: str
 
-    def value(self, name: str) -> str:
-        return self.config.get(self.name_in_force(name), "")
 
-    def name_in_force(self, name: str) -> str:
-        return f"SCHEDD.{name}" if f"SCHEDD.{name}" in self.config else name.upper()
-
-    @property
-    def is_set_up(self) -> bool:
-        return bool(self.value(ours.FORMAT_KNOB))
-
-    @property
-    def asks_for_all(self) -> bool:
-        return _RULE in self.config
-
-    @property
-    def address(self) -> str | None:
-        """The running schedd's."""
-        address = Files().read(self.value("SCHEDD_ADDRESS_FILE")).partition("\n")[0].strip()
-        return address if address.startswith("<") else None
-
-    @property
-    def wanted(self) -> dict[str, tuple[str, ...]]:
-        """The words that each list must have."""
-        words: dict[str, tuple[str, ...]] = {ours.RECORD_KNOB: ours.RECORDED[:2]}
-        if self.asks_for_all:
-            words |= {ours.TRANSFORMS_KNOB: (ours.TRANSFORM,), ours.COMMANDS_KNOB: (ours.OPT_OUT,)}
-        return words
-
-    def lost(self) -> dict[str, str]:
-        """By knob, which file has left our part out of it."""
-        names = {
-            knob: self.name_in_force(knob)
-            for knob, words in self.wanted.items()
-            if not _has(self.value(knob), words)
-        }
-        return {
-            knob: f"{file_that_sets(name) or 'a later file'} sets {name} without it"
-            for knob, name in names.items()
-        }
+_RECORD = Part("recording", "each job records its node's state", RECORD_KNOB, " ".join(ours.RECORDED[:2]))
+_RETRY = Part("retrying", "a job that is held for memory runs again with more", DAEMONS_KNOB, ours.RETRYING)
+# The other parts, by the knob which shows that `setup` has written them.
+_PARTS_BY_KNOB = {
+    _MARKING: (
+        Part("marking", "nodes learn which jobs the schedd's rules run once", TRANSFORMS_KNOB, ours.MARKING),
+        Part("one run", f"a submit file can have {reruns.COMMAND} = false", COMMANDS_KNOB, reruns.COMMAND),
+    ),
+    _ASKING: (
+        Part("asking", "every vanilla job asks for room", TRANSFORMS_KNOB, ours.ASKING),
+        Part("opting out", f"a submit file can have {ours.OPT_OUT} = false", COMMANDS_KNOB, ours.OPT_OUT),
+    ),
+    ours.RETRYING: (_RETRY,),
+}
 
 
 def read_access_point() -> AccessPoint:
-    pattern = rf"^(SCHEDD\.)?({'|'.join(_NAMES)})$"
+    pattern = rf"^((SCHEDD|MASTER)\.)?({'|'.join(_NAMES)})$"
     dump = run_tool("condor_config_val", "-subsystem", "SCHEDD", "-dump", "-expand", pattern)
     return AccessPoint(assignments(dump))
 
 
 def verify(installed: bool) -> None:
     """Raises Failure unless HTCondor's own tools read the files as we meant them."""
+    if not installed:
+        return
     found = read_access_point()
-    if installed and not found.is_set_up:
+    if not found.is_set_up:
         raise Failure("HTCondor does not read the new file")
-    if installed and (lost := found.lost()):
-        raise Failure("; ".join(lost.values()))
+    for part in _parts(found):
+        if loss := _loss(found, part):
+            raise Failure(loss)
 
 
 def findings(found: AccessPoint) -> list[Finding]:
-    lost, again = found.lost(), _SET_UP + (" --ask-for-all." if found.asks_for_all else ".")
-    if ours.RECORD_KNOB in lost and not found.is_set_up:
+    if not found.is_set_up and _loss(found, _RECORD):
         text = "recording: jobs do not record their node's state, so `why` and `report` know less"
-        return [Finding(Level.WARNING, text, again)]
-    topics = {
-        ours.RECORD_KNOB: ("recording", "each job records its node's state"),
-        ours.TRANSFORMS_KNOB: ("asking", "every vanilla job asks for room"),
-        ours.COMMANDS_KNOB: ("opting out", f"a submit file can have {ours.OPT_OUT} = false"),
-    }
-    results = []
-    for knob, words in found.wanted.items():
-        topic, works = topics[knob]
-        if knob in lost:
-            results.append(Finding(Level.FAILED, f"{topic}: it is lost: {lost[knob]}", again))
-        elif found.address and not _running_has(found.address, knob, words):
-            text = f"{topic}: the running schedd does not have it yet"
-            results.append(Finding(Level.FAILED, text, "Run condor_reconfig."))
-        else:
-            results.append(ok(f"{topic}: {works}"))
+        results = [Finding(Level.WARNING, text, _set_up_again(found))]
+    else:
+        results = [_finding(found, part) for part in _parts(found)]
+    for rule in found.rules:
+        is_about_restarts = re.search(reruns.RESTART_NAMES, found.value(rule), re.IGNORECASE)
+        if is_about_restarts and rule not in found.value(ours.KNOWN_RULES_KNOB).split():
+            text = f"marking: {rule} may end a job that is evicted, and nodes are not told"
+            results.append(Finding(Level.WARNING, text, _set_up_again(found)))
     return results
 
 
-def _has(value: str, words: tuple[str, ...]) -> bool:
-    return {word.lower() for word in words} <= set(re.findall(r"\w+", value.lower()))
+def _parts(found: AccessPoint) -> list[Part]:
+    written = (part for knob, parts in _PARTS_BY_KNOB.items() if found.value(knob) for part in parts)
+    return [_RECORD, *written]
 
 
-def _running_has(address: str, knob: str, words: tuple[str, ...]) -> bool:
+def _finding(found: AccessPoint, part: Part) -> Finding:
+    address = found.address_of("SCHEDD")
+    if loss := _loss(found, part):
+        return Finding(Level.FAILED, f"{part.topic}: it is lost: {loss}", _set_up_again(found))
+    if address and not _running_has(address, part):
+        text = f"{part.topic}: the running schedd does not have it yet"
+        return Finding(Level.FAILED, text, "Run condor_reconfig.")
+    if address and part is _RETRY and (fault := _retry_fault(found)):
+        cure = (
+            "Run condor_reconfig, and see the MasterLog. The condor account must be able to edit every job."
+        )
+        return Finding(Level.FAILED, f"{part.topic}: {fault}", cure)
+    return ok(f"{part.topic}: {part.effect}")
+
+
+def _set_up_again(found: AccessPoint) -> str:
+    flags = (
+        flag for flag, knob in (("--ask-for-all", _ASKING), ("--retry", ours.RETRYING)) if found.value(knob)
+    )
+    return " ".join(["Run hawkeye-mem setup --access-point", *flags]) + "."
+
+
+def _loss(found: AccessPoint, part: Part) -> str | None:
+    """Which file has left this part out of its list."""
+    if _has(found.value(part.knob), part):
+        return None
+    name = found.name_in_force(part.knob)
+    return f"{file_that_sets(name) or 'a later file'} sets {name} without it"
+
+
+def _has(value: str, part: Part) -> bool:
+    return set(part.words.lower().split()) <= set(re.findall(r"\w+", value.lower()))
+
+
+def _running_has(address: str, part: Part) -> bool:
     try:
-        return _has(run_tool("condor_config_val", "-address", address, knob), words)
+        return _has(run_tool("condor_config_val", "-address", address, part.knob), part)
     except Failure as failure:
         return "not defined" not in str(failure).lower()  # a schedd that will not tell is no cause for alarm
+
+
+def _retry_fault(found: AccessPoint) -> str | None:
+    path = Path(found.value("LOG"), retry.STATUS_FILE)
+    most_age_s = 2 * retry.period_s(found.value(retry.PERIOD_KNOB)) + _SLOW_ROUND_S
+    try:
+        if time.time() - path.stat().st_mtime <= most_age_s:
+            return path.read_text(errors="replace").strip() or None
+    except PermissionError:
+        return None  # this account cannot tell
+    except FileNotFoundError:
+        pass
+    return f"{found.value(ours.RETRYING)} has not looked at the queue in the last {most_age_s} s"

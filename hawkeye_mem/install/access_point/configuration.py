@@ -1,53 +1,111 @@
-"""The configuration of an access point: record the node's state with each job, and make jobs ask for room."""
+"""The configuration of an access point: what it records, which jobs it marks, and what it does on request."""
 
-from collections.abc import Collection
+from __future__ import annotations
 
-FORMAT = 1
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from hawkeye_mem.base import reruns
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.install.configuration import template
+from hawkeye_mem.probes.files import Files
+
+FORMAT = 2
 FORMAT_KNOB = "HawkeyeMemAccessPointFormat"
 RECORDED = ("AvailMemPerSlot", "MemoryStarved", "CondorVersion")
-TRANSFORM = "HawkeyeMem"
+ASKING, MARKING = "HawkeyeMem", "HawkeyeMemMark"  # transforms
+RETRYING = "HAWKEYEMEM_RETRY"  # a daemon. The sampler would take HAWKEYE_MEM_RETRY for a misspelt knob
 OPT_OUT = "ask_for_room"
 ASKED_FOR = "HawkeyeMemAskedByAccessPoint"  # in the ad of each job that the transform has changed
 # True without the plugin and without a sample, so that no fault of ours can close a pool.
 CLAUSE = "(TARGET.AvailMemPerSlot < MY.RequestMemory) =!= true"
-RECORD_KNOB, TRANSFORMS_KNOB, COMMANDS_KNOB = EXTENDED = (
+RECORD_KNOB, TRANSFORMS_KNOB, COMMANDS_KNOB, DAEMONS_KNOB = EXTENDED = (
     "SYSTEM_JOB_MACHINE_ATTRS",
     "JOB_TRANSFORM_NAMES",
     "EXTENDED_SUBMIT_COMMANDS",
+    "DAEMON_LIST",
 )
+RULE_KNOBS = ("SYSTEM_PERIODIC_REMOVE", "SYSTEM_PERIODIC_HOLD")
+KNOWN_RULES_KNOB = "HawkeyeMemKnownRules"
 
 _HEAD = f"""\
 # hawkeye-mem on an access point. It extends the site's lists, so it must be read after them.
 {FORMAT_KNOB} = {FORMAT}
 """
-_TRANSFORM = f"""
-# Every vanilla job asks for room, unless its submit file has `{OPT_OUT} = false`. Under late
-# materialization this runs for the cluster and again for each job, so it looks for its own clause.
-JOB_TRANSFORM_{TRANSFORM} @=end
-REQUIREMENTS JobUniverse == 5 && {OPT_OUT} =!= false && !regexp("AvailMemPerSlot", unparse(Requirements), "i")
-# Text that is pasted here is expanded again, so requirements with a dollar sign are referred to instead.
-EVALMACRO has_dollar regexp("[$]", unparse(Requirements))
-if $(has_dollar)
-    COPY Requirements HawkeyeMemOwnRequirements
-    SET Requirements HawkeyeMemOwnRequirements && {CLAUSE}
-else
-    SET Requirements ($(MY.Requirements)) && {CLAUSE}
-endif
-SET {ASKED_FOR} true
-@end
-"""
 
 
-def configuration(ask_for_all: bool, site_names: Collection[str]) -> str:
-    """`site_names` are those that the site sets. A `SCHEDD.` form is read in place of the plain knob."""
-    additions = {RECORD_KNOB: " ".join(RECORDED)}
+class AccessPoint(NamedTuple):
+    """Its configuration, by names in upper case and with any prefix."""
+
+    config: Mapping[str, str]
+
+    def value(self, name: str) -> str:
+        return self.config.get(self.name_in_force(name), "")
+
+    def name_in_force(self, name: str) -> str:
+        """A form with the daemon's prefix is read in place of the plain knob."""
+        daemon = "MASTER" if name == DAEMONS_KNOB else "SCHEDD"
+        own = f"{daemon}.{name.upper()}"
+        return own if own in self.config else name.upper()
+
+    @property
+    def is_set_up(self) -> bool:
+        return bool(self.value(FORMAT_KNOB))
+
+    def address_of(self, daemon: str) -> str | None:
+        """That of the MASTER or the SCHEDD, if it is running."""
+        address = Files().read(self.value(f"{daemon}_ADDRESS_FILE")).partition("\n")[0].strip()
+        return address if address.startswith("<") else None
+
+    @property
+    def rules(self) -> list[str]:
+        """The knobs by which the schedd removes or holds jobs."""
+        tags = {knob: re.findall(r"\w+", self.value(f"{knob}_NAMES").upper()) for knob in RULE_KNOBS}
+        return [*RULE_KNOBS, *sorted({f"{knob}_{tag}" for knob in RULE_KNOBS for tag in tags[knob]})]
+
+
+def configuration(site: AccessPoint, ask_for_all: bool, retry_command: Sequence[str] | None) -> str:
+    """`retry_command` runs hawkeye-mem: an executable, then any arguments. None leaves held jobs alone."""
+    text = _HEAD + _marking(site.rules)
+    additions = [
+        (RECORD_KNOB, " ".join(RECORDED)),
+        (TRANSFORMS_KNOB, MARKING),
+        (COMMANDS_KNOB, f"{reruns.COMMAND} = true"),  # the value gives only the command's type
+    ]
     if ask_for_all:
-        additions |= {TRANSFORMS_KNOB: TRANSFORM, COMMANDS_KNOB: f"{OPT_OUT} = true"}
-    text = _HEAD + (_TRANSFORM if ask_for_all else "")
-    for knob, addition in additions.items():
-        for name in (knob, *({f"SCHEDD.{knob}"} & set(site_names))):
+        text += template(
+            "access_point/asking", NAME=ASKING, OPT_OUT=OPT_OUT, CLAUSE=CLAUSE, ASKED_FOR=ASKED_FOR
+        )
+        additions += [(TRANSFORMS_KNOB, ASKING), (COMMANDS_KNOB, f"{OPT_OUT} = true")]
+    if retry_command:
+        text += _retrying(retry_command)
+        additions.append((DAEMONS_KNOB, RETRYING))
+    text += "\n"
+    for knob, addition in additions:
+        for name in sorted({knob, site.name_in_force(knob)}):
             if knob == COMMANDS_KNOB:
                 text += f"{name} @=end\n$({name})\n{addition}\n@end\n"
             else:
                 text += f"{name} = $({name}) {addition}\n"
     return text
+
+
+def _marking(rules: Sequence[str]) -> str:
+    return template(
+        "access_point/marking",
+        NAME=MARKING,
+        KNOWN_KNOB=KNOWN_RULES_KNOB,
+        KNOWN=" ".join(rules),
+        RULE_TEXT=reruns.any_of(["Rule"]),
+        ENDS=reruns.ends_a_rerun("$(HawkeyeMemRuleText)", starts="1"),
+        MARKS="".join(template("access_point/mark", RULE=rule, MARK=reruns.MARK) for rule in rules),
+    )
+
+
+def _retrying(command: Sequence[str]) -> str:
+    executable, *arguments = command
+    if "$" in executable or not executable.isprintable():
+        raise Failure(f"HTCondor's configuration cannot hold the path {executable!r}: install elsewhere")
+    words = " ".join([*arguments, "retry"])
+    return template("access_point/retrying", NAME=RETRYING, EXECUTABLE=executable, ARGUMENTS=words)
