@@ -10,9 +10,9 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks import workload
+from benchmarks import scaled, workload
 from tests.beds.guests import run_in_guest
-from tests.beds.roots import OUT, SUITES, build_wheel, in_root, stage
+from tests.beds.roots import OUT, SUITES, build_wheel, in_root, stage, user_mode_kernel
 
 # Each run is a module with its arguments, and the MB of a guest or None for a root.
 PARTS = {
@@ -30,28 +30,31 @@ PARTS = {
         for policy in workload.GUEST_POLICIES
         for seed in workload.GUEST_SEEDS
     ],
-    "sarek": [(f"scaled {policy}", 2048) for policy in ("stock", "fixed-2x", "overcommit")],
+    "real-pool": [
+        (f"user_mode 4864 scaled {policy} {seed}", None) for seed in scaled.SEEDS for policy in scaled.SITES
+    ],
     "soak": [("soak", 2048)],
 }
-GUESTS_AT_ONCE = 2  # their jobs mostly sleep
+AT_ONCE = {"outcome": 2, "real-pool": len(scaled.SITES)}  # their jobs mostly sleep
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"default: all of {', '.join(PARTS)}")
     parser.add_argument("--htcondor", choices=SUITES, default="25")
-    parser.add_argument("--traces", metavar="FOLDER", help="what benchmarks.traces wrote, for the part sarek")
+    parser.add_argument("--traces", metavar="FOLDER", help="what benchmarks.traces wrote, for real-pool")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
-    if "sarek" in options.parts and not options.traces:
-        parser.error("the part sarek needs --traces")
-    for part in options.parts or [part for part in PARTS if part != "sarek" or options.traces]:
+    if "real-pool" in options.parts and not options.traces:
+        parser.error("the part real-pool needs --traces")
+    for part in options.parts or [part for part in PARTS if part != "real-pool" or options.traces]:
         folder = OUT / f"bench-{options.htcondor}" / part
         staged = stage(options.htcondor, folder / "staged", build_wheel(folder))
-        if part == "sarek":
-            shutil.copy(f"{options.traces}/sarek.jsonl.gz", staged / "src")
-        with ThreadPoolExecutor(GUESTS_AT_ONCE if part in ("outcome", "sarek") else 1) as threads:
+        if part == "real-pool":
+            shutil.copy(f"{options.traces}/eager.jsonl.gz", staged / "src")
+            shutil.copy(user_mode_kernel(), staged / "src")
+        with ThreadPoolExecutor(AT_ONCE.get(part, 1)) as threads:
             runs = [threads.submit(measure, options.htcondor, staged, folder, *run) for run in PARTS[part]]
             figures = {name: value for run in runs for name, value in run.result().items()}
         (folder / "figures.json").write_text(json.dumps(figures, indent=2))

@@ -1,80 +1,116 @@
-"""The sarek trace, scaled down to a 2 GB guest, under one policy: scaled.py POLICY"""
+"""The eager trace, scaled down to a real pool in one guest, and in the model: scaled.py POLICY SEED
+
+Work is request times run time, of the runs that have finished or are still running when the time is up.
+It is given as a multiple of what the pool's RAM holds in that time.
+"""
 
 import gzip
 import json
+import math
 import random
 import sys
-import time
 
-from benchmarks.outcome import PACE
-from tests.support.guest import record, vmstat
-from tests.support.hog import available_mib
-from tests.support.pool import OVERCOMMIT, USER, Pool, marks_in, partitionable
-from tests.support.waiting import wait_for
+from benchmarks.scaled_pool import measured
+from hawkeye_mem.base.units import Size
+from hawkeye_mem.knobs import Settings
+from hawkeye_mem.simulation.jobs import job_from
+from hawkeye_mem.simulation.machine import Machine
+from hawkeye_mem.simulation.policies import POLICIES
+from hawkeye_mem.simulation.run import End, Simulation
+from tests.support.guest import record
+from tests.support.pool import partitionable
 
-# 62 GB becomes what the guest has for jobs. Time runs 8 times faster, and so does settling.
-NODE_MIB, SPEED, DURATION_S, CORES = 62 * 1024, 8, 480, 12
-LEAST_RUN_S, MOST_RUN_S = 40, 300  # an emulated start takes seconds, so shorter jobs would measure only that
-OVERHEAD_MIB = 8  # the job's interpreter
+NODES, CORES = 4, 256  # so many cores that memory is the limit
+SHRINK, SPEED = 64, 10  # sizes and times are divided by these
+RAM_MIB = 62 * 1024 // SHRINK
+DURATION_S = 300
+# A start in the guest can take seconds, so shorter jobs would measure that. Longer ones would seldom end.
+LEAST_RUN_S, MOST_RUN_S = 900, 3600
+QUEUE_LENGTH = 200  # more than any policy starts
+SEEDS = (1, 2, 3)
+KERNEL_MIB = 4  # of each request: a job's page tables and the like do not shrink with it
+RESERVE_PERCENT = 2  # the default, but for its least size
+
+DEFAULT_TIMERS_S = {
+    "NEGOTIATOR_INTERVAL": 60,
+    "NEGOTIATOR_CYCLE_DELAY": 20,
+    "SCHEDD_INTERVAL": 300,
+    "CLAIM_WORKLIFE": 1200,
+    "UPDATE_INTERVAL": 300,
+    "HAWKEYE_MEM_SETTLE": 120,
+}
+# HAWKEYE_MEM_INTERVAL stays at 5 s: the guest's one core runs four samplers. That hinders lending.
+TIMERS_S = {name: seconds // SPEED for name, seconds in DEFAULT_TIMERS_S.items()}
+NODE = {
+    **partitionable(CORES),
+    **TIMERS_S,
+    "MODIFY_REQUEST_EXPR_REQUESTMEMORY": f"quantize(RequestMemory, {{{128 // SHRINK}}})",
+    "HAWKEYE_MEM_RESERVE": f"{RESERVE_PERCENT}%",
+}
+SITES = {
+    "stock": {"MEMORY": RAM_MIB},
+    "fixed-2x": {"MEMORY": 2 * RAM_MIB},
+    "overcommit": {"MEMORY": RAM_MIB, "HAWKEYE_MEM_OVERCOMMIT": True},
+}
 
 
-def scaled_jobs(scale):
-    with gzip.open("sarek.jsonl.gz", "rt") as file:
-        jobs = list(map(json.loads, file))
-    random.Random(1).shuffle(jobs)
-    for job in jobs:
-        step_s = job["step_s"] / SPEED
-        if LEAST_RUN_S <= len(job["use_mib"]) * step_s <= MOST_RUN_S:
-            request_mib, stride = round(job["request_mib"] * scale), round(1 / step_s)
-            seconds = (job["use_mib"][at : at + stride] for at in range(0, len(job["use_mib"]), stride))
-            uses = [min(round(max(second) * scale), request_mib - 2 * OVERHEAD_MIB) for second in seconds]
-            yield job["batch"], request_mib, uses
+def scaled_jobs(trace, seed):
+    with gzip.open(trace, "rt") as file:
+        lines = map(json.loads, file)
+        jobs = [scaled(**line) for line in lines if is_kept(line["step_s"] * len(line["use_mib"]))]
+    jobs *= math.ceil(QUEUE_LENGTH / len(jobs))
+    random.Random(seed).shuffle(jobs)
+    return jobs[:QUEUE_LENGTH]
 
 
-def submit(pool, jobs, notes):
-    lines = [
-        "executable = /src/tests/support/hog.py",
-        "should_transfer_files = NO",
-        "environment = PATH=/usr/bin",
-        f"arguments = note:{notes}/$(Process) follow:$(uses)",
-        "request_memory = $(mib)",
-        'MY.JobBatchName = "$(stage)"',
-        "queue stage, mib, uses from (",
-        *(f"{batch} {request_mib} {','.join(map(str, uses))}" for batch, request_mib, uses in jobs),
-        ")",
-    ]
-    (notes / "all.sub").write_text("\n".join(lines) + "\n")
-    pool.run("condor_submit", notes / "all.sub", user=USER)
+def is_kept(run_s):
+    return LEAST_RUN_S <= run_s <= MOST_RUN_S
 
 
-def main(policy):
-    ram_mib = available_mib() - 130  # the pool's own daemons
-    site = {
-        "stock": {"MEMORY": ram_mib},
-        "fixed-2x": {"MEMORY": 2 * ram_mib},
-        "overcommit": {**OVERCOMMIT, "MEMORY": 3 * ram_mib, "HAWKEYE_MEM_SETTLE": 120 // SPEED},
-    }[policy]
-    exact = {"MODIFY_REQUEST_EXPR_REQUESTMEMORY": "RequestMemory", "CLAIM_WORKLIFE": 0}
-    jobs = list(scaled_jobs(ram_mib / NODE_MIB))[:60]
-    with Pool({**partitionable(CORES), **PACE, **exact, **site}, plugin=policy == "overcommit") as pool:
-        notes = pool.folder / "jobs/notes"
-        notes.mkdir()
-        notes.chmod(0o777)
-        wait_for((pool.folder / "spool/.schedd_address").exists, "the schedd")
-        submit(pool, jobs, notes)
-        wait_for(lambda: list(notes.glob("[0-9]*")), "the first job")
-        time.sleep(DURATION_S)
-        work_mib_s, finished, now_s = 0, 0, time.time()
-        for path in notes.glob("[0-9]*"):
-            marks = marks_in(path)
-            (_, request_mib, uses), (word, last_s) = jobs[int(path.name)], marks[-1]
-            if word == "end" or last_s > now_s - 10:
-                start_s = max(at_s for mark, at_s in marks if mark == "start")
-                work_mib_s += request_mib * min(len(uses), last_s - start_s)
-                finished += word == "end"
-        figures = {"work, times RAM": round(work_mib_s / ram_mib / DURATION_S, 2), "finished": finished}
-        evictions = pool.value("MemoryEvictions") or 0
-        record(f"sarek, {policy}", {**figures, "OOM kills": vmstat("oom_kill"), "evicted": evictions})
+def scaled(batch, cpus, request_mib, step_s, use_mib):
+    request_mib //= SHRINK
+    uses_mib = [min(mib / SHRINK, request_mib - KERNEL_MIB) for mib in use_mib]
+    return job_from(batch, cpus, request_mib, step_s / SPEED, uses_mib)
+
+
+def modelled(jobs, policy, system_mib):
+    """The model has one node, so each gets its share of the queue."""
+    timers = {"negotiation_s": TIMERS_S["NEGOTIATOR_INTERVAL"], "claim_life_s": TIMERS_S["CLAIM_WORKLIFE"]}
+    machine = Machine(RAM_MIB, CORES, system_mib=system_mib, nodes=NODES, **timers)
+    reserve = Size(percent=RESERVE_PERCENT)
+    settings = Settings(settle_s=TIMERS_S["HAWKEYE_MEM_SETTLE"], reserve=reserve, polling_s=1)
+    nodes = [Simulation(jobs[at::NODES], machine, POLICIES[policy], settings) for at in range(NODES)]
+    runs = [run for node in nodes for run in node.run(DURATION_S)]
+    ends = [run.end for run in runs]
+    kills = ends.count(End.KILLED)
+    return {
+        "finished": [run.queued.job for run in runs if run.end is End.FINISHED],
+        "running": [(run.queued.job, run.end_s - run.start_s) for run in runs if run.end is End.RUNNING],
+        "counts": {
+            "kills": kills,
+            "evicted": ends.count(End.EVICTED),
+            "failed": kills + ends.count(End.OVER_LIMIT),
+        },
+    }
+
+
+def figures(finished, running, counts):
+    full_mib_s = NODES * RAM_MIB * DURATION_S
+    finished_mib_s = sum(job.request_mib * job.run_s for job in finished)
+    running_mib_s = sum(job.request_mib * min(job.run_s, max(0, age_s)) for job, age_s in running)
+    return {
+        "work": round((finished_mib_s + running_mib_s) / full_mib_s, 3),
+        "finished work": round(finished_mib_s / full_mib_s, 3),
+        "finished": len(finished),
+        **counts,
+    }
+
+
+def main(policy, seed):
+    jobs = scaled_jobs("eager.jsonl.gz", int(seed))
+    outcome, load = measured(jobs, TIMERS_S, [{**NODE, **SITES[policy]}] * NODES, RAM_MIB, DURATION_S)
+    record(f"{policy}, seed {seed}, pool", {**figures(**outcome), **load})
+    record(f"{policy}, seed {seed}, model", figures(**modelled(jobs, policy, load["daemons MB"])))
 
 
 if __name__ == "__main__":

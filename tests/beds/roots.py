@@ -43,6 +43,10 @@ def v1_kernel():
     return max(_cached(V1_SUITE, ("linux-image-cloud-amd64",), "--variant=extract").glob("boot/vmlinuz-*"))
 
 
+def user_mode_kernel():
+    return _cached(SUITES["25"], ("user-mode-linux",), "--variant=extract") / "usr/bin/linux.uml"
+
+
 def build_all():
     return [*map(root_of, SUITES), v1_kernel()]
 

@@ -6,7 +6,7 @@ mark:WORD   append "WORD TIME" to that file
 beat:S      sleep, with a mark twice a second
 leave:MB    take all but this much of what is available
 until:FILE  wait for it to exist        free:0      give back all that was taken
-follow:MB,MB,...        hold each size for a second
+follow:S,MB,S,MB,...    from each of these seconds on, hold that much in all
 sleep:S     take:MB     share:MB (shared memory)     cache:MB (page cache)     fork:WORKERS
 grow:MB,MB_PER_S        churn:S (write all over what was taken)     reread:FILE,S     spin:S
 map:MB,S (touch each page of a mapped file, again and again)      signal:N (send it to itself)
@@ -18,6 +18,8 @@ import sys
 import time
 
 MIB, PAGE = 2**20, mmap.PAGESIZE
+BLOCK_MIB = 2  # a huge page, which an emulated guest fills far sooner than 512 small ones
+MAP_POPULATE = 0x8000  # mmap names it from Python 3.10
 
 
 class Hog:
@@ -79,15 +81,16 @@ class Hog:
             self.mark(f"has-{taken_mib}")
             time.sleep(10 / float(mib_per_s))
 
-    def follow(self, *sizes_mib):
-        for mib in map(int, sizes_mib):
-            due_s = time.monotonic() + 1
-            while len(self.blocks) * 4 > mib:
-                self.blocks.pop()
-            while len(self.blocks) * 4 + 4 <= mib:
-                self.take(4)
-            self.mark("alive")
-            time.sleep(max(0, due_s - time.monotonic()))
+    def follow(self, *numbers):
+        zero_s = time.monotonic()
+        with open("/proc/self/status") as status:
+            own_mib = next(int(line.split()[1]) for line in status if line.startswith("RssAnon")) // 1024
+        for at_s, mib in zip(map(int, numbers[::2]), map(int, numbers[1::2])):
+            time.sleep(max(0, zero_s + at_s - time.monotonic()))
+            wanted = max(0, mib - own_mib) // BLOCK_MIB
+            del self.blocks[wanted:]
+            while len(self.blocks) < wanted:
+                self.blocks.append(mmap.mmap(-1, BLOCK_MIB * MIB, flags=mmap.MAP_PRIVATE | MAP_POPULATE))
 
     def churn(self, seconds):
         for _ in during(seconds):
