@@ -33,7 +33,7 @@ def test_the_man_page_has_every_command_and_option():
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("re", "report"), ("setup --a", "--access-point --ask-for-all"), ("pool --format p", "prometheus")],
+    [("rep", "report"), ("setup --a", "--access-point --ask-for-all"), ("pool --format p", "prometheus")],
 )
 def test_bash_completes(typed, offered):
     words = f"COMP_WORDS=(hawkeye-mem {typed}); COMP_CWORD={len(typed.split())}"

@@ -1,7 +1,5 @@
 """why and advise, on clusters and DAGs."""
 
-import pytest
-
 from tests.support.pool import HOG, USER, htcondor_version, partitionable, static
 from tests.support.waiting import wait_for
 
@@ -74,22 +72,17 @@ def test_a_dag_is_explained_by_its_nodes_and_advised_by_its_stages(start_pool):
     assert bool(stages["sort"]["may_include_cache"]) == (htcondor_version() < (23, 10))
 
 
-@pytest.mark.parametrize("recipe", ["retry-with-more.sub", "retry_request_memory", "the advised command"])
-def test_jobs_that_we_hold_run_again_with_more(start_pool, recipe):
-    if recipe == "retry_request_memory" and htcondor_version() < (25, 6, 1):
-        pytest.skip("this HTCondor has no such command")
+def test_jobs_that_we_hold_run_again_with_more(start_pool):
     site = {"HAWKEYE_MEM_HOLD_FACTOR": 1, "POLLING_INTERVAL": 1, "PERIODIC_EXPR_INTERVAL": 2}
     pool = start_pool({**partitionable(), **site})
-    options = {
-        "retry-with-more.sub": {"example": recipe},
-        "retry_request_memory": {recipe: 256},
-    }.get(recipe, {})
-    jobs = pool.submit("take:180 sleep:10", count=2, **options)
-    if not options:
-        wait_for(lambda: len(jobs.held()) == 2, "both holds")
-        pool.run("sh", "-c", pool.answer("why", jobs.cluster)["action"].partition(": ")[2], user=USER)
-    wait_for(lambda: jobs.finished() == 2, "their second runs")
-    assert jobs.started() == 4
+    recipes = [{}, {"example": "retry-with-more.sub"}]
+    if htcondor_version() >= (25, 6, 1):
+        recipes.append({"retry_request_memory": 256})
+    advised, *_ = clusters = [pool.submit("take:180 sleep:10", count=2, **lines) for lines in recipes]
+    wait_for(lambda: len(advised.held()) == 2, "both holds")
+    pool.run("sh", "-c", pool.answer("why", advised.cluster)["action"].partition(": ")[2], user=USER)
+    wait_for(lambda: all(jobs.finished() == 2 for jobs in clusters), "their second runs")
+    assert [jobs.started() for jobs in clusters] == [4] * len(clusters)
     if htcondor_version() >= (25,):  # it keeps a record of each run
         nodes = pool.answer("report")["incidents"]["by_node"]
-        assert [(node["node"], node["held_by_hawkeye_mem"]) for node in nodes] == [("node1", 2)]
+        assert [(node["node"], node["held_by_hawkeye_mem"]) for node in nodes] == [("node1", 6)]
