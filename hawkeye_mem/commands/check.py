@@ -8,11 +8,11 @@ import time
 
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.commands.terminal import paint, wrapped
-from hawkeye_mem.install import policy
+from hawkeye_mem.install import account, policy
 from hawkeye_mem.install.access_point import checks as access_point
-from hawkeye_mem.install.account import hidden_from_condor, obstacle_for_condor, other_samplers
 from hawkeye_mem.install.checks import findings
 from hawkeye_mem.install.facts import Facts, Finding, Level
+from hawkeye_mem.install.sizes import read_sizes
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.startd import Startd
 from hawkeye_mem.probes.htcondor.tools import file_suffix, has_tool, read_config
@@ -59,7 +59,8 @@ def _show(results: list[Finding], conclusion: str) -> None:
 
 
 def _gather() -> Facts:
-    config = read_config(policy.JOBLIST, policy.EXECUTABLE, _ARGUMENTS, "DAEMON_LIST", _MORE_POLICY)
+    cron_job = (policy.JOBLIST, policy.EXECUTABLE, _ARGUMENTS)
+    config = read_config(*cron_job, "DAEMON_LIST", _MORE_POLICY)
     installation = open_installation()
     node = installation.node(ONE_SHOT_PATIENCE_S)
     sample = node.sample()
@@ -70,14 +71,15 @@ def _gather() -> Facts:
     return Facts(
         config=config,
         settings=installation.settings,
+        sizes=read_sizes(),
         sample=sample,
         published=node.published,
-        obstacle=obstacle_for_condor([executable, *arguments]) if executable else None,
+        obstacle=account.obstacle_for_condor([executable, *arguments]) if executable else None,
         startd_joblist=_running_joblist(startd) if startd and sample.slots else None,
         linux=sys.platform == "linux",
         has_cgroups=Cgroups(Files()).has_memory_controller(),
-        hides_processes=hidden_from_condor(Files()),
-        other_startds=other_samplers(startd.pid) if startd and startd.pid else [],
+        hides_processes=account.hidden_from_condor(Files()),
+        other_startds=account.other_samplers(startd.pid) if startd and startd.pid else [],
         state_age_s=time.time() - os.path.getmtime(state_file) if os.path.exists(state_file) else None,
         reads_files_itself=not has_tool("condor_config_val"),
     )

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterator
 
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.commands.config import UNREACHABLE, own_command
 from hawkeye_mem.commands.terminal import wrapped
-from hawkeye_mem.install import migration, policy, site
+from hawkeye_mem.install import policy, site
 from hawkeye_mem.install.access_point import checks as access_point
 from hawkeye_mem.install.access_point import configuration as access_point_file
 from hawkeye_mem.install.account import obstacle_for_condor
-from hawkeye_mem.install.configuration import configuration
+from hawkeye_mem.install.lending_checks import step_to_lending, step_to_stock
 from hawkeye_mem.install.placement import ACCESS_POINT, NODE, Plan
+from hawkeye_mem.install.sizes import read_sizes
 from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.probes.htcondor.startd import local_address
 from hawkeye_mem.probes.htcondor.tools import file_that_sets, read_config, run_tool
@@ -35,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
             print("Jobs that are in the queue already keep their requirements.")
     if not options.access_point:
         print(wrapped(_reconfigure("startd", local_address(read_config()), bool(changes))))
-        for note in _after_removal() if options.remove else ():
+        for note in _what_remains(options.remove):
             print(wrapped(note))
     return 0
 
@@ -43,16 +45,16 @@ def run(options: argparse.Namespace) -> int:
 def _plan(options: argparse.Namespace) -> Plan:
     plan = site.plan()
     if options.remove:
-        for part in (ACCESS_POINT,) if options.access_point else (NODE, ACCESS_POINT):
-            plan.remove(part)
+        plan.remove(ACCESS_POINT)
+        if not options.access_point:
+            site.keep_guard(plan, is_removed=True)
+            plan.remove(NODE)
     elif options.access_point:
         command = _command_for_condor() if options.retry else None
         text = access_point_file.configuration(access_point.read_access_point(), options.ask_for_all, command)
         plan.install(ACCESS_POINT, text)
     else:
-        command = _command_for_condor()
-        migration.add_to(plan, command)
-        plan.install(NODE, configuration(command, site.needs()))
+        site.install(plan, _command_for_condor())
     return plan
 
 
@@ -75,10 +77,12 @@ def _reconfigure(daemon: str, address: str | None, changed: bool) -> str:
     return f"The {daemon} has been reconfigured. In 10 s, hawkeye-mem check tells how it went."
 
 
-def _after_removal() -> list[str]:
-    config = read_config(policy.EXECUTABLE)
-    if policy.EXECUTABLE in config:
-        return [f"{file_that_sets(policy.EXECUTABLE)} still runs hawkeye-mem. Setup leaves it alone."]
-    if read_settings(config).overcommit:
-        return ["Nothing guards a MEMORY above RAM any more: lower it, and restart the startd."]
-    return []
+def _what_remains(is_removal: bool) -> Iterator[str]:
+    config, sizes = read_config(policy.EXECUTABLE), read_sizes()
+    lends = read_settings(config).overcommit and not is_removal
+    if is_removal and policy.EXECUTABLE in config:
+        yield f"{file_that_sets(policy.EXECUTABLE)} still runs hawkeye-mem. Setup leaves it alone."
+    if lends and not sizes.is_raised and (sizes.has_startd or sizes.fixed_slots):
+        yield step_to_lending(sizes)
+    if sizes.has_lasting_guard and not lends:
+        yield step_to_stock(sizes)

@@ -7,7 +7,7 @@ import re
 
 from hawkeye_mem import __version__, knobs
 from hawkeye_mem.base import versions
-from hawkeye_mem.install import policy, policy_checks
+from hawkeye_mem.install import lending_checks, policy, policy_checks
 from hawkeye_mem.install.facts import READ_LAST, Facts, Finding, failed, ok, warning
 from hawkeye_mem.install.policy import CRON_JOB, EXECUTABLE, JOBLIST, lists_us
 
@@ -20,7 +20,8 @@ _SAVED_EVERY_S = 30
 def findings(facts: Facts) -> list[Finding]:
     basics = (listed, runnable, sampling, asking, config_tool, knobs_valid, knobs_spelt)
     kernel = (cgroups, stalls, visibility) if facts.linux else ()
-    checks = (*basics, *policy_checks.CHECKS, *kernel, htcondor_version, free_memory_unused)
+    policies = (*policy_checks.CHECKS, *lending_checks.CHECKS)
+    checks = (*basics, *policies, *kernel, htcondor_version, free_memory_unused)
     return [finding for check in checks if (finding := check(facts))]
 
 

@@ -1,4 +1,4 @@
-"""The HTCondor configuration. `setup`, `config`, the RPM and the tests all get it from here."""
+"""The HTCondor configuration. `setup`, `config`, the packages and the tests all get it from here."""
 
 import importlib.resources
 import re
@@ -9,20 +9,22 @@ import attr
 from hawkeye_mem.ad.attributes import PUBLIC
 from hawkeye_mem.base import units, versions
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.install import policy
+from hawkeye_mem.install import policy, stock
 from hawkeye_mem.install.policy import Extension
 from hawkeye_mem.knobs import KNOBS
 
 _VANILLA_FORMS = ("PREEMPT_VANILLA", "WANT_SUSPEND_VANILLA", "WANT_VACATE_VANILLA", "KILL_VANILLA")
+_GUARDED_START = Extension("START", f"MY.{policy.GUARD} =?= false", "undefined", "true")
 
 
 @attr.frozen
 class Site:
-    """What one site needs beyond the file that suits all."""
+    """What one site needs beyond the file that suits all. It has no size, so a file suits any like node."""
 
     forms: tuple[str, ...] = ()  # of the knobs that we extend, such as SLOT_TYPE_2_START
-    evicts: bool = False
     periodic: bool = False  # it runs us as a Periodic job, with settings of its own
+    additions: tuple[str, ...] = ()  # the names of templates
+    raised_knobs: tuple[str, ...] = ()  # the forms of MEMORY that lending raises
 
 
 def configuration(command: Sequence[str], site: Site = Site()) -> str:  # it is frozen
@@ -32,17 +34,32 @@ def configuration(command: Sequence[str], site: Site = Site()) -> str:  # it is 
         if "$" in word or not word.isprintable() or (word in arguments and " " in word):
             raise Failure(f"HTCondor's configuration cannot hold the path {word!r}: install elsewhere")
     stale_releases = (map(versions.spell, releases) for releases in versions.IGNORES_PUSH)
-    return template(
+    main = template(
         "htcondor",
         KNOBS="\n".join(f"#   {knob.name:<30}default: {knob.default}" for knob in KNOBS),
         FORMAT=str(policy.FORMAT),
         EXECUTABLE=executable,
         RESIDENT="" if site.periodic else template("resident", ARGUMENTS=" ".join([*arguments, "watch"])),
+        GUARD=template("guard", YES="|".join(units.YES)),
         NAMES="|".join(attribute.name for attribute in PUBLIC),
-        YES="|".join(units.YES),
         EXTENSIONS=_extensions(site.forms),
-        POLLING="STARTD.POLLING_INTERVAL = 1\n" if site.evicts else "",  # an eviction waits for it
         UPDATE_CAP="".join(template("update-cap", FIRST=first, LAST=last) for first, last in stale_releases),
+    )
+    raises = (template("lending", MEMORY=name, RAISE=str(stock.RAISE)) for name in site.raised_knobs)
+    return "".join([main, *map(template, site.additions), *raises])
+
+
+def lasting_guard(slot_types: Iterable[str], is_raised_by_hand: bool, is_removed: bool) -> str:
+    """The guard by itself, for a file that needs neither the sampler nor the rest."""
+    names = (f"SLOT_TYPE_{number}_START" for number in slot_types)
+    starts = (template("slot-start", NAME=name, GUARDED=_extended(name, _GUARDED_START)) for name in names)
+    return template(
+        "lasting",
+        BY_HAND=str(is_raised_by_hand).lower(),
+        REMOVED=str(is_removed).lower(),
+        GUARD=template("guard", YES="|".join(units.YES)),
+        START=_extended("START", _GUARDED_START),
+        SLOT_TYPE_STARTS="".join(starts),
     )
 
 

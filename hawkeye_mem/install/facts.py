@@ -8,10 +8,13 @@ from collections.abc import Mapping
 
 import attr
 
+from hawkeye_mem.install.sizes import Sizes
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Published, Sample
 
+SET_UP = "Run hawkeye-mem setup."
 READ_LAST = "Run hawkeye-mem setup, which puts our configuration after it."
+RESTART = "condor_restart -peaceful -daemon startd"
 
 
 class Level(enum.Enum):
@@ -36,6 +39,7 @@ failed = functools.partial(Finding, Level.FAILED)
 class Facts:
     config: Mapping[str, str]
     settings: Settings
+    sizes: Sizes
     sample: Sample
     published: Published | None
     obstacle: str | None  # why the condor account could not run the configured executable

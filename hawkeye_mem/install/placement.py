@@ -26,6 +26,8 @@ class Part(NamedTuple):
 
 NODE = Part("zzz-hawkeye-mem.conf", "hawkeye-mem.inc")
 ACCESS_POINT = Part("zzz-hawkeye-mem-access-point.conf", "hawkeye-mem-access-point.inc")
+GUARD = Part("zzz-hawkeye-mem-guard.conf", "hawkeye-mem-guard.inc")
+_NAMES = (*NODE, *ACCESS_POINT, *GUARD)
 
 
 class Plan:
@@ -45,6 +47,9 @@ class Plan:
 
     def content(self, path: Path) -> bytes:
         return self.wanted.get(path, _on_disk(path)) or b""
+
+    def text_of(self, part: Part) -> bytes:
+        return b"".join(self.content(path) for path in self._files if path.name in part)
 
     def remove(self, part: Part) -> None:
         """Only what `setup` wrote is touched."""
@@ -127,7 +132,7 @@ def _included(include: re.Match[bytes]) -> Path:
 
 
 def _is_ours(path: Path) -> bool:
-    return path.name in NODE + ACCESS_POINT and path.is_file() and path.read_bytes().startswith(HEADER)
+    return path.name in _NAMES and path.is_file() and path.read_bytes().startswith(HEADER)
 
 
 def _without(part: Part, include: re.Match[bytes]) -> bytes:

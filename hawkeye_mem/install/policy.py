@@ -9,12 +9,13 @@ from typing import NamedTuple
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.install import stock
 
-FORMAT = 2  # of the configuration file; the first one had no stamp
+FORMAT = 3  # of the configuration file; the first one had no stamp
 FORMAT_KNOB = "HawkeyeMemFormat"
 CRON_JOB = "HAWKEYE_MEM"
 JOBLIST = "STARTD_CRON_JOBLIST"
 EXECUTABLE = f"STARTD_CRON_{CRON_JOB}_EXECUTABLE"
 ADMITS = "HawkeyeMemAdmits"
+GUARD = "HawkeyeMemGuard"
 
 RECHECK, HOLD, EVICT = "the re-check", "HAWKEYE_MEM_HOLD_FACTOR", "HAWKEYE_MEM_EVICT"
 # What each leaves in the expanded value of a knob.
@@ -100,9 +101,17 @@ def carries_reason(config: Mapping[str, str]) -> bool:
     return bool(subcodes) and all(value.startswith("(isString((MY.HawkeyeMem") for value in subcodes)
 
 
+def slot_types(config: Mapping[str, str]) -> list[str]:
+    """The numbers of those in use. A site that defines none has type 0."""
+    counts = {name: count for name, count in config.items() if name.startswith("NUM_SLOTS_TYPE_")}
+    return sorted(name.rpartition("_")[2] for name in counts if counts[name] not in ("", "0")) or ["0"]
+
+
 def _applies(name: str, value: str, config: Mapping[str, str]) -> bool:
-    slot_type = re.match("SLOT_TYPE_([0-9]+)_", name)
-    if slot_type and config.get(f"NUM_SLOTS_TYPE_{slot_type[1]}", "0") in ("", "0"):
+    in_use = slot_types(config)
+    if slot_type := re.match("SLOT_TYPE_([0-9]+)_", name):
+        return bool(value) and slot_type[1] in in_use
+    if all(config.get(f"SLOT_TYPE_{number}_{name}") for number in in_use):
         return False
     return bool(value) or name in _BY_KNOB  # an empty form gives way to the plain knob
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from hawkeye_mem.install import policy
-from hawkeye_mem.install.facts import READ_LAST, Facts, Finding, failed, ok, warning
-from hawkeye_mem.sample import Kind
+from hawkeye_mem.install.facts import READ_LAST, SET_UP, Facts, Finding, failed, ok, warning
 
 
 def rechecked(facts: Facts) -> Finding | None:
     lost = [slot.name for slot in facts.sample.slots or () if slot.lacks_recheck and not slot.draining]
-    causes = [_cause(loss) for loss in facts.settings.losses if loss.policy == policy.RECHECK]
+    causes = [str(loss) for loss in facts.settings.losses if loss.policy == policy.RECHECK]
     if not lost and not causes:
         return ok("START: every slot has the re-check") if facts.sample.slots else None
     what = f"missing on {', '.join(lost[:4])}{' and more' if lost[4:] else ''}" if lost else "overruled"
@@ -20,15 +19,9 @@ def rechecked(facts: Facts) -> Finding | None:
 
 def policies_work(facts: Facts) -> Finding | None:
     names = [name for name in facts.settings.policies if name != policy.RECHECK]
-    if losses := [loss for loss in facts.settings.losses if loss.policy in names]:
-        broken = " and ".join(dict.fromkeys(loss.policy for loss in losses))
-        causes = "; ".join(dict.fromkeys(map(_cause, losses)))
-        return failed(f"policies: {broken} cannot work: {causes}", READ_LAST)
+    if losses := [str(loss) for loss in facts.settings.losses if loss.policy in names]:
+        return failed(f"policies: {'; '.join(losses)}", READ_LAST)
     return ok(f"policies: the startd acts on {' and '.join(names)}") if names else None
-
-
-def _cause(loss: policy.Loss) -> str:
-    return f"{loss.file or 'a later file'} sets {loss.knob} without our clause"
 
 
 def drain(facts: Facts) -> Finding | None:
@@ -44,7 +37,7 @@ def file_format(facts: Facts) -> Finding | None:
     if policy.EXECUTABLE not in facts.config or stamp == str(policy.FORMAT):
         return None
     text = f"configuration: it is in format {stamp}, and this version writes {policy.FORMAT}"
-    return warning(text, "Run hawkeye-mem setup.")
+    return warning(text, SET_UP)
 
 
 def polling(facts: Facts) -> Finding | None:
@@ -54,17 +47,6 @@ def polling(facts: Facts) -> Finding | None:
     return warning(text, "Run hawkeye-mem setup, or set STARTD.POLLING_INTERVAL = 1.")
 
 
-def room_to_lend(facts: Facts) -> Finding | None:
-    capacity_mib, slots = facts.sample.memory.capacity_mib, facts.sample.slots or ()
-    if not facts.settings.overcommit or not capacity_mib or not slots:
-        return None
-    memory_mib = sum(slot.total_mib for slot in slots if slot.kind is not Kind.DYNAMIC and not slot.backfill)
-    if memory_mib > capacity_mib:
-        return ok(f"overcommit: MEMORY is {memory_mib / capacity_mib:.1f} times RAM")
-    text = f"overcommit: the slots have {memory_mib} MB, no more than RAM, so MEMORY leaves nothing to lend"
-    return warning(text, "Set MEMORY = 3 * $(DETECTED_MEMORY), and restart the startd.")
-
-
 def one_startd(facts: Facts) -> Finding | None:
     if not facts.other_startds:
         return None
@@ -72,4 +54,4 @@ def one_startd(facts: Facts) -> Finding | None:
     return warning(text, "Give each startd a cgroup limit of its own, or use one with several slot types.")
 
 
-CHECKS = (rechecked, policies_work, drain, file_format, polling, room_to_lend, one_startd)
+CHECKS = (rechecked, policies_work, drain, file_format, polling, one_startd)

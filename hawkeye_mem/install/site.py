@@ -1,17 +1,24 @@
-"""What `setup` reads from a site's configuration, before it writes and after."""
+"""What a node needs, from its site's configuration, and whether HTCondor then reads it as we meant."""
 
 import os
 import re
+from collections.abc import Sequence
 
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.install import policy
-from hawkeye_mem.install.configuration import Site
-from hawkeye_mem.install.placement import Plan
+from hawkeye_mem.install import migration, policy
+from hawkeye_mem.install.configuration import Site, configuration, lasting_guard
+from hawkeye_mem.install.placement import GUARD, NODE, Plan
+from hawkeye_mem.install.sizes import fixed_slots, read_sizes
 from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.probes.htcondor import tools
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config
 
 _MODE = "STARTD_CRON_HAWKEYE_MEM_MODE"
+# With any of these, HTCondor's WithinResourceLimits has more in it than we could state.
+_OWN_LIMITS = (
+    "(SLOT_TYPE_[0-9]+_)?CONSUMPTION_POLICY|NO_JOB_NETWORKING|STARTD_JOB_HAS_REQUEST_ATTRS|"
+    "MACHINE_RESOURCE_(?!(INVENTORY_)?GPUS$).*"
+)
 
 
 def plan() -> Plan:
@@ -23,13 +30,38 @@ def plan() -> Plan:
     return Plan(sources, re.findall(r"[^\s,]+", folders))
 
 
-def needs() -> Site:
-    config = read_config(_MODE)
+def install(plan: Plan, command: Sequence[str]) -> None:
+    migration.add_to(plan, command)
+    keep_guard(plan, is_removed=False)
+    plan.install(NODE, configuration(command, _needs()))
+
+
+def keep_guard(plan: Plan, is_removed: bool) -> None:
+    """The guard has a file of its own for as long as the startd has, or will have, a raised MEMORY."""
+    config, sizes = read_config(), read_sizes()
+    knob_is_on = read_settings(config).overcommit
+    if (knob_is_on and not is_removed) or sizes.needs_guard(knob_is_on):
+        plan.install(GUARD, lasting_guard(policy.slot_types(config), sizes.is_raised_by_hand, is_removed))
+    else:
+        plan.remove(GUARD)
+
+
+def _needs() -> Site:
+    config = read_config(_MODE, _OWN_LIMITS, "SLOT_TYPE_[0-9]+")
     settings = read_settings(config)
+    evicts = settings.evict or settings.overcommit
+    limits = (value for name, value in config.items() if re.fullmatch(_OWN_LIMITS, name))
+    is_wanted = {
+        "eviction": evicts,
+        "drain": settings.overcommit and all(value.lower() in ("", "false") for value in limits),
+    }
+    starts = (f"SLOT_TYPE_{number}_START" for number in policy.slot_types(config))  # the guard may set them
+    memory_forms = ("MEMORY", *tools.matching(r"^\w+\.MEMORY$"))
     return Site(
-        forms=tuple(tools.matching(rf"^(\w+\.)?{policy.FORMS}$")),
-        evicts=settings.evict or settings.overcommit,
+        forms=(*starts, *tools.matching(rf"^(\w+\.)?{policy.FORMS}$")),
         periodic=config.get(_MODE, "").lower() == "periodic",
+        additions=tuple(name for name in is_wanted if is_wanted[name]),
+        raised_knobs=memory_forms if settings.overcommit and not fixed_slots(config) else (),
     )
 
 

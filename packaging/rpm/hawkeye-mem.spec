@@ -26,6 +26,7 @@ Requires:       python3 >= 3.9
 Requires:       python3-attrs >= 20.3
 Requires:       python3-psutil >= 5.8
 Requires(posttrans): python3
+Requires(preun): python3
 Recommends:     python3-condor
 
 %description
@@ -58,6 +59,9 @@ cp -a hawkeye_mem %{buildroot}%{code_dir}
 cd %{code_dir} && %{system_python} -Es -m hawkeye_mem.commands.upkeep || :
 
 %preun
+if [ "$1" -eq 0 ]; then
+    cd %{code_dir} && %{system_python} -Es -m hawkeye_mem.commands.upkeep remove || :
+fi
 if [ "$1" -eq 0 ] && [ -d /run/systemd/system ]; then
     systemctl --quiet disable --now hawkeye-mem-metrics.timer || :
 fi

@@ -12,8 +12,22 @@ from tests.beds.roots import OUT, SUITES, build_wheel, in_root, stage
 NOTHING_SELECTED = 5  # pytest's exit status
 # With --split, these slow scenarios run on the other version only.
 LEFT_TO_THE_OTHER = {
-    ("pool", "23"): ["test_lending.py::test_three_start"],
-    ("pool", "25"): ["test_burst.py::test_a_partitionable", "test_burst.py::test_static"],
+    ("pool", "23"): [
+        "test_lending.py::test_three_start",
+        "test_installing.py::test_install_upgrade_and_remove_disturb_no_job[Rpm",
+        "test_installing.py::test_a_site_that_lent_under_0_2_0_goes_on_and_is_guarded_on_each_way_back[Deb",
+        "test_way_back.py::test_the_knob_and_setup",
+        "test_way_back.py::test_a_site_that_overcommits",
+        "test_way_back.py::test_slots_of_a_fixed_size",
+    ],
+    ("pool", "25"): [
+        "test_burst.py::test_a_partitionable",
+        "test_burst.py::test_static",
+        "test_installing.py::test_install_upgrade_and_remove_disturb_no_job[Deb",
+        "test_installing.py::test_a_site_that_lent_under_0_2_0_goes_on_and_is_guarded_on_each_way_back[Rpm",
+        "test_way_back.py::test_a_static_slot",
+        "test_way_back.py::test_with_only_the_printed_file",
+    ],
     ("guest", "23"): ["test_verdict.py", "test_logins.py"],
     ("guest", "25"): [
         "test_jobs.py",

@@ -6,10 +6,23 @@ import pytest
 from hawkeye_mem import __version__
 from hawkeye_mem.install.checks import findings
 from hawkeye_mem.install.facts import Facts, Level
+from hawkeye_mem.install.sizes import Sizes, fixed_slots
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Published
 from tests.support.samples import sample, static
 
+STOCK = Sizes(
+    ram_mib=8000,
+    site_mib=8000,
+    memory_mib=8000,
+    reserved_mib=1000,
+    fixed_slots=(),
+    has_lasting_guard=False,
+    was_removed=False,
+    has_startd=True,
+    running_mib=7000,
+    is_guarded=True,
+)
 HEALTHY = Facts(
     config={
         "STARTD_CRON_JOBLIST": "gpus, hawkeye_mem",
@@ -17,6 +30,7 @@ HEALTHY = Facts(
         "CONDOR_VERSION": "25.14.1",
     },
     settings=Settings(),
+    sizes=STOCK,
     sample=sample(8000, [static(1, has_recheck=True)], counters={"stalled_s": 0}),
     published=Published({"slot1": 1000}, False, "", 0, __version__),
     obstacle=None,
@@ -65,10 +79,42 @@ def test_windows_is_not_asked_for_what_only_linux_has():
     ("changes", "words"),
     [
         ({"settings": Settings(evict=True)}, "an eviction waits up to 5 s"),
-        ({"settings": Settings(overcommit=True, polling_s=1)}, "MEMORY leaves nothing to lend"),
+        ({"settings": Settings(overcommit=True, polling_s=1)}, "there is nothing to lend"),
         ({"other_startds": [812]}, "the room is offered twice"),
     ],
 )
 def test_what_weakens_a_policy_is_a_warning(changes, words):
     (finding,) = complaints(**changes)
     assert (finding.level, words in finding.text) == (Level.WARNING, True)
+
+
+@pytest.mark.parametrize(
+    ("changes", "knob_is_on", "is_needed"),
+    [
+        pytest.param({}, True, False, id="never raised"),
+        pytest.param({"running_mib": 31000}, False, True, id="the knob went first"),
+        pytest.param({"site_mib": 24000, "has_startd": False, "running_mib": None}, True, True, id="by hand"),
+        pytest.param({"site_mib": 24000, "running_mib": 23000}, False, False, id="the site's own overcommit"),
+        pytest.param({"site_mib": 4000}, False, False, id="MEMORY was lowered, and nothing was ever lent"),
+        pytest.param({"site_mib": 2000, "has_lasting_guard": True}, False, True, id="raised within RAM"),
+        pytest.param({"has_lasting_guard": True}, False, False, id="restarted"),
+        pytest.param({"has_lasting_guard": True, "running_mib": None}, False, True, id="no answer"),
+    ],
+)
+def test_the_guard_stays_only_while_it_is_needed(changes, knob_is_on, is_needed):
+    assert attr.evolve(STOCK, **changes).needs_guard(knob_is_on) is is_needed
+
+
+@pytest.mark.parametrize(
+    ("slot_type", "is_fixed"),
+    [
+        *(
+            (text, True)
+            for text in ("cpus=1, mem=2048", "RAM = 2G, disk=5%", "m=512", "cpus=1\nmemory=1.5 GB")
+        ),
+        *((text, False) for text in ("100%", "1/4", "cpus=2", "mem=25%", "ram=1/4, gpus=1", "memory=auto")),
+    ],
+)
+def test_a_slot_type_with_memory_in_mb_cannot_be_raised(slot_type, is_fixed):
+    config = {"NUM_SLOTS_TYPE_1": "2", "SLOT_TYPE_1": slot_type, "SLOT_TYPE_2": "mem=100"}
+    assert fixed_slots(config) == (("SLOT_TYPE_1",) if is_fixed else ())

@@ -1,24 +1,14 @@
 """Each check, broken on a real pool, and `status` beside the running sampler."""
 
-import re
-
 import pytest
 
-from tests.support.pool import AS_ROOT, HAWKEYE_MEM, htcondor_version, partitionable, static
+from tests.support.pool import AS_ROOT, htcondor_version, partitionable, static
 from tests.support.room import available_mib, leaving
 from tests.support.waiting import wait_for
 
 
-def check(pool, *wrapper):
-    """The exit status, and the findings by their first words, each on one line with its cure."""
-    result = pool.run(*wrapper, HAWKEYE_MEM, "check", check=False)
-    lines = re.sub(r"\n +", " ", result.stdout).splitlines()
-    found = (re.fullmatch(r"(ok|warning|FAILED) +([\w ]+): (.*)", line) for line in lines)
-    return result.returncode, {match[2]: (match[1], match[3]) for match in found if match}
-
-
 def assert_finding(pool, name, level, *words, wrapper=()):
-    status, findings = check(pool, *wrapper)
+    status, findings = pool.check(*wrapper)
     assert (status, findings[name][0]) == (int(level == "FAILED"), level), findings
     assert all(word in findings[name][1] for word in (*words, "-> ")), findings
 
@@ -26,7 +16,7 @@ def assert_finding(pool, name, level, *words, wrapper=()):
 @pytest.mark.alone  # another test's startd would rightly be a warning
 def test_a_working_node_passes_with_only_this_beds_warnings(start_pool):
     pool = start_pool(partitionable())
-    status, findings = check(pool)
+    status, findings = pool.check()
     unwell = {name for name, (level, _) in findings.items() if level != "ok"} - {"PSI"}
     assert (status, len(findings)) == (0, 11)
     assert unwell == ({"cgroups", "version"} if htcondor_version() < (24,) else {"cgroups"})
@@ -39,7 +29,7 @@ def test_the_steps_of_an_installation(start_pool):
     pool.set_plugin(True)
     assert_finding(pool, "cron job", "FAILED", "does not have it yet", "condor_reconfig")
     pool.reconfigure()
-    wait_for(lambda: check(pool)[0] == 0, "the check to pass")
+    wait_for(lambda: pool.check()[0] == 0, "the check to pass")
     pool.reconfigure(late={"STARTD_CRON_JOBLIST": "other"})
     assert_finding(pool, "cron job", "FAILED", "replaces the list")
 

@@ -9,6 +9,7 @@ import pytest
 
 from hawkeye_mem import __version__
 from hawkeye_mem.install.policy import FORMAT
+from tests.support import lending
 from tests.support.pool import OUR_FILE, PROJECT, RUNNING, Pool, partitionable
 from tests.support.waiting import stays, wait_for
 
@@ -21,85 +22,78 @@ def run(*command, **options):
     return subprocess.run(command, check=True, capture_output=True, text=True, **options)
 
 
-class Rpm:
-    """From the package of release 0.1.0 to today's."""
+class Package:
+    """Today's, and one that is built from an earlier release's sources. Its scripts see the pool's files."""
 
-    old_version, new_version = "0.1.0", __version__
+    def __init__(self, pool, folder, old_version):
+        self._pool = pool
+        shutil.unpack_archive(Path(__file__).with_name(f"release-{old_version}.tar.gz"), folder)
+        run(folder / "packaging" / self.kind / "build")
+        self.old, self.new = (next(top.glob(self.pattern)) for top in (folder, PROJECT))
 
-    def __init__(self, folder):
-        shutil.unpack_archive(Path(__file__).with_name("release-0.1.0.tar.gz"), folder)
-        run(folder / "packaging/rpm/build")
-        self._old = next(folder.glob("dist/*.noarch.rpm"))
-
-    def install(self):
-        run("rpm", "-i", "--nodeps", self._old)
-
-    def upgrade(self):
-        run("rpm", "-U", "--nodeps", *PROJECT.glob("dist/*.noarch.rpm"))
-
-    def remove(self):
-        run("rpm", "-e", "hawkeye-mem")
-
-    def purge(self):
-        for ending in ("rpmsave", "rpmnew"):
-            (CONFIG_FOLDER / f"{OUR_FILE}.{ending}").unlink()
-        (CONFIG_FOLDER.parent / f"{OUR_FILE}.format-1~").unlink()
+    def run(self, *command):
+        return self._pool.run(*command).stdout
 
 
-class Deb:
-    """From today's package to a copy with a later version."""
+class Rpm(Package):
+    kind, pattern = "rpm", "dist/*.noarch.rpm"
 
-    old_version, new_version = __version__, "99.0.0"
-
-    def __init__(self, folder):
-        self._old, self._new = next(PROJECT.glob("dist/*.deb")), folder / "next.deb"
-        run("dpkg-deb", "--raw-extract", self._old, folder / "next")
-        files = (
-            folder / "next/DEBIAN/control",
-            folder / "next/usr/share/hawkeye-mem/hawkeye_mem/__init__.py",
-        )
-        run("sed", "-i", f"s/{self.old_version}/{self.new_version}/", *files)
-        run("dpkg-deb", "--build", folder / "next", self._new)
-
-    def install(self):
-        run("dpkg", "--install", self._old)
-
-    def upgrade(self):
-        run("dpkg", "--install", self._new, stdin=subprocess.DEVNULL)
+    def install(self, file):
+        return self.run("rpm", "-U", "--oldpackage", "--nodeps", file)
 
     def remove(self):
-        run("dpkg", "--remove", "hawkeye-mem")
-        assert "ENFORCE = true" in (CONFIG_FOLDER / OUR_FILE).read_text()
+        self.run("rpm", "-e", "hawkeye-mem")
 
     def purge(self):
-        run("dpkg", "--purge", "hawkeye-mem")
+        for backup in CONFIG_FOLDER.glob(f"{OUR_FILE}.rpm*"):
+            backup.unlink()
 
 
-@pytest.mark.parametrize("kind", [Rpm, Deb])
-def test_install_upgrade_and_remove_disturb_no_job(kind, tmp_path):
-    package = kind(tmp_path)
+class Deb(Package):
+    kind, pattern = "deb", "dist/*.deb"
+
+    def install(self, file):
+        return self.run("dpkg", "--install", file)
+
+    def remove(self):
+        self.run("dpkg", "--remove", "hawkeye-mem")
+        assert (CONFIG_FOLDER / OUR_FILE).exists()
+
+    def purge(self):
+        self.run("dpkg", "--purge", "hawkeye-mem")
+
+
+def pool_that_reads_the_packages_file(site):
     shutil.rmtree(CONFIG_FOLDER)
     CONFIG_FOLDER.mkdir()
-    pool = Pool({**partitionable(), "UPDATE_INTERVAL": 3, "HAWKEYE_MEM_INTERVAL": 1}, plugin=False)
+    pool = Pool({**site, "UPDATE_INTERVAL": 3, "HAWKEYE_MEM_INTERVAL": 1}, plugin=False)
     with open(pool.folder / "condor_config", "a") as file:
         print(f"LOCAL_CONFIG_DIR = $(LOCAL_CONFIG_DIR), {CONFIG_FOLDER}", file=file)
-    with pool:
+    return pool
+
+
+def wait_for_version(pool, version):
+    wait_for(lambda: pool.value("HawkeyeMemVersion", collector=True) == version, f"a sampler of {version}")
+
+
+@pytest.mark.parametrize(("kind", "old_version"), [(Rpm, "0.1.0"), (Deb, "0.2.0")])
+def test_install_upgrade_and_remove_disturb_no_job(kind, old_version, tmp_path):
+    with pool_that_reads_the_packages_file(partitionable()) as pool:
+        package = kind(pool, tmp_path, old_version)
         running = pool.submit("sleep:600")
         wait_for(running.started, "a job")
 
-        package.install()
+        package.install(package.old)
         pool.reconfigure()
         wait_for(lambda: pool.value("AvailMemPerSlot", collector=True), "the attributes")
         assert "/usr/bin/hawkeye-mem" in pool.sampler().cmdline()
-        assert pool.value("HawkeyeMemVersion") == package.old_version
+        assert pool.value("HawkeyeMemVersion") == old_version
 
         with open(CONFIG_FOLDER / OUR_FILE, "a") as file:
             print("HAWKEYE_MEM_ENFORCE = true\nHAWKEYE_MEM_RESERVE = 99.9%", file=file)
         pool.reconfigure_and_wait()
-        package.upgrade()
-        wait_for(
-            lambda: pool.value("HawkeyeMemVersion", collector=True) == package.new_version, "the new version"
-        )
+        package.install(package.new)
+        wait_for_version(pool, __version__)
         assert pool.run("condor_config_val", "HawkeyeMemFormat").stdout == f"{FORMAT}\n"
         pool.reconfigure_and_wait()
         waiting = pool.submit("sleep:1")
@@ -121,6 +115,33 @@ def test_install_upgrade_and_remove_disturb_no_job(kind, tmp_path):
 
     places = ("/etc", "/usr/bin", "/usr/share", "/usr/lib/systemd", "/var/log")
     assert run("find", *places, "-iname", "*hawkeye*").stdout == ""
+
+
+@pytest.mark.parametrize("kind", [Rpm, Deb])
+def test_a_site_that_lent_under_0_2_0_goes_on_and_is_guarded_on_each_way_back(kind, tmp_path):
+    with pool_that_reads_the_packages_file({**partitionable(), **lending.BY_HAND}) as pool:
+        package = kind(pool, tmp_path, "0.2.0")
+        package.install(package.old)
+        pool.run("/usr/bin/hawkeye-mem", "setup")
+        assert "zzz-hawkeye-mem-guard.conf" in package.install(package.new)
+        pool.reconfigure()
+        wait_for_version(pool, __version__)
+        lending.fill(pool)
+        lending.assert_lends(pool)
+
+        pool.run("/usr/bin/hawkeye-mem", "setup")
+        package.install(package.old)
+        wait_for_version(pool, "0.2.0")
+        lending.assert_admits_as_stock(pool)
+
+        package.install(package.new)
+        pool.reconfigure(HAWKEYE_MEM_OVERCOMMIT=None, MEMORY=None)
+        package.remove()
+        package.purge()
+        pool.reconfigure()
+        lending.assert_admits_as_stock(pool)
+    assert [path.name for path in CONFIG_FOLDER.iterdir()] == ["zzz-hawkeye-mem-guard.conf"]
+    (CONFIG_FOLDER / "zzz-hawkeye-mem-guard.conf").unlink()
 
 
 @pytest.mark.parametrize("user", ["alice", "root"])

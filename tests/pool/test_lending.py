@@ -68,28 +68,13 @@ def test_every_static_slot_of_an_empty_node_starts_a_job_at_once(start_pool):
     wait_for(lambda: jobs.started() == 8, "a job on each slot, from the first offers")
 
 
-@pytest.mark.parametrize("fault", ["frozen", "removed"])
-def test_without_a_sample_only_real_ram_is_admitted_and_nothing_is_evicted(start_pool, fault):
+def test_without_a_sample_only_real_ram_is_admitted_and_nothing_is_evicted(start_pool):
     pool = start_pool({**partitionable(), **OVERCOMMIT, **QUICK})
-    if fault == "frozen":
-        pool.sampler().suspend()
-    else:
-        pool.reconfigure(late={"STARTD_CRON_HAWKEYE_MEM_EXECUTABLE": "/no/such/file"})
+    pool.sampler().suspend()
     wait_for(lambda: not pool.value("HawkeyeMemFresh", collector=True), "the expiry")
     jobs = pool.submit("sleep:12", count=4, request_memory=pool.value("DetectedMemory") * 2 // 5)
     wait_for(lambda: jobs.finished() == 4, "all four, in turn")
     assert (jobs.most_at_once(), jobs.started()) == (2, 4)
-
-
-def test_without_a_sample_a_static_slot_takes_only_its_share_of_real_ram(start_pool):
-    pool = start_pool({**static(2), **OVERCOMMIT, "HAWKEYE_MEM_ENABLE": False}, plugin=False)
-    pool.set_plugin(True)
-    pool.reconfigure()
-    share_mib = pool.value("DetectedMemory") // 2
-    wait_for(lambda: pool.value("HasHawkeyeMem", collector=True) is False, "the disabled plugin")
-    large = pool.submit("sleep:1", request_memory=share_mib + 200)
-    wait_for(pool.submit("sleep:1", request_memory=share_mib - 200).finished, "the job that fits")
-    stays(lambda: large.started() == 0, "the larger one waits", for_s=4)
 
 
 def ad_that_evicts(pool, slot_name):

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -205,6 +206,11 @@ class Pool:
         started_s = int(new.create_time())
         wait_for(lambda: (self.value("HawkeyeMemSampleTime") or 0) >= started_s, "its first sample")
 
+    def restart_startd(self, how="-fast"):
+        old = self.daemon("condor_startd")
+        self.run("condor_restart", how, "-daemon", "startd")
+        wait_for(lambda: self.daemon("condor_startd") not in (old, None) and self.slots(), "a new startd")
+
     def _write(self, name, settings):
         self._files[name] = {**self._files.get(name, {}), **settings}
         (self.folder / "config.d" / name).write_text(_as_config(self._files[name]))
@@ -227,6 +233,13 @@ class Pool:
 
     def hawkeye_mem(self, *arguments, check=True, user=USER):
         return self.run(HAWKEYE_MEM, *arguments, user=user, check=check)
+
+    def check(self, *wrapper):
+        """The exit status, and the findings by their first words, each on one line with its cure."""
+        result = self.run(*wrapper, HAWKEYE_MEM, "check", check=False)
+        lines = re.sub(r"\n +", " ", result.stdout).splitlines()
+        found = (re.fullmatch(r"(ok|warning|FAILED) +([\w ]+): (.*)", line) for line in lines)
+        return result.returncode, {match[2]: (match[1], match[3]) for match in found if match}
 
     def answer(self, *arguments):
         return json.loads(self.hawkeye_mem(*arguments, "--format", "json").stdout)
