@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import attr
 
 from hawkeye_mem.ad.attributes import PUBLIC
-from hawkeye_mem.base import units, versions
+from hawkeye_mem.base import reruns, units, versions
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.install import policy, stock
 from hawkeye_mem.install.policy import Extension
@@ -42,6 +42,7 @@ def configuration(command: Sequence[str], site: Site = Site()) -> str:  # it is 
         RESIDENT="" if site.periodic else template("resident", ARGUMENTS=" ".join([*arguments, "watch"])),
         GUARD=template("guard", YES="|".join(units.YES)),
         NAMES="|".join(attribute.name for attribute in PUBLIC),
+        RUNS_ONCE=reruns.IN_A_SLOT,
         EXTENSIONS=_extensions(site.forms),
         UPDATE_CAP="".join(template("update-cap", FIRST=first, LAST=last) for first, last in stale_releases),
     )

@@ -1,0 +1,77 @@
+"""What the configuration does for a job that is evicted, for one that must not be, and for cron jobs."""
+
+from tests.support import lending
+from tests.support.pool import IDLE, htcondor_version, partitionable
+from tests.support.reruns import CANNOT_RUN_AGAIN
+from tests.support.waiting import wait_for
+
+SAVES_ON_A_SIGNAL = """\
+#!/bin/sh
+trap 'sleep 2; echo half > saved; exit 1' USR1
+[ -e saved ] && exit 0
+touch "$1"
+sleep 300 & wait
+"""
+IGNORES_IT = '#!/bin/sh\ntrap \'touch "$1.signalled"\' TERM\ntouch "$1"\nwhile :; do sleep 0.2; done\n'
+
+
+def start_without_sampler(start_pool, site, **attributes):
+    """The site states the sampler's attributes in its place."""
+    site = {**partitionable(), **site, **attributes, "STARTD_ATTRS": " ".join(attributes)}
+    pool = start_pool(site, plugin=False)
+    pool.set_plugin(True)
+    pool.reconfigure(late={"STARTD_CRON_JOBLIST": ""})
+    wait_for(lambda: pool.value("HawkeyeMemStockMB", collector=True), "our configuration")
+    return pool
+
+
+def submit_script(pool, name, text, **commands):
+    script, started = pool.folder / name, pool.folder / f"jobs/{name}.started"
+    script.write_text(text)
+    script.chmod(0o755)
+    return pool.submit("", executable=script, arguments=started, log=f"{name}.log", **commands), started
+
+
+def test_an_evicted_job_gets_its_signal_and_no_more_than_the_time_allowed(start_pool):
+    attributes = {"HawkeyeMemEvictReason": "undefined", "HawkeyeMemVacateS": 6}
+    attributes["HawkeyeMemGivesReason"] = htcondor_version() >= (25, 2, 1)
+    pool = start_without_sampler(start_pool, {"POLLING_INTERVAL": 1}, **attributes)
+    transfer = {"should_transfer_files": "YES", "when_to_transfer_output": "ON_EXIT_OR_EVICT"}
+    saver, saver_started = submit_script(pool, "saver", SAVES_ON_A_SIGNAL, kill_sig="SIGUSR1", **transfer)
+    deaf, deaf_started = submit_script(pool, "deaf", IGNORES_IT, requirements="NumJobStarts == 0")
+    wait_for(lambda: saver_started.exists() and deaf_started.exists(), "both jobs")
+
+    reason = '(MY.Activity != "Idle" && TARGET.NumJobStarts == 0) =?= true ? "no room" : undefined'
+    pool.reconfigure(HawkeyeMemEvictReason=reason)
+    wait_for(lambda: deaf.queue() == [{"JobStatus": IDLE}], "the deaf job to be killed", within_s=30)
+    assert deaf_started.with_suffix(".started.signalled").exists()
+    wait_for(lambda: not saver.queue(), "the other to finish from what it saved", within_s=30)
+    log = (pool.folder / "jobs/saver.log").read_text()
+    assert "Normal termination (return value 0)" in log
+    assert ("no room" in log) is attributes["HawkeyeMemGivesReason"], log
+
+
+def test_a_job_that_cannot_run_again_starts_only_on_memory_that_is_not_lent(start_pool):
+    pool = start_pool({**partitionable(), **lending.BY_HAND})
+    once = CANNOT_RUN_AGAIN["removed when idle again"]
+    lending.fill(pool, **once)
+    wait_for(pool.submit("sleep:900", request_memory=lending.SMALL_MIB).started, "a job that lends")
+    third = pool.submit("sleep:1", request_memory=lending.LARGE_MIB, **once)
+    wait_for(pool.submit("sleep:4", request_memory=lending.LARGE_MIB).finished, "an ordinary job, on a loan")
+    # Its claim is offered to the waiting job too. After a job of one second, a claim would still look new.
+    wait_for(lambda: len(pool.slots()) == 4, "its claim to end")
+    assert third.started() == 0
+
+
+def test_a_cron_job_that_needs_all_the_load_still_runs(start_pool):
+    health = {
+        "STARTD_CRON_JOBLIST": "HEALTH",
+        "STARTD_CRON_HEALTH_EXECUTABLE": "/bin/date",
+        "STARTD_CRON_HEALTH_ARGS": "+HealthTime=%s",
+        "STARTD_CRON_HEALTH_PERIOD": "2s",
+        "STARTD_CRON_HEALTH_JOB_LOAD": 0.2,
+        "STARTD_CRON_MAX_JOB_LOAD": 0.2,
+    }
+    pool = start_pool({**partitionable(), **health})
+    sampled_s = pool.value("HawkeyeMemSampleTime")
+    wait_for(lambda: (pool.value("HealthTime") or 0) > sampled_s + 2, "the site's job to run again", 20)
