@@ -185,6 +185,7 @@ class Published:
     lent_mib: int | None = None
     evictions: int | None = None
     unasked: bool = False  # that sampler cannot ask the startd
+    fault: str = ""
 
 
 @attr.frozen

@@ -63,6 +63,8 @@ def sampling(facts: Facts) -> Finding:
     if facts.published.version != __version__:
         text = f"sample: it is from version {facts.published.version}, and this is {__version__}"
         return warning(text, "Run condor_reconfig to start the installed version.")
+    if facts.published.fault and not facts.settings.problems:  # those have checks of their own
+        return warning(f"sample: it reports a fault: {facts.published.fault}", "Remove its cause.")
     return ok("sample: the startd has a fresh one")
 
 

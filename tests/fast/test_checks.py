@@ -80,6 +80,7 @@ def test_windows_is_not_asked_for_what_only_linux_has():
     [
         ({"settings": Settings(evict=True)}, "an eviction waits up to 5 s"),
         ({"settings": Settings(overcommit=True, polling_s=1)}, "there is nothing to lend"),
+        ({"published": attr.evolve(HEALTHY.published, fault="no space left")}, "no space left"),
         ({"other_startds": [812]}, "the room is offered twice"),
     ],
 )

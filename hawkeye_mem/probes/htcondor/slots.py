@@ -27,7 +27,7 @@ SLOT_COLUMNS = {
     "Closed": 'unparse(Requirements)=="false"',
 }
 PUBLISHED_COLUMNS = {
-    **_as_they_are("HawkeyeMemFresh HawkeyeMemVersion HawkeyeMemModes AvailMemPerSlot"),
+    **_as_they_are("HawkeyeMemFresh HawkeyeMemVersion HawkeyeMemModes HawkeyeMemFault AvailMemPerSlot"),
     **_as_they_are("MemoryStarved MemoryReason MemoryStateSince MemoryLentMB MemoryEvictions"),
 }
 _KINDS = {kind.value: kind for kind in Kind}
@@ -68,6 +68,7 @@ def published_in(ads: Sequence[Ad]) -> Published | None:
         lent_mib=integer(fresh[0], "MemoryLentMB"),
         evictions=integer(fresh[0], "MemoryEvictions"),
         unasked="unasked" in (string(fresh[0], "HawkeyeMemModes") or "").split(),
+        fault=string(fresh[0], "HawkeyeMemFault") or "",
     )
 
 
