@@ -254,6 +254,13 @@ def test_such_a_job_is_charged_its_whole_request_and_needs_a_claim_of_its_own():
     assert value(slot_ad(last, child), "HawkeyeMemUnlentMB") == 0
 
 
+def test_such_jobs_keep_to_the_real_size_of_their_own_slot():
+    pilot = JobFacts("pilot", 9000, can_run_again=False)
+    slots = [*partitionable(1, 2 * RAM_MIB, 9000, job=pilot), static(2, 2 * RAM_MIB)]
+    last = run(sample(23000, slots, 0, {"slot1_1": 100}, RAM_MIB))
+    assert value(slot_ad(last, slots[0]), "HawkeyeMemUnlentMB") == RAM_MIB / 2 - 9000
+
+
 def test_on_a_static_slot_such_a_job_has_only_the_real_size():
     last = raised_static(23000)
     assert {value(slot_ad(last, slot), "HawkeyeMemUnlentMB") for slot in last.sample.slots} == {1500}
