@@ -48,11 +48,14 @@ def run(options: argparse.Namespace) -> int:
     if options.format == "json":
         print(json.dumps(_as_json(report, readings.published), indent=2))
     else:
-        # A running sampler's verdict and offers rest on history that one look lacks, so they come first.
-        state = _figures(report) + _verdict(report, readings.published) + _loans(report, readings.published)
-        for part in (_bar(report), ["", *state, ""], _slots(report, readings.published)):
-            print("\n".join(part))
+        print("\n".join(screen(report, readings.published)))
     return 0
+
+
+def screen(report: Report, published: Published | None) -> list[str]:
+    """A running sampler's verdict and offers rest on history that one look lacks, so they come first."""
+    state = _figures(report) + _verdict(report, published) + _loans(report, published)
+    return [*_bar(report), "", *state, "", *_slots(report, published)]
 
 
 def _as_json(report: Report, published: Published | None) -> dict[str, object]:
@@ -132,7 +135,7 @@ def _verdict(report: Report, published: Published | None) -> list[str]:
     age = ""
     if published and published.since_s and report.sample.time_s:
         age = f" for {duration(report.sample.time_s - published.since_s)}"
-    text = _line("Verdict", f"{word}{age}: {published.reason if published else report.reason}")
+    text = _line("State", f"{word}{age}: {published.reason if published else report.reason}")
     lines = [text.replace(word, paint(word, "green" if starved is False else "red"), 1)]
     if not report.settings.enable:
         lines.append(_line("Note", "HAWKEYE_MEM_ENABLE is false, so none of this is advertised."))
@@ -145,7 +148,7 @@ def _loans(report: Report, published: Published | None) -> list[str]:
     if not published or not (report.settings.evicts or published.evictions):
         return []
     evicted = f"{counted(published.evictions or 0, 'job')} evicted since the startd started"
-    lines = [_line("Loans", f"{figure(published.lent_mib)} MB lent; {evicted}")]
+    lines = [_line("Lending", f"{figure(published.lent_mib)} MB lent; {evicted}")]
     for reason in NoLoan:
         if names := [name for name, refusal in report.loans.refusals.items() if refusal is reason]:
             lines.append(_line("", f"None from the job in {', '.join(names)}: {reason.value}."))
@@ -156,8 +159,8 @@ def _slots(report: Report, published: Published | None) -> list[str]:
     if not report.sample.has_startd:
         return [f"No startd is running. A job could count on {figure(report.offer_mib(None))} MB."]
     if not report.sample.slots:
-        return ["The startd's slots are unknown. The collector has their offers."]
-    rows = [("SLOT", "STATE", "JOB", "MEMORY", "PROMISE", "USE", "SWAP", "OFFER")]
+        return ["The startd's slots are unknown. The collector has their room."]
+    rows = [("SLOT", "STATE", "JOB", "MEMORY", "SET ASIDE", "USE", "SWAP", "ROOM")]
     for slot, row in zip(report.sample.slots, _slot_rows(report, published)):
         names = (slot.name[:12], slot.state[:10], (slot.job_id or "-")[:12])
         promise = _promise(slot, row["promise_mib"], report, published)

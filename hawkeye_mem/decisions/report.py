@@ -68,7 +68,7 @@ class Report:
         verdict = [self.health.verdict.reason] if self.health else []
         parts = [*verdict, *self.problems] if self.starved else [*self.problems, *verdict]
         if self.sample.unasked:
-            parts.append(f"offers are made without asking the startd: {self.sample.unasked}")
+            parts.append(f"room is worked out without asking the startd: {self.sample.unasked}")
         return "; ".join(parts)
 
     @property

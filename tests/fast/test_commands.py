@@ -87,7 +87,7 @@ def test_status_shows_the_bar_the_verdict_and_each_slot(cli, captures):
     assert status == 0
     assert re.search(r"^\[J{20,26}[^J]{52,58}\]$", screen, re.M)
     assert re.search(r"^J jobs +600 ", screen, re.M)
-    assert "Verdict   open" in screen
+    assert "State     open" in screen
     assert re.search(r"^slot1_1 +Claimed +\d+\.0 +(\d+) +\1 +300 +0 +\1$", screen, re.M)
 
 

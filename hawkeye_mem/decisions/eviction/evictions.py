@@ -47,7 +47,7 @@ class Victim(NamedTuple):
         cause = {
             Cause.SHORTAGE: f"the machine had only {self.available_mib} MB available",
             Cause.FALL: f"the machine had {self.available_mib} MB available, and that was falling fast",
-            Cause.HEADROOM: f"the machine had {self.available_mib} MB available, too little for its loans",
+            Cause.HEADROOM: f"the machine had {self.available_mib} MB available, too little to go on lending",
             Cause.THRASHING: f"the machine was thrashing, with {self.available_mib} MB available",
             Cause.DISPLACED: f"other programs had left only {self.available_mib} MB for it to start in",
             Cause.BACKFILL: "a job on a primary slot needed this backfill job's memory",
