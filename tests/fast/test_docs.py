@@ -9,7 +9,7 @@ from hawkeye_mem.commands.options import parser
 from hawkeye_mem.commands.pool import RECORD_LINE
 from tests.support.generated import PROJECT, files
 
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+PAGES = [*sorted(PROJECT.glob("*.md")), *sorted(PROJECT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("name", files())
