@@ -71,7 +71,9 @@ def main(slots, *process_counts, churn=False):
     options = [f"--web.listen-address={EXPORTER_ADDRESS}", "--web.disable-exporter-metrics"]
     options += ["--collector.disable-defaults", *(f"--collector.{name}" for name in COLLECTORS)]
     exporter = subprocess.Popen(["prometheus-node-exporter", *options], user="condor")
-    with Pool({**partitionable(slots), **UNHURRIED, **OVERCOMMIT, "MEMORY": 128 * slots}) as pool:
+    with Pool(
+        {**partitionable(slots), **UNHURRIED, **OVERCOMMIT, "MEMORY": 128 * slots}, shares_host=True
+    ) as pool:
         (start_jobs_all_the_time if churn else fill)(pool.wait_until_advertised(), slots)
         for earlier, count in zip((0, *process_counts), process_counts):
             add_processes(count - earlier)

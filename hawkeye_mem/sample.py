@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import attr
 
@@ -188,6 +189,16 @@ class Published:
     fault: str = ""
 
 
+class Share(NamedTuple):
+    """What a sampler tells those of the other startds on its host."""
+
+    limit: str  # the name of what bounds its jobs. Only startds under the same limit share it
+    available_mib: int  # under that limit, at its sample
+    promised_mib: int  # to its jobs, and not yet used
+    wanted_mib: int  # what its slots could take on top of that
+    taken_mib: int  # what it has promised, with what it offers
+
+
 @attr.frozen
 class Sample:
     """Everything that is known about the node at one instant."""
@@ -203,6 +214,7 @@ class Sample:
     problems: tuple[str, ...] = ()
     # Why the startd cannot be asked. `slots` then has only those with a starter, and 0 for an unknown size.
     unasked: str | None = None
+    neighbours: tuple[Share, ...] = ()
 
     def use_of(self, slot: Slot) -> Use | None:
         return self.jobs.get(slot.name) if self.jobs else None

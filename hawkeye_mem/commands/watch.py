@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
+
 from hawkeye_mem.probes.clock import LiveClock
+from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import end_tools, file_suffix
 from hawkeye_mem.probes.live import READINGS_APART_S, Installation, open_installation, package_stamp
+from hawkeye_mem.probes.neighbours import FILE_NAME, Neighbours
 from hawkeye_mem.resident.lifetime import SILENT_INTERVALS, KnobCheck, Stop, Watchdog
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.sampler import Disabled, Sampler, Update
@@ -50,4 +54,6 @@ def _sampler(installation: Installation) -> Sampler | Disabled:
     if not (folder and startd and startd.runs_us):
         return Sampler(node, installation.settings)
     saved = StateFile(state_path(folder), f"{startd.pid} {startd.address}")
-    return Sampler(node, installation.settings, StateLog(folder, file_suffix()), saved)
+    share_path = os.path.join(folder, FILE_NAME + file_suffix())
+    neighbours = Neighbours(Files(), startd.pid or 0, share_path, installation.settings.lifetime_s)
+    return Sampler(node, installation.settings, StateLog(folder, file_suffix()), saved, neighbours)

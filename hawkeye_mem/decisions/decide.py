@@ -17,6 +17,7 @@ from hawkeye_mem.decisions.jobs.tracks import follow
 from hawkeye_mem.decisions.offers import admission
 from hawkeye_mem.decisions.offers.budget import budget_of
 from hawkeye_mem.decisions.offers.lending import NO_LOANS, lend
+from hawkeye_mem.decisions.offers.neighbours import own_part
 from hawkeye_mem.decisions.offers.promises import demands_of
 from hawkeye_mem.decisions.offers.stock import real_share, within_stock_mib
 from hawkeye_mem.decisions.past import Past, Shares
@@ -36,8 +37,8 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     sign = find_sign(limit.mib, window.lowest_mib, pressure, thresholds)
     verdict = judge(past.verdict, Finding(sample, limit, thresholds, sign), settings.cooldown_s)
     desktop_reserve_mib = settings.desktop_reserve.of(limit.capacity_mib) if sample.logins.user_count else 0
-    room_mib = within_stock_mib(limit.mib - thresholds.reserve_mib - desktop_reserve_mib, sample, settings)
-    health = Health(limit, thresholds, room_mib, verdict)
+    host_room_mib = limit.mib - thresholds.reserve_mib - desktop_reserve_mib
+    health = Health(limit, thresholds, within_stock_mib(host_room_mib, sample, settings), verdict)
     if not sample.slots and not sample.unasked:
         report = Report(sample, settings, pressure, past.evictions, health)
         return report, attr.evolve(past, window=window, verdict=verdict)
@@ -56,6 +57,8 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         now = Situation(sample, settings, health, outside_mib, window, pressure, jobs, losses, loans, demands)
         evictions = evict(past.evictions, now)
 
+    room_mib, share = own_part(sample, health, host_room_mib, demands)
+    health = health._replace(room_mib=room_mib)
     offers = budget = None
     if sample.unasked:
         budget = budget_of(sample, room_mib)
@@ -66,7 +69,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         offers = admission.admit(room_mib, demands, terms)
     shares = past.shares.after(offers.shares_mib) if offers else past.shares
     return (
-        Report(sample, settings, pressure, evictions, health, demands, loans, offers, budget),
+        Report(sample, settings, pressure, evictions, health, demands, loans, offers, budget, share),
         Past(window, verdict, shares, jobs.running, usage, losses, evictions),
     )
 

@@ -12,7 +12,7 @@ from hawkeye_mem.decisions.offers.budget import Budget
 from hawkeye_mem.decisions.offers.lending import NO_LOANS, Loans
 from hawkeye_mem.decisions.offers.promises import Demand
 from hawkeye_mem.knobs import Settings
-from hawkeye_mem.sample import Sample, Slot
+from hawkeye_mem.sample import Sample, Share, Slot
 
 LOST_RECHECK = "START has lost the re-check: a later configuration file replaces it"
 CANNOT_LEND = "HAWKEYE_MEM_OVERCOMMIT lends nothing: it needs condor_status -direct"
@@ -29,6 +29,7 @@ class Report:
     loans: Loans = NO_LOANS
     offers: Offers | None = None
     budget: Budget | None = None  # in place of the offers, where the startd cannot be asked
+    share: Share | None = None  # for the other startds of this host
 
     @property
     def starved(self) -> bool | None:

@@ -13,6 +13,7 @@ from hawkeye_mem.decisions.health.limit import available
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.knobs import Settings
+from hawkeye_mem.probes.neighbours import Neighbours
 from hawkeye_mem.resident.changes import MANY_SLOTS, worth_pushing, worth_sampling
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.state import SAVE_EVERY_S, StateFile
@@ -47,12 +48,18 @@ class Update(NamedTuple):
 
 class Sampler:
     def __init__(
-        self, reader: Samples, settings: Settings, log: StateLog | None = None, state: StateFile | None = None
+        self,
+        reader: Samples,
+        settings: Settings,
+        log: StateLog | None = None,
+        state: StateFile | None = None,
+        neighbours: Neighbours | None = None,
     ) -> None:
         self._reader = reader
         self._settings = settings
         self._log = log
         self._state = state
+        self._neighbours = neighbours
         first = reader.sample()
         self._past = state.restore(baseline(first), first.counters.steady_s) if state else baseline(first)
         self._saved_s = -math.inf  # the first sample is saved, since `check` may go by the file
@@ -60,6 +67,8 @@ class Sampler:
         self._repeats = 0
         self._printed: Report | None = None
         self._pushed: Report | None = None
+        if neighbours:  # before our first ad, or two that start together would both offer everything
+            self._decide(first)
 
     def glance(self, steady_s: float, wall_s: float) -> bool:
         """Read only the machine's figure, and say whether the next sample should come now."""
@@ -83,7 +92,7 @@ class Sampler:
         if self._state and self._state.problem:
             sample = attr.evolve(sample, problems=(*sample.problems, self._state.problem))
         before = self._past
-        report, self._past = decide(sample, before, self._settings)
+        report, self._past = self._decide(sample)
         is_event = self._record_events(before, report)
 
         push = self._is_news(report)
@@ -100,6 +109,15 @@ class Sampler:
         if self._state and self._printed:
             self._saved_s = self._printed.sample.counters.steady_s
             self._state.save(self._past, self._saved_s)
+
+    def _decide(self, sample: Sample) -> tuple[Report, Past]:
+        if self._neighbours is None:
+            return decide(sample, self._past, self._settings)
+        shares = self._neighbours.read(sample.counters.steady_s)
+        report, past = decide(attr.evolve(sample, neighbours=shares), self._past, self._settings)
+        if report.share:
+            self._neighbours.tell(report.share)
+        return report, past
 
     def _record_events(self, before: Past, report: Report) -> bool:
         """Whether the verdict has changed, or a job was named."""

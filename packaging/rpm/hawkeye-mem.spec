@@ -83,3 +83,4 @@ fi
 # Listed so that removal takes the sampler's files with it.
 %ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemLog
 %ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemState
+%ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemShare

@@ -14,6 +14,7 @@ NOTHING_SELECTED = 5  # pytest's exit status
 LEFT_TO_THE_OTHER = {
     ("pool", "23"): [
         "test_lending.py::test_three_start",
+        "test_neighbours.py",
         "test_installing.py::test_install_upgrade_and_remove_disturb_no_job[Rpm",
         "test_installing.py::test_a_site_that_lent_under_0_2_0_goes_on_and_is_guarded_on_each_way_back[Deb",
         "test_way_back.py::test_the_knob_and_setup",

@@ -1,9 +1,11 @@
 import contextlib
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from tests.support.pool import Pool, partitionable, static
+from tests.support.pool import AS_ROOT, Pool, partitionable, static
 
 # Quick, and quick to reach the collector on versions that ignore a push.
 QUICK = {"HAWKEYE_MEM_INTERVAL": 2, "UPDATE_INTERVAL": 3}
@@ -23,6 +25,16 @@ def start_pool():
             return pool.wait_until_advertised() if options.get("plugin", True) else pool
 
         yield start
+
+
+@pytest.fixture
+def open_folder():
+    """Unlike tmp_path, the daemons can use it."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        Path(folder).chmod(0o755)
+        if AS_ROOT:
+            shutil.chown(folder, "condor")
+        yield Path(folder)
 
 
 @pytest.fixture(params=[partitionable, static], ids=lambda layout: layout.__name__)

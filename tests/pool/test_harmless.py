@@ -145,33 +145,6 @@ def test_check_is_quiet_while_a_job_vacates_and_on_an_access_point(start_pool):
     assert "runs no startd" in pool.hawkeye_mem("check").stdout
 
 
-def test_a_second_startd_reads_its_own_knobs_and_check_says_that_room_is_offered_twice(start_pool):
-    second = {
-        "SECOND": "$(STARTD)",
-        "SECOND_ARGS": "-f -local-name SECOND",
-        "SECOND.STARTD_NAME": "second",
-        "SECOND.STARTD_LOG": "$(LOG)/SecondLog",
-        "SECOND.STARTD_ADDRESS_FILE": "$(LOG)/.second_address",
-        "SECOND.EXECUTE": "$(SPOOL)",
-        "SECOND.HAWKEYE_MEM_RESERVE": "3000",
-        "DAEMON_LIST": "$(DAEMON_LIST) SECOND",
-        "DC_DAEMON_LIST": "+ SECOND",
-    }
-    pool = start_pool({**partitionable(), **second, "HAWKEYE_MEM_RESERVE": 1000})
-
-    def reasons():
-        text = pool.run("condor_status", "-af", "Name", "MemoryReason").stdout
-        found = dict(re.findall(r"slot1@(second|node)\S* .*starved below (\d+)", text))
-        return len(found) == 2 and found
-
-    assert wait_for(reasons, "both startds") == {"node": "500", "second": "1500"}
-    for arguments in ((), ("-local-name", "second")):
-        assert "the room is offered twice" in " ".join(pool.hawkeye_mem("check", *arguments).stdout.split())
-    assert "starved below 1500" in " ".join(
-        pool.hawkeye_mem("status", "-local-name", "second").stdout.split()
-    )
-
-
 def test_a_reconfig_keeps_a_static_jobs_peak(start_pool):
     pool = start_pool({**static(1), "HAWKEYE_MEM_INTERVAL": 1})
     pool.submit("take:400 sleep:5 free:0 sleep:300")

@@ -110,7 +110,9 @@ def htcondor_version():
 class Pool:
     """`site` is read before the shipped file, and `late` after it. `join` makes it a node of that pool."""
 
-    def __init__(self, site, late=None, plugin=True, join=None, name=None, asks_collector=False):
+    def __init__(
+        self, site, late=None, plugin=True, join=None, name=None, asks_collector=False, shares_host=False
+    ):
         self._asks_collector = asks_collector  # where the startd would refuse
         self.folder = Path(tempfile.mkdtemp(prefix="pool-", dir="/var/tmp"))
         self.folder.chmod(0o755)
@@ -122,6 +124,10 @@ class Pool:
             (self.folder / part).mkdir()
             if AS_ROOT:
                 shutil.chown(self.folder / part, USER if part == "jobs" else "condor")
+        if (
+            not shares_host
+        ):  # test pools stand for separate machines, so their samplers must not hear each other
+            (self.folder / "log/HawkeyeMemShare").mkdir()
         base = {
             **_installed_paths(),
             "LOCAL_DIR": self.folder,

@@ -38,6 +38,9 @@ The cron job and the policy.
 .I $(LOG)/HawkeyeMemLog
 A line for each time that the node became starved or opened again, and for each eviction.
 .TP
+.I $(LOG)/HawkeyeMemShare
+What this startd has set aside, for the other startds of the host. It may be deleted.
+.TP
 .I $(LOG)/HawkeyeMemState
 Peaks, the cool-down and what lending has learnt. It may be deleted.
 .TP

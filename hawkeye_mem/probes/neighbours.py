@@ -1,0 +1,91 @@
+"""The samplers of other startds on this host. Each writes its Share to a file, which the others read.
+
+A cron job works in its startd's LOG, and only its own account can see where that is. So no other account
+can pose as a neighbour.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import time
+
+from hawkeye_mem.probes.files import Files
+from hawkeye_mem.probes.linux.processes import all_pids, read_stat
+from hawkeye_mem.sample import Share
+
+FILE_NAME = "HawkeyeMemShare"
+FORMAT = 1
+_FILE_BYTES = 256  # each text is padded to this, so that it covers the one before
+_LONGEST_SEARCH_PAUSE_S = 60  # a search takes 5 ms among 1,000 processes
+
+
+class Neighbours:
+    def __init__(self, files: Files, startd_pid: int, own_path: str, lifetime_s: int) -> None:
+        """What we tell counts for `lifetime_s`, as long as the ad that has our offers."""
+        self._files = files
+        self._startd_pid = startd_pid
+        self._own_path = own_path
+        self._lifetime_s = lifetime_s
+        self._folders: dict[int, str] = {}  # by the pid of each other startd
+        self._search_s = 0.0
+        self._search_pause_s = 1  # it doubles, since the startds of a host mostly start together
+        self._taken_mib = 0
+
+    def tell(self, share: Share) -> None:
+        """A job may have just started under the last ad, so that ad's room stays taken for one more."""
+        taken_mib, self._taken_mib = max(self._taken_mib, share.taken_mib), share.taken_mib
+        until_s = int(time.time()) + self._lifetime_s
+        text = json.dumps([FORMAT, self._startd_pid, until_s, *share._replace(taken_mib=taken_mib)])
+        # In place: a new or emptied file would cost every node a write to disk at each sample.
+        flags = os.O_WRONLY | os.O_CREAT
+        with contextlib.suppress(OSError), open(os.open(self._own_path, flags, 0o644), "w") as file:
+            file.write(text.ljust(_FILE_BYTES))
+
+    def read(self, steady_s: float) -> tuple[Share, ...]:
+        if steady_s >= self._search_s:
+            self._search()
+            self._search_s = steady_s + self._search_pause_s
+            self._search_pause_s = min(2 * self._search_pause_s, _LONGEST_SEARCH_PAUSE_S)
+        paths = (
+            f"{folder}/{name}"
+            for folder in set(self._folders.values())
+            for name in self._files.names(folder) or ()
+            if name.startswith(FILE_NAME)
+        )
+        return tuple(filter(None, map(self._share_in, paths)))
+
+    def _search(self) -> None:
+        """A startd stays known while its sampler restarts."""
+        folders = {pid: folder for pid, folder in self._folders.items() if self._is_neighbour(pid)}
+        for pid in all_pids(self._files):
+            try:
+                folder = os.readlink(f"{self._files.root}/proc/{pid}/cwd")
+            except OSError:
+                continue
+            stat = read_stat(self._files, pid)
+            if stat and stat.name != "condor_starter" and self._is_neighbour(stat.parent):
+                folders[stat.parent] = folder
+        self._folders = folders
+
+    def _is_neighbour(self, pid: int) -> bool:
+        """A glidein lives on what its job was promised, so it shares only with startds in the same job."""
+        stat = read_stat(self._files, pid)
+        if stat is None or stat.name != "condor_startd" or pid == self._startd_pid:
+            return False
+        return self._starter_above(pid) == self._starter_above(self._startd_pid)
+
+    def _starter_above(self, pid: int) -> int | None:
+        while stat := read_stat(self._files, pid):
+            if stat.name == "condor_starter":
+                return pid
+            pid = stat.parent
+        return None
+
+    def _share_in(self, path: str) -> Share | None:
+        with contextlib.suppress(ValueError, TypeError, OverflowError, RecursionError):
+            version, startd_pid, until_s, limit, *sizes_mib = json.loads(self._files.read(path))
+            if version == FORMAT and startd_pid in self._folders and time.time() < until_s:
+                return Share(str(limit), *(max(0, int(mib)) for mib in sizes_mib))
+        return None

@@ -1,0 +1,178 @@
+"""Several startds on one host: they find each other, and do not offer the same room twice."""
+
+import random
+
+import attr
+import pytest
+
+from hawkeye_mem.decisions.decide import decide
+from hawkeye_mem.decisions.past import Past
+from hawkeye_mem.probes.files import Files
+from hawkeye_mem.probes.neighbours import FILE_NAME, Neighbours
+from hawkeye_mem.resident.sampler import Sampler
+from hawkeye_mem.sample import Share
+from tests.fast.test_sampler import ScriptedNode
+from tests.support.machines import STARTD
+from tests.support.samples import NO_RESERVE, partitionable, sample
+
+OTHER = 200
+SHARE = Share("RAM", 9000, 100, 5000, 2000)
+
+
+class Node:
+    """A startd with one partitionable slot. Its jobs have not yet used anything."""
+
+    def __init__(self, memory_mib, settings=NO_RESERVE, **limits):
+        self.settings = settings
+        self.memory_mib, self.limits, self.requests_mib = memory_mib, limits, []
+        self.past, self.told, self.last_taken_mib, self.offer_mib = Past(), None, 0, 0
+
+    def step(self, available_mib, nodes):
+        slots = partitionable(1, self.memory_mib, *self.requests_mib)
+        now = sample(
+            available_mib, slots, neighbours=tuple(n.told for n in nodes if n.told and n is not self)
+        )
+        now = attr.evolve(now, memory=attr.evolve(now.memory, **self.limits))
+        report, self.past = decide(now, self.past, self.settings)
+        self.offer_mib, taken_mib = report.offer_mib(slots[0]), report.share.taken_mib
+        self.told = report.share._replace(taken_mib=max(taken_mib, self.last_taken_mib))
+        self.last_taken_mib = taken_mib
+
+
+def settled_offers(available_mib, *nodes):
+    for _ in range(6):
+        for node in nodes:
+            node.step(available_mib, nodes)
+    return [node.offer_mib for node in nodes]
+
+
+def in_cgroup(name, room_mib):
+    return {"tightest_cgroup": name, "cgroup_limit_mib": room_mib, "cgroup_room_mib": room_mib}
+
+
+def test_two_that_each_have_all_of_ram_halve_the_room():
+    assert settled_offers(12_000, Node(16_000), Node(16_000)) == [6000, 6000]
+
+
+def test_two_whose_memory_fits_lose_nothing():
+    assert settled_offers(12_000, Node(9000), Node(2000)) == [9000, 2000]
+
+
+def test_two_that_lend_each_keep_their_own_half_of_the_host():
+    lending = attr.evolve(NO_RESERVE, overcommit=True, stock_mib=6000)
+    assert settled_offers(12_000, Node(24_000, lending), Node(24_000, lending)) == [6000, 6000]
+
+
+def test_what_one_has_promised_is_offered_by_neither():
+    first, second = Node(6000), Node(16_000)
+    first.requests_mib = [6000]
+    assert settled_offers(12_000, first, second) == [0, 6000]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        pytest.param(in_cgroup("/a", 5000), in_cgroup("/b", 5000), 5000, id="separate cgroups"),
+        pytest.param(in_cgroup("/a", 5000), in_cgroup("/a", 5000), 2500, id="one cgroup"),
+        pytest.param(*[{"numa_total_mib": 8000, "numa_room_mib": 5000}] * 2, 5000, id="NUMA nodes"),
+    ],
+)
+def test_only_those_under_one_limit_share_it(first, second, expected):
+    assert settled_offers(12_000, Node(16_000, **first), Node(16_000, **second)) == [expected] * 2
+
+
+def test_memory_that_was_freed_waits_for_the_others_next_sample():
+    """Its job has ended, and its claim's next job is promised the same memory."""
+    full, free = Node(0), Node(16_000)
+    settled_offers(4000, full, free)
+    for _ in range(2):
+        free.step(10_000, [full])
+    assert free.offer_mib == 4000
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_promises_and_offers_never_pass_the_room_in_any_order_of_samples(seed):
+    seeded = random.Random(seed)
+    nodes = [Node(seeded.choice([3000, 8000, 16_000])) for _ in range(seeded.randint(2, 4))]
+    for _ in range(60):
+        node = seeded.choice(nodes)
+        if node.offer_mib and seeded.random() < 0.3:
+            node.requests_mib.append(seeded.randint(1, node.offer_mib))
+            node.offer_mib -= node.requests_mib[-1]
+        elif node.requests_mib and seeded.random() < 0.1:
+            node.requests_mib.pop()
+        else:
+            node.step(12_000, nodes)
+        assert sum(sum(each.requests_mib) + each.offer_mib for each in nodes) <= 12_000
+
+
+@pytest.fixture
+def host(machine):
+    """Our startd, and another whose sampler works in /log."""
+    machine.startd().process(OTHER, "condor_startd", parent=1).process(OTHER + 1, "hawkeye-mem", OTHER)
+    (machine.root / "log").mkdir()
+    (machine.root / f"proc/{OTHER + 1}/cwd").symlink_to("/log")
+    return machine
+
+
+def neighbours_of(host, pid, lifetime_s=60):
+    return Neighbours(Files(str(host.root)), pid, f"{host.root}/log/{FILE_NAME}.{pid}", lifetime_s)
+
+
+def test_each_reads_the_others_share_and_not_its_own(host):
+    ours = neighbours_of(host, STARTD)
+    ours.tell(SHARE._replace(promised_mib=7))
+    neighbours_of(host, OTHER).tell(SHARE)
+    assert ours.read(0) == (SHARE,)
+
+
+def test_room_is_let_go_one_ad_late(host):
+    ours, theirs, taken_mib = neighbours_of(host, STARTD), neighbours_of(host, OTHER), []
+    for told_mib in (2000, 5, 5):
+        theirs.tell(SHARE._replace(taken_mib=told_mib))
+        taken_mib += [share.taken_mib for share in ours.read(0)]
+    assert taken_mib == [2000, 2000, 5]
+
+
+def test_a_share_outlives_its_sampler_but_not_its_startd_or_its_ad(host):
+    ours = neighbours_of(host, STARTD)
+    neighbours_of(host, OTHER).tell(SHARE)
+    ours.read(0)
+    host.end(OTHER + 1)
+    assert ours.read(100) == (SHARE,)
+    neighbours_of(host, OTHER, lifetime_s=0).tell(SHARE)
+    assert ours.read(101) == ()
+    neighbours_of(host, OTHER).tell(SHARE)
+    host.end(OTHER)
+    assert ours.read(200) == ()
+
+
+@pytest.mark.parametrize("glidein", [OTHER, STARTD], ids=["in our job", "we are in its job"])
+def test_a_glidein_and_the_startd_around_it_do_not_share(host, glidein):
+    host.process(300, "condor_starter", parent=OTHER + STARTD - glidein).process(301, "condor_master", 300)
+    host.process(glidein, "condor_startd", parent=301)
+    neighbours_of(host, OTHER).tell(SHARE)
+    assert neighbours_of(host, STARTD).read(0) == ()
+
+
+@pytest.mark.parametrize(
+    "text", ["", "[]", "{}", '[2, 200, 1e20, "RAM", 1, 1, 1, 1]', '[1, 200, "x"]', '[1, 200, 1e20, "RAM", 1]']
+)
+def test_a_file_that_is_damaged_or_newer_takes_no_room(host, text):
+    host.write(f"/log/{FILE_NAME}", text)
+    assert neighbours_of(host, STARTD).read(0) == ()
+
+
+def test_two_that_start_together_do_not_both_offer_everything(host):
+    host.process(STARTD + 1, "hawkeye-mem", STARTD)
+    (host.root / f"proc/{STARTD + 1}/cwd").symlink_to("/log")
+    slots = partitionable(1, 16_000)
+    nodes = {pid: ScriptedNode(sample(12_000, slots)) for pid in (STARTD, OTHER)}
+    samplers = [Sampler(node, NO_RESERVE, neighbours=neighbours_of(host, pid)) for pid, node in nodes.items()]
+    offers_mib = []
+    for at_s in range(1, 30, 5):
+        for node in nodes.values():
+            node.now = sample(12_000, slots, at_s=at_s)
+        offers_mib.append([sampler.step().report.offer_mib(slots[0]) for sampler in samplers])
+    assert max(map(sum, offers_mib)) == 12_000
+    assert offers_mib[-1] == [6000, 6000]
