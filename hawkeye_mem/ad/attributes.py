@@ -55,7 +55,7 @@ def _jobs_mib(report: Report) -> int | None:
 
 
 def _reason(report: Report) -> str:
-    cause = report.settings.stale_note or "the sampler is not running"
+    cause = (report.sample.unasked and report.settings.stale_note) or "the sampler is not running"
     stale = f"no sample for {report.settings.lifetime_s} s: {cause}"
     return expressions.while_fresh(expressions.with_drain(report, report.reason), otherwise=literal(stale))
 

@@ -2,8 +2,6 @@
 
 import argparse
 import json
-import sys
-import time
 
 import attr
 
@@ -14,9 +12,8 @@ from hawkeye_mem.decisions.eviction.evictions import Evictions
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.probes.live import Readings, open_installation, read_twice
 from hawkeye_mem.resident.changes import differs_from
+from hawkeye_mem.resident.delivery import deliver
 from hawkeye_mem.resident.state import StateFile
-
-_DRAIN_LIMIT_S = 10
 
 
 def run(options: argparse.Namespace) -> int:
@@ -25,10 +22,10 @@ def run(options: argparse.Namespace) -> int:
     report = report_of(readings)
     if options.format == "json":
         print(json.dumps(plain_values(report), indent=2))
-    elif installation and installation.under_startd:
+    elif installation and installation.startd and installation.startd.runs_us:
         push = report.settings.enable and differs_from(readings.published, report)
         print(ad_text(report), end=END_AND_PUSH if push else END, flush=True)
-        _wait_until_read()
+        deliver(installation.startd, report)
     else:
         print(ad_text(report), end="")
     return 0
@@ -40,14 +37,3 @@ def report_of(readings: Readings, saved: StateFile | None = None) -> Report:
         past = saved.restore(past, readings.sample.counters.steady_s)
     so_far = Evictions(total=(readings.published and readings.published.evictions) or 0)
     return decide(readings.sample, attr.evolve(past, verdict=None, evictions=so_far), readings.settings)[0]
-
-
-def _wait_until_read() -> None:
-    """Once a cron job has exited, the startd reads only about 9 KiB more of its output."""
-    if sys.platform != "win32":
-        import fcntl
-        import termios
-
-        deadline_s = time.monotonic() + _DRAIN_LIMIT_S
-        while time.monotonic() < deadline_s and any(fcntl.ioctl(sys.stdout, termios.FIONREAD, bytes(4))):
-            time.sleep(0.01)

@@ -9,6 +9,7 @@ from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import end_tools, file_suffix
 from hawkeye_mem.probes.live import READINGS_APART_S, Installation, open_installation, package_stamp
 from hawkeye_mem.probes.neighbours import FILE_NAME, Neighbours
+from hawkeye_mem.resident.delivery import LagCure
 from hawkeye_mem.resident.lifetime import SILENT_INTERVALS, KnobCheck, Stop, Watchdog
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.sampler import Disabled, Sampler, Update
@@ -32,6 +33,8 @@ def _loop(installation: Installation, clock: LiveClock, stop: Stop, watchdog: Wa
     sampler = _sampler(installation)
     schedule = Schedule(sampler, interval_s, first_due_s=clock.steady_s() + READINGS_APART_S)
     knobs, installed = KnobCheck(installation), package_stamp()
+    startd = installation.startd
+    lag_cure = LagCure(startd) if startd and startd.runs_us and installation.settings.stale_note else None
     while not stop.asked and not knobs.changed():
         clock.sleep(schedule.pause_s(clock.steady_s()))
         update = schedule.tick(clock.steady_s(), clock.wall_s())
@@ -39,6 +42,8 @@ def _loop(installation: Installation, clock: LiveClock, stop: Stop, watchdog: Wa
             print(update.text(), end="", flush=True)
             watchdog.expect_output_within(SILENT_INTERVALS * interval_s)
             knobs.ad_was_printed()
+            if lag_cure and update.report and not update.repeats:
+                lag_cure.ad_was_printed(update.report, update.push)
             # No package reconfigures a running startd, and a removed sampler must not go on enforcing.
             if (stamp := package_stamp()) != installed:
                 if stamp is None:

@@ -129,8 +129,10 @@ def test_only_a_real_keyboard_can_show_that_a_user_is_away(keyboard_slots, idle_
     assert value(slot_ad(last, slot), "DesktopInUse") is plain_values(last)["DesktopInUse"] is in_use
 
 
-def test_a_release_that_delays_cron_output_is_named_when_stale(machine):
+def test_a_release_that_delays_cron_output_is_named_only_where_we_cannot_cure_it(machine):
     last = machine.startd().slot(1).knobs(CONDOR_VERSION="25.0.9").report()
+    assert "the sampler is not running" in value(slot_ad(last, static(1), age_s=60), "MemoryReason")
+    last = attr.evolve(last, sample=attr.evolve(last.sample, unasked="refused"))
     assert "HTCondor 25.0.9" in value(slot_ad(last, static(1), age_s=60), "MemoryReason")
 
 

@@ -43,6 +43,10 @@ class Startd:
         wanted = (line for line in lines if line.startswith('"') or "\ttrue\t" in line)
         return slots_with_jobs(parse_table(wanted, columns), slot_columns)
 
+    def refresh_policy_ad(self) -> None:
+        """Any question but a snapshot has it merge cron output into every slot, however few it lists."""
+        self._table({"SlotID": "SlotID"}, "-limit", "1")
+
     def _table(self, columns: Mapping[str, str], *options: str) -> list[str]:
         arguments = ("-direct", self.address, *options, "-af:tV", *columns.values())
         return run_tool("condor_status", *arguments).splitlines()
