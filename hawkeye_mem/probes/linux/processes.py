@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import itertools
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -57,9 +56,13 @@ def numbers_in(words: list[str] | None) -> list[int]:
 
 
 def pids_in(texts: Iterable[str]) -> list[int]:
-    """The pids that these files list, up to one past the limit."""
-    words = (word[0] for text in texts for word in re.finditer(r"\S+", text))
-    return numbers_in(list(itertools.islice(words, MAX_PROCESSES + 1)))
+    """The pids that these files list. It stops once they are past the limit."""
+    pids: list[int] = []
+    for text in texts:
+        pids += numbers_in(text.split(maxsplit=MAX_PROCESSES + 1))
+        if len(pids) > MAX_PROCESSES:
+            break
+    return pids
 
 
 def all_pids(files: Files) -> list[int]:
