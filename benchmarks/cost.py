@@ -78,14 +78,20 @@ def main(slots, *process_counts, churn=False):
         for earlier, count in zip((0, *process_counts), process_counts):
             add_processes(count - earlier)
             time.sleep(3 * INTERVAL_S)
+            sampler = pool.sampler().pid
+            before_s, own_before_s = cpu_s(sampler), cpu_s(sampler, children=False)
             with ThreadPoolExecutor(5) as threads:
                 free_only = threads.submit(relaunched, PEERS / "free-only.sh")
                 costs = {
-                    "hawkeye-mem": threads.submit(resident, pool.sampler().pid, lambda: None),
+                    "hawkeye-mem": threads.submit(resident, sampler, lambda: None),
                     "shell script": threads.submit(relaunched, PEERS / "free-ps-awk.sh"),
                     "psutil script": threads.submit(relaunched, sys.executable, PEERS / "relaunched.py"),
                     "node_exporter": threads.submit(resident, exporter.pid, scrape),
                 }
+            own_share = (cpu_s(sampler, children=False) - own_before_s) / (cpu_s(sampler) - before_s)
+            record(
+                f"{slots} slots, {count} processes: condor_status's share of ours", round(1 - own_share, 2)
+            )
             assert None not in pool.slots("DesktopLoadAvg", "JobsMemoryMB")["slot1"].values()
             # The same script, with its `ps` run only as often as we scan.
             share = INTERVAL_S / SCAN_S

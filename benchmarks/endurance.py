@@ -33,7 +33,8 @@ def main():
         os.environ.update(pool.environment)
         host, clock, this = open_installation(), SkippingClock(), psutil.Process()
         sampler = Sampler(
-            SampleReader(host.machine, clock, SlotList(host.startd.ask, 1), 5, 1), host.settings
+            SampleReader(host.machine, clock, SlotList(host.startd.ask, 1, needs_jobs=True), 5, 1),
+            host.settings,
         )
         for count in range(1, SAMPLES + 1):
             clock.elapsed_s += 5
