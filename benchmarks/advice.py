@@ -9,20 +9,23 @@ import gzip
 import json
 import math
 import sys
+from types import SimpleNamespace
 
 import classad2
 
-from hawkeye_mem.answers.advice import LEAST_SAMPLES, advise
+from hawkeye_mem.answers.advice import advise
 from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.stages import LEAST_JOBS
 
 Run = collections.namedtuple("Run", "peak_mib run_s request_mib")
 
 
 def advised(learnt):
     ads = (
-        {"JobStatus": 4, "RemoteWallClockTime": 60, "ResidentSetSize": run.peak_mib * 1024} for run in learnt
+        {"JobStatus": 4, "RemoteWallClockTime": 600, "ResidentSetSize": run.peak_mib * 1024} for run in learnt
     )
-    return advise((Job(classad2.ClassAd(ad)) for ad in ads), {}, can_retry=False)[0].request_mib
+    jobs = [Job(classad2.ClassAd(ad)) for ad in ads]
+    return advise(SimpleNamespace(jobs=jobs, blames={}, largest_mib=0, can_retry=False))[0].request_mib
 
 
 def peak_times(margin):
@@ -43,7 +46,7 @@ def batches_in(path):
         for job in map(json.loads, file):
             run_s = len(job["use_mib"]) * job["step_s"]
             batches[job["batch"]].append(Run(max(job["use_mib"]), run_s, job["request_mib"]))
-    return [runs for runs in batches.values() if len(runs) // 5 >= LEAST_SAMPLES]
+    return [runs for runs in batches.values() if len(runs) // 5 >= LEAST_JOBS]
 
 
 def judge(rule, batches):

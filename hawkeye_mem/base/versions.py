@@ -10,10 +10,16 @@ Ranges = tuple[tuple[Version, Version], ...]  # both ends included
 OLDEST_TESTED = (23, 9, 6)
 RETRIES_WITH_MORE_MEMORY = (25, 6, 1)  # has retry_request_memory, with its known faults mended
 LIMITS_MATCHES_PER_USER = (25, 11, 0)
-MEASURES_WITHOUT_CACHE = (23, 10, 0)  # before it, ResidentSetSize on cgroup v2 includes file cache
 SELECTS_AD_TYPES = (24, 4, 0)  # a startd answers `condor_status -multiple`
 REQUEUES_WITH_REASON = (25, 2, 1)
 
+# On cgroup v2, a job's ResidentSetSize includes file cache.
+COUNTS_FILE_CACHE: Ranges = (
+    ((10, 0, 0), (23, 0, 18)),
+    ((23, 1, 0), (23, 10, 18)),
+    ((24, 0, 0), (24, 0, 2)),
+    ((24, 1, 0), (24, 2, 99)),
+)
 # HTCONDOR-3526: `update:true` does not send the slot ads to the collector.
 IGNORES_PUSH: Ranges = (
     ((23, 7, 2), (24, 0, 17)),

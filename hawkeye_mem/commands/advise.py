@@ -5,12 +5,13 @@ import json
 import math
 from collections.abc import Iterator
 
-from hawkeye_mem.answers.advice import LEAST_SAMPLES, Advice, advise, percentile
-from hawkeye_mem.base import versions
+from hawkeye_mem.answers.advice import MARGIN, Advice, advise, percentile
 from hawkeye_mem.base.text import counted, printable
 from hawkeye_mem.commands.terminal import figure, paint, table, wrapped
-from hawkeye_mem.pool import blame, selection, workload
+from hawkeye_mem.pool import selection
 from hawkeye_mem.pool.schedd import Schedd
+from hawkeye_mem.pool.stages import LEAST_JOBS
+from hawkeye_mem.pool.workload import Runs
 
 _BAR_CELLS = 30
 
@@ -20,10 +21,8 @@ def run(options: argparse.Namespace) -> int:
     if options.subject is not None or not options.constraint:
         subject = selection.Subject(options.subject)
         wanted, whose = selection.all_of(subject.constraint, wanted), f"of {subject.typed}"
-    schedd = Schedd(options.pool, options.name)
-    jobs = workload.read_runs(schedd, options.pool, wanted, options.limit)
-    can_retry = schedd.version >= versions.RETRIES_WITH_MORE_MEMORY
-    found = advise(jobs, blame.weigh_all(options.pool, jobs), can_retry)
+    runs = Runs(Schedd(options.pool, options.name), options.pool, wanted, options.limit)
+    found = advise(runs)
     if options.format == "json":
         print(json.dumps({"limit": options.limit, "batches": list(map(_as_json, found))}, indent=2))
     elif not found:
@@ -31,7 +30,7 @@ def run(options: argparse.Namespace) -> int:
     else:
         has_several_users = len({item.stage.user for item in found}) > 1
         for item in found:
-            print("\n".join(_text(item, has_several_users)), end="\n\n")
+            print("\n".join(_text(item, has_several_users, runs.largest_mib)), end="\n\n")
         print(f"From at most the newest {options.limit:,} finished jobs; -limit changes that.")
     return 0
 
@@ -61,11 +60,11 @@ def _as_json(item: Advice) -> dict[str, object]:
     }
 
 
-def _text(item: Advice, names_user: bool) -> Iterator[str]:
+def _text(item: Advice, names_user: bool, largest_mib: int) -> Iterator[str]:
     stage = f", stage {item.stage.name}" if item.stage.name else ""
     user = f", of {item.stage.user}" if names_user else ""
     yield paint(printable(f"{item.stage.batch}{stage}{user}: {counted(item.jobs, 'job')}"), "bold")
-    yield from (wrapped(sentence, "  ", "  ") for sentence in _sentences(item))
+    yield from (wrapped(sentence, "  ", "  ") for sentence in _sentences(item, largest_mib))
     if item.request_mib:
         bins = item.histogram()
         tallest = max(jobs for _, _, jobs in bins)
@@ -79,24 +78,36 @@ def _text(item: Advice, names_user: bool) -> Iterator[str]:
         yield f"  retry_request_memory = {item.retry_mib}"
 
 
-def _sentences(item: Advice) -> Iterator[str]:
+def _sentences(item: Advice, largest_mib: int) -> Iterator[str]:
     if item.overruns:
         yield (
             f"{len(item.overruns):,} of them used {percentile(item.overruns, 50):g} times their request. "
             "A node that enforces its limit holds or kills such jobs."
         )
     if left_out := item.jobs - len(item.sizes_mib) - item.other_kills:
-        yield f"{left_out:,} left out: removed, or too short to have been measured."
+        yield f"{left_out:,} left out: failed, not finished, or too short for a peak to be known."
     if item.other_kills:
-        yield f"{item.other_kills:,} killed, perhaps for the node's sake: keep their request."
+        yield f"{item.other_kills:,} killed, and perhaps for the node's sake."
     if item.bounds_mib:
         yield f"{len(item.bounds_mib):,} killed or held for memory: their figures are lower bounds."
+    if item.stage.request_mib is not None:
+        yield (
+            f"These have no stage's name in common, only a request of {item.stage.request_mib:,} MB. "
+            "If they do different work, give each kind its own batch_name."
+        )
     if item.request_mib is None:
-        yield f"Too few to advise on: {len(item.sizes_mib)} measured, and it takes {LEAST_SAMPLES}."
+        yield f"Too few to advise on: {len(item.sizes_mib)} measured, and it takes {LEAST_JOBS}."
         return
+    if item.possible_mib > MARGIN * item.sizes_mib[-1]:
+        yield (
+            f"The advice also covers {item.possible_mib:,.0f} MB. One job may have used that much: "
+            "it is the use of one that was left out, or an ImageSize."
+        )
+    if 0 < largest_mib <= (item.retry_mib or item.request_mib):
+        yield f"No node here can give more than {largest_mib:,} MB, so the advice lacks its usual margin."
     if item.may_include_cache:
         yield (
-            f"This may be too high: {counted(item.may_include_cache, 'job')} ran on HTCondor before 23.10, "
+            f"This may be too high: {counted(item.may_include_cache, 'job')} ran on an old HTCondor, "
             "whose figure includes file cache under cgroup v2."
         )
     if item.unused_mib:

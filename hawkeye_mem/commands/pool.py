@@ -145,7 +145,7 @@ def _text(overview: Overview, history_note: str, now_s: float) -> Iterator[str]:
 
 
 def _rows(found: Sequence[Machine], now_s: float) -> Iterator[str]:
-    rows = [("MACHINE", "MEMORY", "AVAIL", "OFFER", "SWAP", "DESKTOP", "DOES", "STATE", "FOR")]
+    rows = [("MACHINE", "MEMORY", "AVAIL", "ROOM", "SWAP", "DESKTOP", "DOES", "STATE", "FOR")]
     rows += [
         (
             printable(machine.name, 40),

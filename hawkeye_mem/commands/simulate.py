@@ -42,7 +42,8 @@ def run(options: argparse.Namespace) -> int:
     if settings.problems:
         raise Failure("; ".join(settings.problems).replace(" is ignored", ""))
     settings = attr.evolve(settings, polling_s=_seconds(config, "POLLING_INTERVAL"))
-    all_jobs, assumptions = _workload(options)
+    all_jobs, assumptions, nodes = _workload(options)
+    machine = attr.evolve(machine, nodes=options.nodes or nodes)
     if options.seed is not None:
         random.Random(options.seed).shuffle(all_jobs)
     jobs = [job for job in all_jobs if outcome.fits(job, machine)]
@@ -104,7 +105,6 @@ def _machine(options: argparse.Namespace, config: Mapping[str, str]) -> Machine:
         owner=functools.partial(visits, options.owner, options.seed or 0) if options.owner else tuple,
         negotiation_s=_seconds(config, "NEGOTIATOR_INTERVAL"),
         claim_life_s=_seconds(config, "CLAIM_WORKLIFE"),
-        nodes=options.nodes or 1,
     )
 
 
@@ -120,12 +120,12 @@ def _policies(wanted: Sequence[str] | None, config: Mapping[str, str]) -> dict[s
     return {name: policy for name, policy in policies.items() if name in names}
 
 
-def _workload(options: argparse.Namespace) -> tuple[list[Job], list[str]]:
+def _workload(options: argparse.Namespace) -> tuple[list[Job], list[str], int]:
     if options.trace is not None:
         jobs = list(with_progress(read_trace(options.trace), "reading jobs"))
         if not jobs:
             raise Failure(f"{options.trace} has no job")
-        return jobs, []
+        return jobs, [], 1
 
     # Only this needs HTCondor's bindings.
     from hawkeye_mem.simulation.history import read_history

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import textwrap
 import time
@@ -22,9 +23,10 @@ def paint(text: str, colour: str | None) -> str:
 
 
 def wrapped(text: str, first: str = "", rest: str = "") -> str:
-    return textwrap.fill(
-        printable(text), WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
-    )
+    """What stands between backticks is for pasting, and stays on one line."""
+    glued = re.sub("`[^`]*`", lambda span: span[0].replace(" ", "\0"), printable(text))
+    wrapper = textwrap.TextWrapper(WIDTH, first, rest, break_long_words=False, break_on_hyphens=False)
+    return wrapper.fill(glued).replace("\0", " ")
 
 
 def bar_cells(amounts: Sequence[int], width: int) -> list[int]:

@@ -8,7 +8,7 @@ from hawkeye_mem.answers.why import causes, idle
 from hawkeye_mem.answers.why.causes import Group
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.commands.terminal import wrapped
-from hawkeye_mem.pool import blame, selection
+from hawkeye_mem.pool import selection
 from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED
 from hawkeye_mem.pool.obstacles import Obstacle
 from hawkeye_mem.pool.schedd import Schedd
@@ -20,7 +20,7 @@ _MOST_NAMED = 8
 def run(options: argparse.Namespace) -> int:
     subject, slots = selection.Subject(options.job), selection.checked(options.constraint)
     workload = Workload(Schedd(options.pool, options.name), options.pool, subject, slots)
-    groups = causes.by_cause(workload, blame.weigh_all(options.pool, workload.others))
+    groups = causes.by_cause(workload)
     if options.format == "json":
         entries = list(map(_as_json, groups))
         print(json.dumps({**(entries[0] if entries else {}), "groups": entries}, indent=2))
@@ -43,10 +43,18 @@ def _text(group: Group) -> Iterator[str]:
         yield wrapped(f"Job {job.id}{node} is {_status(group)}.")
     else:
         yield wrapped(f"{len(group.members):,} jobs are {_status(group)}: {_named(group)}. For {job.id}:")
-    for line in (*answer.facts, *(f"Note: {note}" for note in answer.notes)):
-        yield wrapped(line)
-    is_command = " -constraint '" in answer.action  # it must stay one line, to be pasted
-    yield printable(f"-> {answer.action}", 10**6) if is_command else wrapped(answer.action, "-> ", "   ")
+    yield from map(wrapped, answer.facts)
+    for note in answer.notes:
+        yield from _paragraph(note, "Note: ")
+    yield from _paragraph(answer.action, "-> ")
+
+
+def _paragraph(text: str, first: str) -> Iterator[str]:
+    """A command at its end gets a line to itself, however long, to be pasted."""
+    words, _, command = text[:-1].rpartition("`") if text.endswith("`") else (text, "", "")
+    yield wrapped(words, first, "   ")
+    if command:
+        yield "   " + printable(command, 10**6)
 
 
 def _dag_nodes(group: Group) -> list[str]:
@@ -66,11 +74,11 @@ def _as_json(group: Group) -> dict[str, object]:
     return {
         "job": job.id,
         "status": _status(group),
-        "request_mib": job.request_mib or None,
+        "request_mib": (found.requests_mib()[-1] if found else job.request_mib) or None,
         "use_mib": round(job.use_mib, 1) or None,
         "answer": group.explanation.answer,
         "facts": group.explanation.facts,
-        "action": group.explanation.action,
+        "action": group.explanation.action.replace("`", ""),
         "notes": group.explanation.notes,
         "machines": {each.value: len(found.having(each)) for each in Obstacle} if found else None,
         "best_offer": {"machine": best.machine, "mib": best.offer_mib} if best else None,

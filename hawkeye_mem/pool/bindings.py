@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 import math
+import sys
 import warnings
 from typing import Any
 
+from hawkeye_mem.base import versions
 from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.probes.htcondor.tools import has_tool, run_tool
 
 try:
     with warnings.catch_warnings():
@@ -20,23 +23,36 @@ except ImportError:
         "python3-condor 23.9 or later, or in a virtual environment: pip install . 'htcondor<24'"
     ) from None
 
-__all__ = ["Ad", "classad2", "flag", "htcondor2", "integer", "parse_row", "real", "text"]
+__all__ = ["classad2", "htcondor2"]
 
 Ad = Any  # a classad2.ClassAd; the bindings carry no types
+_AN_EXPRESSION = classad2.ExprTree("undefined")  # a row parses its expressions only in eval
 
 
-class _Row:
-    """A line of `condor_history -jsonl` that reads like an ad, and costs less to parse."""
+def unreachable(daemon: str) -> Failure:
+    message = f"cannot reach {daemon}, or it refused the query"
+    bindings = versions.parse(htcondor2.version())
+    installed = versions.parse(run_tool("condor_version")) if has_tool("condor_version") else ()
+    if () < installed < (24,) <= bindings:
+        message += (
+            f". Python bindings {versions.spell(bindings)} cannot authenticate to HTCondor 23. "
+            f"Type: {sys.executable} -m pip install 'htcondor<24'"
+        )
+    return Failure(message)
+
+
+class _Row(dict[str, object]):
+    """A line of `condor_history -jsonl` by lower-case names. It costs less to parse than an ad."""
 
     def __init__(self, line: str) -> None:
         self._line = line
-        self._values = {name.lower(): value for name, value in json.loads(line, strict=False).items()}
+        for name, value in json.loads(line, strict=False).items():
+            self[name.lower()] = (
+                _AN_EXPRESSION if type(value) is str and value.startswith("/Expr(") else value
+            )
 
-    def __getitem__(self, name: str) -> object:
-        value = self._values.get(name.lower())
-        if isinstance(value, str) and value.startswith("/Expr("):
-            return classad2.parseOne(self._line, classad2.Parser.JSON).eval(name)
-        return value
+    def eval(self, name: str) -> object:
+        return classad2.parseOne(self._line, classad2.Parser.JSON).eval(name)
 
 
 def parse_row(line: str) -> Ad:
@@ -46,12 +62,23 @@ def parse_row(line: str) -> Ad:
         return classad2.parseOne(line, classad2.Parser.JSON)
 
 
-def _value(ad: Ad, name: str) -> object:
+def _unevaluated(ad: Ad, name: str) -> object:
     try:
-        value = ad[name]  # for a literal, a fifth of the cost of eval
-        return ad.eval(name) if isinstance(value, classad2.ExprTree) else value
+        return ad.get(name.lower()) if type(ad) is _Row else ad[name]
     except (KeyError, UnicodeDecodeError):
         return None
+
+
+def _value(ad: Ad, name: str) -> object:
+    value = _unevaluated(ad, name)  # for a literal, a fifth of the cost of eval
+    try:
+        return ad.eval(name) if isinstance(value, classad2.ExprTree) else value
+    except UnicodeDecodeError:
+        return None
+
+
+def is_expression(ad: Ad, name: str) -> bool:
+    return isinstance(_unevaluated(ad, name), classad2.ExprTree)
 
 
 # Each gives None for a value that is missing, undefined or of another type.

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hawkeye_mem.pool.endings import Stop
-from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.jobs import SLOT_STEP_MIB, Job
 from hawkeye_mem.pool.machines import REPORTING, Machine, State, read_named
 
 _NOTICE_S = 15  # a verdict this soon after a kill is about that kill
@@ -35,27 +35,29 @@ class Blame(NamedTuple):
     next_request_mib: int
 
 
-def weigh_all(pool: str | None, jobs: Iterable[Job]) -> dict[str, Blame]:
+def weigh_all(pool: str | None, jobs: Iterable[Job], largest_mib: int) -> dict[str, Blame]:
     """For the jobs that memory stopped, by their ids."""
     stopped = [job for job in jobs if job.stop]
     machines = read_named(pool, {job.machine for job in stopped}) if stopped else {}
-    return {job.id: weigh(job, machines.get(job.machine), time.time()) for job in stopped}
+    return {job.id: weigh(job, machines.get(job.machine), largest_mib, time.time()) for job in stopped}
 
 
-def weigh(job: Job, machine: Machine | None, now_s: float) -> Blame:
+def weigh(job: Job, machine: Machine | None, largest_mib: int, now_s: float) -> Blame:
     """`machine` is the one that the job last ran on, as it is now."""
     party, evidence = _party(job, machine, now_s)
     if party is not Party.JOB:
         return Blame(party, evidence, job.use_mib, max(job.request_mib, math.ceil(job.use_mib)))
-    needed_mib = max(job.use_mib, job.limit_mib)
-    if used := re.search(r"the job used ([0-9]{1,12}) MB", job.hold_reason):
+    # HTCondor kills at the slot's size. A rule goes by the request, which a static slot may far exceed.
+    needed_mib = max(job.use_mib, job.limit_mib if job.stop is Stop.OOM_HOLD else job.asked_mib)
+    if used := re.search(r"the job used ([0-9]{1,12}) MB", job.reason):
         needed_mib = max(needed_mib, int(used[1]))
-    return Blame(party, evidence, needed_mib, rounded_up(_MARGIN * needed_mib))
+    return Blame(party, evidence, needed_mib, request_for(needed_mib, _MARGIN, largest_mib))
 
 
-def rounded_up(mib: float) -> int:
-    """HTCondor's dynamic slots come in steps of 128 MB, so a finer request saves nothing."""
-    return 128 * math.ceil(mib / 128)
+def request_for(needed_mib: float, margin: float, largest_mib: int) -> int:
+    """The margin stops at what the largest node can give. `largest_mib` is 0 where that is not known."""
+    wanted_mib = SLOT_STEP_MIB * math.ceil(margin * needed_mib / SLOT_STEP_MIB)
+    return max(math.ceil(needed_mib), min(wanted_mib, largest_mib or wanted_mib))
 
 
 def _party(job: Job, machine: Machine | None, now_s: float) -> tuple[Party, str]:
@@ -66,7 +68,11 @@ def _party(job: Job, machine: Machine | None, now_s: float) -> tuple[Party, str]
 
     had_memory = machine is not None and _had_memory(job, machine, now_s)
     state = "had not run out at the time" if had_memory else "may have run out, which looks the same"
-    if job.stop is Stop.KILLED and job.use_mib < _NEAR_LIMIT * job.limit_mib:
+    # A node that has been starved since may have been at the kill too: it keeps only its last change.
+    has_changed = machine is not None and (machine.since_s or 0) > job.status_since_s
+    near_mib = _NEAR_LIMIT * job.limit_mib
+    is_doubtful = has_changed and 0 < job.possible_mib < near_mib
+    if is_doubtful or (job.stop is Stop.KILLED and job.use_mib < near_mib):
         return Party.UNCLEAR, f"the job was not seen near its limit, and {job.machine} {state}"
     if job.was_short_at_start and not had_memory:
         return Party.UNCLEAR, f"{job.machine} was short of room at the start, and {state}"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.commands.terminal import show_progress
-from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, integer, text
+from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, integer, text, unreachable
 from hawkeye_mem.pool.selection import all_of
 
 # A parsed slot takes 15 KiB, with the expressions behind its START. Each batch costs the collector a scan.
@@ -31,7 +31,7 @@ class Collector:
         try:
             return list(self._handle.query(getattr(htcondor2.AdType, kind), constraint, list(names)))
         except Exception:  # the bindings' exception for this differs by version
-            raise Failure(f"cannot reach the collector at {self.name}, or it refused the query") from None
+            raise unreachable(f"the collector at {self.name}") from None
 
     def parts(self, constraint: str) -> Iterator[str]:
         """Constraints that together cover the static and partitionable slots, each for whole machines."""

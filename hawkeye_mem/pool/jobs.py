@@ -1,14 +1,15 @@
 """What a job's ad says about its memory."""
 
-from hawkeye_mem.ad.expressions import EVICTED_BY_US
 from hawkeye_mem.base import versions
 from hawkeye_mem.install.access_point.configuration import ASKED_FOR
 from hawkeye_mem.pool import endings
-from hawkeye_mem.pool.bindings import Ad, flag, integer, real, text
+from hawkeye_mem.pool.bindings import Ad, flag, integer, is_expression, real, text
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
 SCHEDULER, GRID, LOCAL = 7, 9, 12  # universes
 DAG_STATES = ("Total", "Done", "Queued", "Ready", "Unready", "Failed", "Futile")
+# Where Toil, Pegasus, LSST's BPS and CMS's WMAgent name a job's stage.
+_TOOLS_STAGES = ("ToilJobName", "pegasus_wf_xformation", "bps_job_label", "WMAgent_SubTaskName")
 NAMES = (
     *("ClusterId", "ProcId", "JobStatus", "Cmd", "JobBatchName", "Owner", "User", "EnteredCurrentStatus"),
     *("RequestMemory", "MemoryProvisioned", "MemoryUsage", "ResidentSetSize", "ResidentSetSize_RAW"),
@@ -18,10 +19,14 @@ NAMES = (
     *("LastHoldReason", "LastHoldReasonCode", "LastHoldReasonSubCode"),
     *("MachineAttrAvailMemPerSlot0", "MachineAttrMemoryStarved0", "MachineAttrCondorVersion0"),
     *("RequestCpus", "JobUniverse", "JobCurrentStartDate", "NumJobStarts", "DAGNodeName", ASKED_FOR),
+    *("ImageSize", "ImageSize_RAW", "LastJobStatus", "RemoveReason", "LastPublicClaimId", "PublicClaimId"),
+    *("JobSubmitFile", "TotalSubmitProcs", "DaskWorkerMemory", "HawkeyeMemRetries", *_TOOLS_STAGES),
     *(f"DAG_Nodes{state}" for state in DAG_STATES),
 )
-# The starter first looks at a job after 8 s. Before that, its figure is that of a process just starting.
-MEASURED_AFTER_S = 10
+SLOT_STEP_MIB = 128  # dynamic slots come in these steps
+# HTCondor reads ResidentSetSize 8 s after the start and then every 300 s, so a short run's is no peak.
+# ImageSize is a true maximum, of a reading every 15 s or sooner, but without cgroups it counts address space.
+LONG_RUN_S, LEAST_RUN_S = 600, 30
 
 
 class Job:
@@ -31,41 +36,88 @@ class Job:
         self.status_since_s = integer(ad, "EnteredCurrentStatus") or 0
         self.is_running = self.status not in (IDLE, HELD, COMPLETED, REMOVED)
         self.user = text(ad, "User") or text(ad, "Owner") or ""
-        self.program = text(ad, "Cmd") or ""
-        self.batch_name = text(ad, "JobBatchName")
+        self.program = text(ad, "Cmd") or "(unnamed)"
+        self.submit_file = text(ad, "JobSubmitFile") or ""
+        self.batch_name = text(ad, "JobBatchName") or ""
+        self.tools_stage = next(filter(None, (text(ad, name) for name in _TOOLS_STAGES)), None)
+        self.is_alone_in_cluster = integer(ad, "TotalSubmitProcs") == 1
         self.dag_node = text(ad, "DAGNodeName")
         universe = integer(ad, "JobUniverse")
         self.runs_on_a_node = universe not in (SCHEDULER, GRID, LOCAL)
         is_dag = universe == SCHEDULER and "condor_dagman" in self.program
         self.dag = {state: integer(ad, f"DAG_Nodes{state}") or 0 for state in DAG_STATES} if is_dag else None
         self.cpus = integer(ad, "RequestCpus") or 1
-        self.request_mib = integer(ad, "RequestMemory") or 0
-        self.limit_mib = integer(ad, "MemoryProvisioned") or self.request_mib
         self.asked_by_access_point = bool(flag(ad, ASKED_FOR))
         self.starts = integer(ad, "NumJobStarts") or 0
+        self.retries = integer(ad, "HawkeyeMemRetries") or 0  # by `setup --access-point --retry`
+        self._read_start(ad)
+        self._read_ending(ad)
+        self._read_use(ad)
 
-        # Its last run. The node's state and version are known only where the site records them.
-        self.slot = text(ad, "RemoteHost") or text(ad, "LastRemoteHost") or ""
-        self.machine = self.slot.partition("@")[2] or self.slot
-        self.node_version = versions.parse(text(ad, "MachineAttrCondorVersion0") or "")
-        offer_mib = integer(ad, "MachineAttrAvailMemPerSlot0")
-        was_short = None if offer_mib is None else offer_mib < self.request_mib
-        self.was_short_at_start = flag(ad, "MachineAttrMemoryStarved0") or was_short
+    def _read_start(self, ad: Ad) -> None:
+        """Of its last run. The node's state and version are known only where the site records them."""
         self.start_s = integer(ad, "JobCurrentStartDate") or 0
         self.run_s = real(ad, "LastRemoteWallClockTime") or real(ad, "RemoteWallClockTime") or 0
-        # The schedd rounds ResidentSetSize up by as much as a quarter, and keeps the real figure beside it.
-        self.use_mib = (integer(ad, "ResidentSetSize_RAW") or integer(ad, "ResidentSetSize") or 0) / 1024
-        self.unused_mib = max(0, self.request_mib - self.use_mib)
-        self.was_measured = self.use_mib > 0 and self.run_s >= MEASURED_AFTER_S
+        self.slot = text(ad, "RemoteHost") or text(ad, "LastRemoteHost") or ""
+        self.machine = self.slot.partition("@")[2] or self.slot
+        self.claim = text(ad, "LastPublicClaimId") or text(ad, "PublicClaimId")
+        self.node_version = versions.parse(text(ad, "MachineAttrCondorVersion0") or "")
+        # An expression may read the slot or grow with the job, so only the slot tells what it gave.
+        got_mib = integer(ad, "MemoryProvisioned") or 0
+        goes_by_slot = got_mib and self.status != IDLE and is_expression(ad, "RequestMemory")
+        self.request_mib = got_mib if goes_by_slot else integer(ad, "RequestMemory") or 0
+        self.limit_mib = got_mib or self.request_mib
+        self.asked_mib = min(self.request_mib, self.limit_mib)  # the request may have been raised since
 
-        # How that run ended.
+        offer_mib = integer(ad, "MachineAttrAvailMemPerSlot0")
+        was_short = None if offer_mib is None else offer_mib < self.asked_mib
+        is_dynamic = "_" in self.slot.partition("@")[0]
+        if was_short and goes_by_slot and not (is_dynamic and got_mib - (offer_mib or 0) >= SLOT_STEP_MIB):
+            was_short = None  # the slot may be larger than the request, and the offer between the two
+        self.was_short_at_start = flag(ad, "MachineAttrMemoryStarved0") or was_short
+
+    def _read_ending(self, ad: Ad) -> None:
         hold = "HoldReason" if self.status == HELD else "LastHoldReason"
-        self.hold_reason = text(ad, hold) or ""
-        self.hold_code = integer(ad, "HoldReasonCode")
+        self.reason, self.hold_code = text(ad, hold) or "", integer(ad, hold + "Code")
+        self.stop = endings.held(ad, hold, self.asked_mib) if self.reason or self.hold_code else None
+        self.earlier_hold = None
+        was_removed_while_held = self.status == REMOVED and integer(ad, "LastJobStatus") in (HELD, None)
+        if self.status != HELD and not was_removed_while_held:
+            self.stop, self.earlier_hold = None, self.stop
+        if self.status == COMPLETED:
+            self.stop = endings.killed(ad)
+        if self.status == REMOVED and not self.stop:
+            self.stop, self.reason = endings.removed(ad, self.asked_mib), text(ad, "RemoveReason") or ""
+
         self.failed = bool(flag(ad, "ExitBySignal") or integer(ad, "ExitCode"))
-        self.stop = endings.killed(ad) if self.status == COMPLETED else endings.held(ad, hold)
-        self.earlier_hold = endings.held(ad, hold) if self.status == COMPLETED else None
-        self.eviction = (text(ad, "VacateReason") or "").partition(f"{EVICTED_BY_US}: ")[2]  # the reason
+        self.did_its_work = self.status == COMPLETED and not self.failed
+        if self.status == REMOVED and not self.stop:  # which is how the workers of Dask and Parsl end
+            self.did_its_work = bool(integer(ad, "DaskWorkerMemory")) or "/parsl." in self.submit_file
+
+        self.eviction, self.was_requeued = endings.eviction(ad), endings.was_requeued(ad)
+        self.is_lost = self.starts > 0 and not self.stop and self._was_refused_a_rerun(ad)
+
+    def _was_refused_a_rerun(self, ad: Ad) -> bool:
+        """After a run was cut short: by its requirements, or by a rule while it waited or as it restarted."""
+        if self.status not in (HELD, REMOVED):
+            return self.status == IDLE and endings.is_stranded(ad)
+        if self.eviction or self.was_requeued:
+            return "evaluated to TRUE" in self.reason or self.hold_code in endings.SCHEDDS_RULES
+        had_just_restarted = self.starts > 1 and self.run_s < LONG_RUN_S
+        was_cut_short = integer(ad, "LastJobStatus") == IDLE or had_just_restarted
+        return was_cut_short and bool(endings.RESTART_WORDS.search(self.reason))
+
+    def _read_use(self, ad: Ad) -> None:
+        self.use_mib = _size_mib(ad, "ResidentSetSize")  # it used at least this
+        image_mib, is_long = _size_mib(ad, "ImageSize"), self.run_s >= LONG_RUN_S
+        is_plausible = 0 < self.use_mib <= image_mib <= max(self.limit_mib, 2 * self.use_mib)
+        self.peak_mib = self.use_mib if is_long else 0  # 0 where it is not known
+        if is_plausible and LEAST_RUN_S <= self.run_s < LONG_RUN_S:
+            self.peak_mib = image_mib
+        # It may have used this much between two readings. A request that was enough also bounds that.
+        is_possible = is_plausible or (self.did_its_work and not is_long)
+        self.possible_mib = max(self.use_mib, min(image_mib, self.request_mib) if is_possible else 0)
+        self.unused_mib = max(0, self.request_mib - self.peak_mib)
 
     def gib_hours(self, mib: float) -> float:
         return mib / 1024 * self.run_s / 3600
@@ -74,8 +126,14 @@ class Job:
 def read_run(ad: Ad) -> Job:
     """From the epoch history, whose record of a run is written before the job's status changes."""
     run = Job(ad)
-    run.stop = endings.held(ad, "VacateReason") or endings.held(ad, "HoldReason")
+    run.stop = endings.held(ad, "VacateReason", run.asked_mib)
+    run.stop = run.stop or endings.held(ad, "HoldReason", run.asked_mib)
     return run
+
+
+def _size_mib(ad: Ad, name: str) -> float:
+    """The schedd rounds a size up by as much as a quarter, and keeps the real figure beside it."""
+    return (integer(ad, f"{name}_RAW") or integer(ad, name) or 0) / 1024
 
 
 def job_id(ad: Ad) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from hawkeye_mem.base import versions
@@ -17,9 +18,12 @@ NAMES = (
     *("DesktopMemoryMB", "DesktopInUse", "DesktopUserCount", "SwapPressure"),
     *("MemoryStarved", "MemoryReason", "MemoryStateSince", "MemoryLentMB", "MemoryEvictions"),
     *("HawkeyeMemLost", "HawkeyeMemFault", "HawkeyeMemModes"),
+    *("TotalMemory", "TotalSlotMemory", "TotalSlotCpus"),
 )
+SIZE_NAMES = ("Memory", "TotalSlotMemory", "DetectedMemory", "HawkeyeMemCeilingMB", "HawkeyeMemStockMB")
+_NODE_NAMES = ("Name", "TotalCpus", "CondorVersion", "HasHawkeyeMem", *SIZE_NAMES)
 MODES = ("enforce", "evict", "lend")
-_BRIEF_NAMES = ("State", "Cpus", "Memory", "MyCurrentTime", "AvailMemPerSlot")
+_BRIEF_NAMES = ("State", "Cpus", "Memory", "TotalSlotMemory", "MyCurrentTime", "AvailMemPerSlot")
 # RAM plus swap over this multiple of the slot's Memory is "far over".
 FAR_OVER = 1.5
 
@@ -71,7 +75,10 @@ class Machine:
         offers_mib = (integer(slot, "AvailMemPerSlot") or 0 for slot in free)
         self.best_offer_mib = max(offers_mib, default=0) if self.state in REPORTING else None
         self.idle_cores = sum(integer(slot, "Cpus") or 0 for slot in free)
-        self.held_back_cores = 0 if self.state is State.NO_PLUGIN else sum(map(_held_back_cores, free))
+        # Where MEMORY is raised, a node of release 0.2.0 advertises the raised sizes.
+        real_share = min(1, (self.total_mib or math.inf) / (integer(ad, "TotalMemory") or 1))
+        held_back = (_held_back_cores(slot, real_share) for slot in free)
+        self.held_back_cores = 0 if self.state is State.NO_PLUGIN else sum(held_back)
         open_for = "desktop" if integer(ad, "DesktopUserCount") else "no_room"
         self.held_back_for = open_for if self.state is State.OPEN else self.state.value
 
@@ -94,13 +101,14 @@ class Node:
         self.name = startd_name(ad)
         self.ram_mib = integer(ad, "DetectedMemory") or 0
         self.cores = integer(ad, "TotalCpus") or 0
+        self.most_mib = most_mib(ad)
         self.version = versions.parse(text(ad, "CondorVersion") or "")  # of HTCondor
 
 
 def read_nodes(pool: str | None) -> list[Node]:
     """Empty if the collector does not answer, since the history alone still gives an answer."""
     try:
-        ads = Collector(pool).query(FIRST_SLOT, ["Name", "DetectedMemory", "TotalCpus", "CondorVersion"])
+        ads = Collector(pool).query(FIRST_SLOT, _NODE_NAMES)
     except Failure:
         return []
     return list(map(Node, ads))
@@ -135,10 +143,22 @@ def _can_take_a_job(slot: Ad) -> bool:
     return bool(text(slot, "State") == "Unclaimed" and integer(slot, "Cpus") and integer(slot, "Memory"))
 
 
-def _held_back_cores(slot: Ad) -> int:
-    """The cores whose share of the slot's memory is not on offer."""
-    offered_share = (integer(slot, "AvailMemPerSlot") or 0) / (integer(slot, "Memory") or 1)
-    return round((integer(slot, "Cpus") or 0) * max(0, 1 - offered_share))
+def _held_back_cores(slot: Ad, real_share: float) -> int:
+    """The idle cores for whose share of memory there is no room. Memory itself may be raised above RAM."""
+    cores, memory_mib = integer(slot, "Cpus") or 0, integer(slot, "Memory") or 1
+    real_mib = real_share * (integer(slot, "TotalSlotMemory") or memory_mib)
+    share_mib = min(memory_mib, real_mib * cores / (integer(slot, "TotalSlotCpus") or cores))
+    return round(cores * max(0, 1 - (integer(slot, "AvailMemPerSlot") or 0) / share_mib))
+
+
+def most_mib(slot: Ad) -> int:
+    """The most that the slot could ever offer. Where the node lends, Memory can be above TotalSlotMemory."""
+    whole_mib = max(integer(slot, "TotalSlotMemory") or 0, integer(slot, "Memory") or 0)
+    # A stale sample has no ceiling. The stock memory is the guard's limit, with or without a sampler.
+    limits_mib = [whole_mib, integer(slot, "HawkeyeMemCeilingMB"), integer(slot, "HawkeyeMemStockMB")]
+    if flag(slot, "HasHawkeyeMem"):
+        limits_mib.append(integer(slot, "DetectedMemory"))
+    return min(mib for mib in limits_mib if mib is not None)
 
 
 def read_overuse(collector: Collector, constraint: str) -> list[Overuse]:

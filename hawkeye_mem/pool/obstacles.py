@@ -10,13 +10,15 @@ import enum
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hawkeye_mem.pool.bindings import Ad, flag, integer, text
+from hawkeye_mem.base import versions
+from hawkeye_mem.pool import machines
+from hawkeye_mem.pool.bindings import Ad, flag, integer, is_expression, text
 from hawkeye_mem.pool.collector import startd_name
 
 _RESOURCES = ("Memory", "Cpus", "Disk", "GPUs")
 _SLOT_NAMES = (
-    *("Requirements", "State", "SlotType", "HasHawkeyeMem", "HawkeyeMemFresh", "HawkeyeMemCeilingMB"),
-    *("SlotTypeID", "Draining", "HawkeyeMemEnforce", "MemoryLentMB"),
+    *("Requirements", "State", "SlotType", "HasHawkeyeMem", "HawkeyeMemFresh", *machines.SIZE_NAMES),
+    *("SlotTypeID", "Draining", "HawkeyeMemEnforce", "MemoryLentMB", "HawkeyeMemSlotMB", "CondorVersion"),
     *("AvailMemPerSlot", "MemoryStarved", *_RESOURCES, *(f"TotalSlot{name}" for name in _RESOURCES)),
 )
 _PLENTY_MIB = 2**40
@@ -49,15 +51,18 @@ class Lack(NamedTuple):
 
 
 class Outcome:
-    def __init__(self, slot: Ad, obstacle: Obstacle, lack: Lack | None) -> None:
+    def __init__(self, job: Candidate, slot: Ad, obstacle: Obstacle, lack: Lack | None) -> None:
         self.machine = startd_name(slot)
         self.obstacle = obstacle
         self.lack = lack  # of the whole slot; on one that is full, of what its jobs have left
+        self.request_mib = job.request_mib(slot)
         self.offer_mib = integer(slot, "AvailMemPerSlot") or 0
-        self.most_mib = _most_mib(slot)
+        self.most_mib = machines.most_mib(slot)
         self.lent_mib = integer(slot, "MemoryLentMB") or 0
         # It has the plugin, and starts jobs that do not ask for room without it.
         self.is_unguarded = flag(slot, "HasHawkeyeMem") and not flag(slot, "HawkeyeMemEnforce")
+        version = versions.parse(text(slot, "CondorVersion") or "")
+        self.lag_note = versions.lag_note(version) if flag(slot, "HasHawkeyeMem") else None
 
 
 class Candidate:
@@ -65,24 +70,35 @@ class Candidate:
 
     def __init__(self, ad: Ad) -> None:
         self.ad = ad
-        references = ad.externalRefs(ad.lookup("Requirements")) if "Requirements" in ad else ()
-        self.reads = {reference.rpartition(".")[2] for reference in references if reference}
+        self.request_reads = slot_names_in(ad, "RequestMemory")
+        self.reads = slot_names_in(ad, "Requirements") | self.request_reads
         resources = {name.lower(): name for name in (*self.reads, *_RESOURCES) if name.lower() != "memory"}
         amounts = {name: integer(ad, f"Request{name}") for name in resources.values()}
-        self.requests = {name: amount for name, amount in amounts.items() if amount}
+        self.requests = {name: min(amount, 2**62) for name, amount in amounts.items() if amount}
         totals = (f"TotalSlot{resource}" for resource in self.requests)
         self.slot_names = [*_SLOT_NAMES, *filter(str.isidentifier, (*self.reads, *totals))]
+
+    def request_mib(self, slot: Ad) -> int:
+        if not self.request_reads:
+            return integer(self.ad, "RequestMemory") or 0
+        value = self.ad.lookup("RequestMemory").simplify(self.ad, slot).eval()
+        return integer({"RequestMemory": value}, "RequestMemory") or 0
 
     def lack(self, slot: Ad) -> Lack | None:
         lacks = (Lack(name, wanted, integer(slot, name) or 0) for name, wanted in self.requests.items())
         return next((lack for lack in lacks if lack.present < lack.wanted), None)
 
 
+def slot_names_in(job: Ad, name: str) -> set[str]:
+    references = job.externalRefs(job.lookup(name)) if is_expression(job, name) else ()
+    return {reference.rpartition(".")[2] for reference in references if reference}
+
+
 def examine(job: Candidate, slots: Sequence[Ad]) -> Outcome:
     """`slots` are one machine's."""
     for slot in slots:
         if _is_free(slot) and job.ad.symmetricMatch(slot):
-            return Outcome(slot, Obstacle.NONE, None)
+            return Outcome(job, slot, Obstacle.NONE, None)
     outcomes = (_examine_slot(job, slot) for slot in speakers(slots))
     return min(outcomes, key=lambda outcome: (list(Obstacle).index(outcome.obstacle), -outcome.most_mib))
 
@@ -103,22 +119,15 @@ def _is_free(slot: Ad) -> bool:
     return text(slot, "State") not in ("Claimed", "Preempting", "Matched")
 
 
-def _most_mib(slot: Ad) -> int:
-    """The most that the slot could ever offer."""
-    whole_mib = integer(slot, "TotalSlotMemory") or integer(slot, "Memory") or 0
-    ceiling_mib = integer(slot, "HawkeyeMemCeilingMB")
-    return whole_mib if ceiling_mib is None else min(whole_mib, ceiling_mib)
-
-
 def _examine_slot(job: Candidate, slot: Ad) -> Outcome:
     wished, lack = _Wished(slot), None
-    obstacle = _memory_obstacle(job.ad, wished)
+    obstacle = Obstacle.TOO_SMALL if job.request_mib(slot) > _PLENTY_MIB else _memory_obstacle(job.ad, wished)
     if obstacle is None:
         obstacle, lack = _other_obstacle(job, wished)
     wished.undo()
     if obstacle is Obstacle.FULL and text(slot, "SlotType") == "Partitionable":
         lack = job.lack(slot)
-    return Outcome(slot, obstacle, lack)
+    return Outcome(job, slot, obstacle, lack)
 
 
 class _Wished:
@@ -144,7 +153,7 @@ class _Wished:
 
 def _memory_obstacle(job: Ad, wished: _Wished) -> Obstacle | None:
     slot = wished.slot
-    free, starved, most_mib = _is_free(slot), flag(slot, "MemoryStarved"), _most_mib(slot)
+    free, starved, most_mib = _is_free(slot), flag(slot, "MemoryStarved"), machines.most_mib(slot)
     silent = None
     if not flag(slot, "HasHawkeyeMem"):
         silent = Obstacle.NO_PLUGIN
@@ -154,8 +163,9 @@ def _memory_obstacle(job: Ad, wished: _Wished) -> Obstacle | None:
     def matches_when_empty() -> bool:
         if text(slot, "SlotType") == "Partitionable":
             totals = (name for name in list(slot) if name.lower().startswith("totalslot"))
-            amounts = {name[len("TotalSlot") :]: integer(slot, name) for name in totals}
-            wished.grant(**{name: n for name, n in amounts.items() if n is not None and name in slot})
+            amounts = {name[len("TotalSlot") :]: integer(slot, name) or 0 for name in totals}
+            amounts["Memory"] = integer(slot, "HawkeyeMemSlotMB") or amounts.get("Memory", 0)  # as raised
+            wished.grant(**{name: n for name, n in amounts.items() if n > (integer(slot, name) or 0)})
         if text(slot, "State") == "Drained":
             wished.grant(Draining=True)
         wished.grant(State="Unclaimed")

@@ -6,14 +6,14 @@ import contextlib
 from collections.abc import Iterator
 
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.pool.jobs import HELD, IDLE, Job, read_run
+from hawkeye_mem.pool import endings
+from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, Job, read_run
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.selection import all_of
 
 # The history is in the order in which jobs left the queue, which some do long after their end.
 _OLDER_IN_A_ROW = 1000
 _MOST_INTERRUPTED = 100_000
-_INTERRUPTED = 'regexp("hawkeye-mem|memory", strcat(VacateReason ?: "", HoldReason ?: ""), "i")'
 
 
 class Period:
@@ -28,18 +28,21 @@ class Period:
 
     def interrupted_runs(self) -> Iterator[Job]:
         """Those that ended in a hold or an eviction. One run can be given twice."""
-        wanted = all_of(self._constraint, _INTERRUPTED)
         if self._schedd.setting("JOB_EPOCH_HISTORY"):
             with contextlib.suppress(Failure):
-                recent = f"{wanted} && (EpochWriteDate ?: JobCurrentStartDate) >= {self.from_s}"
-                yield from map(read_run, self._schedd.history(recent, _MOST_INTERRUPTED, "-epochs"))
+                recent = f"(EpochWriteDate ?: JobCurrentStartDate) >= {self.from_s}"
+                wanted = all_of(self._constraint, endings.INTERRUPTED, recent)
+                yield from map(read_run, self._schedd.history(wanted, _MOST_INTERRUPTED, "-epochs"))
                 self.has_runs = True
-        waiting = f"EnteredCurrentStatus >= {self.from_s} && (JobStatus == {HELD} || JobStatus == {IDLE})"
-        for job in self._schedd.jobs(all_of(wanted, waiting), _MOST_INTERRUPTED):
-            if job.status == HELD or job.eviction:
-                yield job
+        yield from self._queued(f"JobStatus == {HELD} && ({endings.INTERRUPTED})", _MOST_INTERRUPTED)
+        yield from self._queued(f"JobStatus == {IDLE} && NumJobStarts > 0", _MOST_INTERRUPTED)
+
+    def _queued(self, wanted: str, limit: int) -> list[Job]:
+        recent = f"EnteredCurrentStatus >= {self.from_s}"
+        return self._schedd.jobs(all_of(self._constraint, wanted, recent), limit)
 
     def ended_jobs(self, limit: int) -> Iterator[Job]:
+        yield from self._queued(f"JobStatus == {COMPLETED}", limit)  # a tool can leave them there
         count, older, oldest_s = 0, 0, self.to_s
         with contextlib.closing(self._schedd.history(self._constraint, limit)) as history:
             for job in map(Job, history):

@@ -10,7 +10,7 @@ from collections.abc import Generator, Sequence
 from hawkeye_mem.base import versions
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.commands.terminal import with_progress
-from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, parse_row, text
+from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, parse_row, text, unreachable
 from hawkeye_mem.pool.collector import Collector
 from hawkeye_mem.pool.jobs import NAMES, Job
 
@@ -39,10 +39,10 @@ class Schedd:
         try:
             return list(htcondor2.Schedd(self._location).query(constraint, list(names), limit=limit))
         except Exception:
-            raise Failure(f"cannot reach {self._title}, or it refused the query") from None
+            raise unreachable(self._title) from None
 
     def jobs(self, constraint: str, limit: int = -1) -> list[Job]:
-        return [Job(ad) for ad in self.queue(constraint, NAMES, limit)]
+        return [Job(ad) for ad in self.queue(constraint, (*NAMES, "Requirements"), limit)]
 
     def setting(self, name: str) -> str | None:
         try:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hawkeye_mem.pool.bindings import Ad, integer, text
 from hawkeye_mem.pool.jobs import IDLE, job_id
+from hawkeye_mem.pool.obstacles import slot_names_in
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.selection import all_of
 
@@ -56,7 +57,8 @@ def idle_shapes(schedd: Schedd, wanted: str) -> list[tuple[Ad | None, list[Membe
 
 
 def _key(ad: Ad, request_mib: int) -> str:
-    ad["RequestMemory"] = request_mib
+    if not slot_names_in(ad, "RequestMemory"):
+        ad["RequestMemory"] = float(request_mib)  # which, unlike an integer, can have any size
     for name in (*_OWN_NAMES, "ServerTime"):
         if name in ad:
             del ad[name]

@@ -3,41 +3,73 @@
 from __future__ import annotations
 
 import collections
+import os
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from hawkeye_mem.pool.jobs import Job
 
+LEAST_JOBS = 5  # fewer give no advice
+_MOST_CHOICES = 4
+_NAMES_OF_EVERY_JOB = ("CWLJob", "WDLTaskJob", "HTCondorCluster")  # Toil's, and Dask's default
+
 
 class Stage(NamedTuple):
     user: str
     batch: str
     name: str | None  # within the batch
-    likeness: tuple[object, ...]  # what else its jobs must have in common
+    source: tuple[str, ...] = ()  # the files that its jobs must have in common
+    request_mib: int | None = None  # where no name settles it, the request does
 
 
 def by_stage(jobs: Iterable[Job]) -> dict[Stage, list[Job]]:
-    """Each job goes to the first of its possible stages that it shares with another job."""
-    left = [(job, _possible_stages(job)) for job in jobs if job.runs_on_a_node]
+    """Each job goes to the first of its choices that has enough jobs, or else to the first that it shares."""
+    left = [(job, _choices(job)) for job in jobs if job.runs_on_a_node]
     stages = collections.defaultdict(list)
-    for choice in range(3):
-        counts = collections.Counter(possible[choice] for _, possible in left)
-        for job, possible in left:
-            if counts[possible[choice]] > 1:
-                stages[possible[choice]].append(job)
-        left = [(job, possible) for job, possible in left if counts[possible[choice]] == 1]
-    return {**stages, **{possible[0]: [job] for job, possible in left}}
+    for least in (LEAST_JOBS, 2, 1):
+        for index in range(_MOST_CHOICES):
+            chosen = [choices[min(index, len(choices) - 1)] for _, choices in left]
+            counts = collections.Counter(chosen)
+            for (job, _), stage in zip(left, chosen):
+                if counts[stage] >= least:
+                    stages[stage].append(job)
+            left = [each for each, stage in zip(left, chosen) if counts[stage] < least]
+    return stages
 
 
-def _possible_stages(job: Job) -> list[Stage]:
-    batch = job.batch_name or job.program or "(unnamed)"
-    if job.dag_node is None:
-        return [Stage(job.user, batch, None, ())] * 3
-    dag = re.sub(r"\+[0-9]+$", "", batch)  # DAGMan adds the number of this run: fit.dag+12
-    node = job.dag_node[:200]
+def _choices(job: Job) -> list[Stage]:
+    batch = re.sub(r"\+[0-9]+$", "", job.batch_name)  # DAGMan adds the number of this run: fit.dag+12
+    if job.is_alone_in_cluster:
+        batch = re.sub(r"-[0-9]+$", "", batch)  # Snakemake and Dask add the job's: align-7
+    program, submit_file = _pattern(job.program), _pattern(job.submit_file)
+    if job.tools_stage or batch in _NAMES_OF_EVERY_JOB:
+        request_mib = job.request_mib if (job.tools_stage or batch) in _NAMES_OF_EVERY_JOB else None
+        return [Stage(job.user, batch or program, job.tools_stage, (), request_mib)]
+    if job.dag_node:
+        return _choices_in_a_dag(job, batch, job.dag_node[:200])
+    if batch:
+        return [Stage(job.user, batch, None), Stage(job.user, _pattern(batch), None, (), job.request_mib)]
     return [
-        Stage(job.user, dag, re.sub(r"[_.-]?[0-9]+$", "", node), (job.program,)),  # align_1
-        Stage(job.user, dag, re.sub("[0-9]+", "*", node), (job.program,)),  # s1_align
-        Stage(job.user, dag, "*", (job.program, job.request_mib)),  # align_liver
+        Stage(job.user, job.program, os.path.basename(job.submit_file) or None),
+        Stage(job.user, program, submit_file or None, (), job.request_mib),  # a script for each job
+        Stage(job.user, job.program, None),  # a temporary submit file for each
     ]
+
+
+def _choices_in_a_dag(job: Job, dag: str, node: str) -> list[Stage]:
+    source = _pattern(job.program), _pattern(job.submit_file)
+    numbered = Stage(job.user, dag, re.sub(r"[_.-]?[0-9]+$", "", node), source)  # align_1
+    stem = os.path.splitext(os.path.basename(job.submit_file))[0]
+    is_named_by_file = stem and (stem in node or _pattern(node) == "*")  # align_liver, from align.sub
+    return [
+        numbered,
+        Stage(job.user, dag, stem, source) if is_named_by_file else numbered,
+        Stage(job.user, dag, _pattern(node), source),  # s1_align
+        Stage(job.user, dag, source[1] or source[0], source, job.request_mib),
+    ]
+
+
+def _pattern(path: str) -> str:
+    """A file's name with a star for each number, hash or UUID."""
+    return re.sub("[0-9a-f][0-9a-f-]{7,}|[0-9]+", "*", os.path.basename(path)[:200])

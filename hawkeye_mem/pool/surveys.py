@@ -30,15 +30,18 @@ class Survey:
         self.outcomes: dict[str, Outcome] = {}  # by machine
         self.our_names = [_OURS[name.lower()] for name in self.candidate.reads if name.lower() in _OURS]
         # Names that it reads and no machine has: as typed, and as likely meant.
-        self.misspelt = {
-            name: meant for name in sorted(self.candidate.reads) if (meant := _likely_meant(name))
-        }
+        names = sorted(self.candidate.reads)
+        self.misspelt = {name: meant for name in names if (meant := _likely_meant(name))}
 
     def add(self, machines: Mapping[str, Sequence[Ad]]) -> None:
         for machine, slots in machines.items():
             self.outcomes[machine] = obstacles.examine(self.candidate, slots)
             for name in [name for name in self.misspelt if any(name in slot for slot in slots)]:
                 del self.misspelt[name]
+
+    def requests_mib(self) -> list[int]:
+        """In order. There are several where the request depends on the machine."""
+        return sorted({outcome.request_mib for outcome in self.outcomes.values()} or {self.job.request_mib})
 
     def having(self, *wanted: Obstacle) -> list[Outcome]:
         return [outcome for outcome in self.outcomes.values() if outcome.obstacle in wanted]

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.versions import RETRIES_WITH_MORE_MEMORY
 from hawkeye_mem.pool import match_limit, shapes
 from hawkeye_mem.pool.bindings import integer, text
+from hawkeye_mem.pool.blame import weigh_all
 from hawkeye_mem.pool.collector import Collector, among
-from hawkeye_mem.pool.jobs import HELD, IDLE, SCHEDULER, Job
+from hawkeye_mem.pool.jobs import IDLE, SCHEDULER, Job
 from hawkeye_mem.pool.machines import read_nodes
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.selection import Subject, all_of
@@ -25,39 +27,49 @@ class Workload:
         self.idle = [(Survey(ad), members) for ad, members in found if ad is not None]
         self.unexamined = [member for ad, members in found if ad is None for member in members]
         idle_ids = {member.id for _, members in found for member in members}
-        self.others = [
-            job for job in schedd.jobs(all_of(wanted, f"JobStatus != {IDLE}")) if job.id not in idle_ids
-        ]
+        queued = schedd.jobs(all_of(wanted, f"JobStatus != {IDLE}"))
+        self.others = [job for job in queued if job.id not in idle_ids]
 
         if not subject.is_user and any(job.dag and job.dag["Failed"] for job in self.others):
-            self.others += map(
-                Job, schedd.history(all_of(wanted, "ExitBySignal || ExitCode != 0"), _MOST_ENDED)
-            )
+            failed = all_of(wanted, "ExitBySignal || ExitCode != 0")
+            self.others += map(Job, schedd.history(failed, _MOST_ENDED))
         if not subject.is_user and not found and not self.others:
             self.others += map(Job, schedd.history(wanted, 1 if subject.is_one_job else _MOST_ENDED))
             if not self.others:
                 raise Failure(f"job {subject.typed} is in neither the queue nor the history")
-        add_use_now(pool, self.others)
+        _add_use_now(pool, self.others)
+        nodes = read_nodes(pool) if any(job.stop for job in self.others) else []
+        self.blames = weigh_all(pool, self.others, max((node.most_mib for node in nodes), default=0))
         if surveys := [survey for survey, _ in self.idle]:
             survey_all(Collector(pool), slot_constraint, surveys)
             match_limit.count_ahead(schedd, surveys)
 
 
-def read_runs(schedd: Schedd, pool: str | None, wanted: str, limit: int) -> list[Job]:
+class Runs:
     """What advice can be drawn from."""
-    # Jobs that are held for memory are the ones that matter most, and they are not in the history yet.
-    jobs = [job for job in schedd.jobs(all_of(wanted, f"JobStatus == {HELD}"), _MOST_ENDED) if job.stop]
-    jobs += map(Job, schedd.history(wanted, limit))
-    versions_now = {node.name: node.version for node in read_nodes(pool)}
-    for job in jobs:
-        job.node_version = job.node_version or versions_now.get(job.machine, ())
-    return jobs
+
+    def __init__(self, schedd: Schedd, pool: str | None, wanted: str, limit: int) -> None:
+        # The history lacks jobs that are held or still run, and those that a tool leaves in the queue.
+        self.jobs = schedd.jobs(all_of(wanted, f"JobStatus != {IDLE} || NumJobStarts > 0"), _MOST_ENDED)
+        _add_use_now(pool, self.jobs)
+        queued = {job.id for job in self.jobs}
+        self.jobs += (job for job in map(Job, schedd.history(wanted, limit)) if job.id not in queued)
+        nodes = {node.name: node for node in read_nodes(pool)}
+        for job in self.jobs:
+            if not job.node_version and job.machine in nodes:
+                job.node_version = nodes[job.machine].version
+        self.largest_mib = max((node.most_mib for node in nodes.values()), default=0)
+        self.blames = weigh_all(pool, self.jobs, self.largest_mib)
+        self.can_retry = schedd.version >= RETRIES_WITH_MORE_MEMORY
 
 
-def add_use_now(pool: str | None, jobs: Sequence[Job]) -> None:
+def _add_use_now(pool: str | None, jobs: Sequence[Job]) -> None:
     """A running job gets our sampler's figure, since HTCondor's own is up to 15 minutes old."""
     slots = [job.slot for job in jobs if job.is_running and job.slot]
-    ads = Collector(pool).query(among(slots), ["Name", "JobId", "SlotRssMB"]) if slots else []
+    try:
+        ads = Collector(pool).query(among(slots), ["Name", "JobId", "SlotRssMB"]) if slots else []
+    except Failure:
+        return
     uses_mib = {(text(ad, "Name"), text(ad, "JobId")): integer(ad, "SlotRssMB") for ad in ads}
     for job in jobs:
         job.use_mib = max(job.use_mib, uses_mib.get((job.slot, job.id)) or 0)

@@ -11,7 +11,7 @@ from hawkeye_mem.base.text import counted
 from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.pool import jobs as job_ads
 from hawkeye_mem.pool import selection
-from hawkeye_mem.pool.machines import Node
+from hawkeye_mem.pool.machines import Node, read_nodes
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.stages import by_stage
 from hawkeye_mem.simulation import outcome
@@ -24,14 +24,14 @@ _FINISHED_ON_A_NODE = "JobStatus == 4 && JobUniverse != 7 && JobUniverse != 9 &&
 _READINGS = 20
 
 
-def read_history(options: argparse.Namespace) -> tuple[list[Job], list[str]]:
-    """The jobs that -pool, -name, -constraint and -limit select, and what was assumed about them."""
+def read_history(options: argparse.Namespace) -> tuple[list[Job], list[str], int]:
+    """The jobs that the options select, what was assumed about them, and the pool's number of nodes."""
     wanted = selection.all_of(_FINISHED_ON_A_NODE, selection.checked(options.constraint))
     history = Schedd(options.pool, options.name).history(wanted, options.limit)
     jobs, assumptions = from_jobs(map(job_ads.Job, history))
     if not jobs:
         raise Failure("the history has no finished job that matches: name a trace, or another schedd")
-    return jobs, assumptions
+    return jobs, assumptions, len(read_nodes(options.pool)) or 1
 
 
 def lending_gain(finished: Iterable[job_ads.Job], nodes: Sequence[Node]) -> dict[str, float] | None:
@@ -39,7 +39,7 @@ def lending_gain(finished: Iterable[job_ads.Job], nodes: Sequence[Node]) -> dict
     kinds = [(node.ram_mib, node.cores) for node in nodes if node.ram_mib and node.cores]
     if not kinds:
         return None
-    machine = Machine(*statistics.mode(kinds))
+    machine = Machine(*statistics.mode(kinds), nodes=len(nodes))
     queue = [job for job in from_jobs(finished)[0] if outcome.fits(job, machine)]
     settings = read_settings({"POLLING_INTERVAL": "1"})
     found = outcome.compare(queue, machine, {"overcommit": POLICIES["overcommit"]}, settings)["overcommit"]
@@ -49,6 +49,7 @@ def lending_gain(finished: Iterable[job_ads.Job], nodes: Sequence[Node]) -> dict
         "jobs": len(queue),
         "memory_mib": machine.ram_mib,
         "cores": machine.cores,
+        "nodes": machine.nodes,
         "throughput": found.throughput,
         "failed": found.failed,
         "evicted": found.evicted,
@@ -61,9 +62,9 @@ def from_jobs(finished: Iterable[job_ads.Job]) -> tuple[list[Job], list[str]]:
     for job, stage in sorted(staged, key=lambda pair: pair[0].start_s):
         request_mib = job.request_mib or job.limit_mib
         if 0 < request_mib <= MAX_MIB and 0 < job.run_s <= MAX_RUN_S:
-            unmeasured += not job.was_measured
+            unmeasured += not job.peak_mib
             # It finished, so it was within whatever limit its node had.
-            peak_mib = min(job.use_mib, request_mib) if job.was_measured else request_mib
+            peak_mib = min(job.peak_mib or request_mib, request_mib)
             readings_mib = [peak_mib * min(1, 2 * (index + 1) / _READINGS) for index in range(_READINGS)]
             modelled.append(job_from(stage, job.cpus, request_mib, job.run_s / _READINGS, readings_mib))
 

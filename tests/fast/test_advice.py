@@ -31,7 +31,8 @@ def finished(mib, **more):
 
 def items(jobs, can_retry=True):
     jobs = list(jobs)
-    return advising.advise(jobs, {job.id: blame.weigh(job, None, 0) for job in jobs if job.stop}, can_retry)
+    blames = {job.id: blame.weigh(job, None, 0, 0) for job in jobs if job.stop}
+    return advising.advise(SimpleNamespace(jobs=jobs, blames=blames, largest_mib=0, can_retry=can_retry))
 
 
 def advise(jobs, can_retry):
@@ -113,7 +114,7 @@ def test_a_killed_job_never_lowers_the_advice(sizes_mib, kills):
 
 
 def test_use_over_the_request_comes_first():
-    lines = list(_text(*items([finished(1500, RequestMemory=512)] * 5), names_user=False))
+    lines = list(_text(*items([finished(1500, RequestMemory=512)] * 5), names_user=False, largest_mib=0))
     assert "5 of them used 2.9 times their request" in lines[1]
     assert "Never used" not in "".join(lines)
 
@@ -122,7 +123,7 @@ def test_figures_from_an_old_node_may_be_too_high(pool):
     pool.slots.append(classad2.ClassAd({"Name": "slot1@old", "SlotID": 1, "CondorVersion": "23.9.6"}))
     pool.ran(9, count=3, LastRemoteHost="slot1@old")
     pool.ran(9, LastRemoteHost="slot1@new")
-    pool.ran(9, LastRemoteHost="slot1@old", MachineAttrCondorVersion0="$CondorVersion: 24.0.1 $")
+    pool.ran(9, LastRemoteHost="slot1@old", MachineAttrCondorVersion0="$CondorVersion: 24.0.3 $")
     pool.ran(9, MachineAttrCondorVersion0="$CondorVersion: 23.9.6 $")
     assert "This may be too high: 4 jobs" in pool.said("advise")
 
@@ -142,20 +143,3 @@ def test_why_and_advise_agree_on_a_hold(pool, available_mib, request_mib):
 def test_two_users_batches_are_apart():
     jobs = [finished(100, User="a@x", JobBatchName="fit"), finished(900, User="b@x", JobBatchName="fit")]
     assert [found.user for found in advise(jobs, True)] == ["a@x", "b@x"]
-
-
-@pytest.mark.parametrize(
-    ("nodes", "stages"),
-    [
-        ("align_1 align_2 sort-1 sort-2", ["align", "sort"]),
-        ("step1_1 step1_2 step2_1 step2_2", ["step1", "step2"]),
-        ("s1_align s2_align s1_sort s2_sort", ["s*_align", "s*_sort"]),
-        ("align_liver align_skin", ["*"]),
-    ],
-)
-def test_a_dag_goes_by_its_stages(nodes, stages):
-    jobs = [finished(9, DAGNodeName=name, JobBatchName=f"x.dag+{n}") for n, name in enumerate(nodes.split())]
-    found = advise([*jobs, finished(9, JobUniverse=7)], True)
-    assert [(each.batch, each.stage, each.jobs) for each in found] == [
-        ("x.dag", stage, 2) for stage in stages
-    ]

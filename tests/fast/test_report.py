@@ -12,7 +12,7 @@ from hawkeye_mem.answers.report.page import page
 from hawkeye_mem.answers.report.sections import sections
 from hawkeye_mem.answers.report.summary import summary
 from hawkeye_mem.commands.options import parse
-from hawkeye_mem.pool.bindings import parse_row
+from hawkeye_mem.pool.bindings import integer, parse_row
 from hawkeye_mem.pool.jobs import Job
 from hawkeye_mem.pool.period import Period
 from hawkeye_mem.simulation.history import from_jobs
@@ -103,7 +103,7 @@ def test_the_model_gets_jobs_in_their_order_and_says_what_it_assumed():
 
 def test_a_request_that_is_an_expression_is_evaluated():
     line = r'{"Base": 512, "RequestMemory": "\/Expr(2 * Base)\/"}'
-    assert parse_row(line)["requestmemory"] == 1024
+    assert integer(parse_row(line), "requestmemory") == 1024
 
 
 def test_users_text_stays_text_on_the_page():

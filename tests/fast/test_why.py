@@ -71,7 +71,7 @@ def test_the_answer_counts_machines_and_ends_in_what_to_do():
     answer = explain(idle(), machine_ads(6427, EMPTY), machine_ads(3000, EMPTY), without_plugin())
     assert answer.facts == [
         "It needs 8,000 MB.",
-        "Of 3 machines that it could otherwise use, 2 lack room (best offer 6,100 MB, on host) "
+        "Of 3 machines that it could otherwise use, 2 lack room (the best has 6,100 MB, on host) "
         "and 1 has no plugin.",
     ]
     assert (answer.answer, "If it can do with 6,100 MB" in answer.action) == ("wait", True)
@@ -125,7 +125,7 @@ def test_notes_on_the_requirements(requirements, note):
 )
 def test_whose_fault_a_hold_is(more, available_mib, answer):
     job = Job(job_ad(**{**OOM_HOLD, **more}))
-    found = blame.weigh(job, Machine(machine_ads(available_mib, EMPTY)), EPOCH_S)
+    found = blame.weigh(job, Machine(machine_ads(available_mib, EMPTY)), 0, EPOCH_S)
     assert explanation.explain(job, found, job.id).answer == answer
 
 
@@ -210,7 +210,7 @@ def test_a_misspelt_attribute_is_named(typed, meant):
 @pytest.mark.parametrize(
     ("request_mib", "words"),
     [
-        (4_000_000, "meant KB, write request_memory = 3907"),
+        (4_000_000, "meant KB, write `request_memory = 3907`"),
         (4 * 2**30, "meant bytes"),
         (64_000, "another pool"),
     ],
@@ -227,11 +227,22 @@ def test_a_plain_job_is_not_told_to_ask_where_that_gains_nothing(slots):
     assert explain(idle("true"), slots).notes == []
 
 
+@pytest.mark.parametrize(
+    ("release", "requirements", "answer"),
+    [("25.7.2", ROOM, "wait"), ("25.7.2", "true", "matches"), ("25.14.1", ROOM, "matches")],
+)
+def test_a_startd_whose_policy_lags_may_refuse_a_job_that_asks(release, requirements, answer):
+    slots = with_attributes(machine_ads(9000, EMPTY), CondorVersion=f"$CondorVersion: {release} $")
+    found = explain(idle(requirements), slots)
+    assert found.answer == answer
+    assert ("HTCONDOR-3709" in found.action) is (answer == "wait")
+
+
 def test_a_loan_and_the_access_point_are_named():
     job = idle()
     job["HawkeyeMemAskedByAccessPoint"] = True
     notes = " ".join(explain(job, with_attributes(machine_ads(6000, EMPTY), MemoryLentMB=900)).notes)
-    assert "behind a loan on 1 machine" in notes
+    assert "Memory is lent on 1 machine" in notes
     assert "ask_for_room = false" in notes
 
 

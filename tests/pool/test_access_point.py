@@ -89,14 +89,15 @@ def test_every_vanilla_job_asks_for_room_and_nothing_else_changes(start_pool):
 
 
 def test_the_report_tells_what_was_arranged(start_pool):
-    site = {**partitionable(), "JOB_EPOCH_HISTORY": "$(SPOOL)/epoch_history"}
+    node = {**partitionable(), "CLAIM_WORKLIFE": 0}  # only a claim's first start is recorded
+    site = {**node, "JOB_EPOCH_HISTORY": "$(SPOOL)/epoch_history"}
     pool = start_pool({**site, **EVICT, "HAWKEYE_MEM_HOLD_FACTOR": 2}, name="good.test")
-    start_pool({**partitionable(), **NO_ROOM}, join=pool, name="hole.test")
+    start_pool({**node, **NO_ROOM}, join=pool, name="hole.test")
     good, hole = ({"requirements": f'Machine == "{name}.test"'} for name in ("good", "hole"))
     wait_for(pool.submit("sleep:0", **good).finished, "a job from before the recording")
     set_up(pool)
 
-    padded = pool.submit("take:100 sleep:14", count=2, request_memory=2048, **good)
+    padded = pool.submit("take:100 sleep:31", count=2, request_memory=2048, **good)
     lucky = pool.submit("sleep:2", count=2, **hole)
     killed = pool.submit("sleep:2 signal:9", **hole)
     runaway = pool.submit("take:300 sleep:600", **good)
@@ -111,7 +112,7 @@ def test_the_report_tells_what_was_arranged(start_pool):
     }
     assert ended == {"succeeded": 2, "lost_to_memory": 1}
     incidents = {
-        node.pop("node"): {k: n for k, n in node.items() if n} for node in found["incidents"]["by_node"]
+        each.pop("node"): {k: n for k, n in each.items() if n} for each in found["incidents"]["by_node"]
     }
     assert incidents == {"good.test": {"held_by_hawkeye_mem": 1}, "hole.test": {"killed": 1}}
     assert [(user["user"], user["jobs"]) for user in found["requests"]] == [(f"{USER}@test", 2)]

@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from hawkeye_mem.commands.pool import RECORD_LINE
+from tests.support import lending
 from tests.support.pool import HAWKEYE_MEM, USER, htcondor_version, partitionable, static
 from tests.support.room import NO_ROOM
 from tests.support.waiting import stays, wait_for
@@ -50,7 +51,7 @@ def test_a_pool_of_machines_in_every_state(start_pool):
     wait_for(lambda: jobs.started() >= 2, "the two that matched")
     stays(lambda: jobs.started() == 2, "and no other", for_s=5)
     wait_for(lambda: obstacles(pool, jobs) == {"full": 3, **others}, "them to count as full")
-    assert "1 lacks room (best offer 0 MB, on short.test)" in said(pool, "why", jobs.cluster)
+    assert "1 lacks room (the best has 0 MB, on short.test)" in said(pool, "why", jobs.cluster)
     assert "-> Wait" in said(pool, "why", f" {jobs.cluster}.7 ")
 
     huge = pool.submit("sleep:1", "needs-room.sub", request_memory="9 TB")
@@ -65,7 +66,10 @@ def test_a_pool_of_machines_in_every_state(start_pool):
     names = [machine["name"] for machine in overview["machines"]]
     assert (len(names), names[0], names[-1]) == (8, "stale.test", "bare.test")
     assert len({machine["total_mib"] for machine in overview["machines"]}) == 1  # RAM, whatever MEMORY is
-    assert overview["totals"]["held_back_cores"].items() >= {"no_room": 4, "stale": 2}.items()
+    held_back = {
+        each["name"]: (each["held_back_for"], each["held_back_cores"]) for each in overview["machines"]
+    }
+    assert (held_back["short.test"], held_back["stale.test"]) == (("no_room", 4), ("stale", 2))
     assert [job["job"] for job in overview["far_over_request"]] == [f"{glutton.cluster}.0"]
     assert "Stale: stale.test. Without the plugin: bare.test." in said(pool, "pool")
     assert len(pool.answer("pool", "-constraint", 'regexp("open", Machine)')["machines"]) == 2
@@ -89,17 +93,40 @@ def test_a_job_hidden_behind_the_same_users_others(start_pool):
 
 
 def test_advice_and_explanations_after_jobs_have_ended(start_pool):
-    pool = start_pool({**partitionable(16), "HAWKEYE_MEM_HOLD_FACTOR": 2, "POLLING_INTERVAL": 1})
-    fit = pool.submit("take:$INT(mib) sleep:14", count=6, mib="110 + 10 * $(Process)", request_memory=1000)
-    brief = pool.submit("sleep:0", count=5, batch_name="brief")
+    over = "MemoryUsage > RequestMemory"
+    site = {
+        "HAWKEYE_MEM_HOLD_FACTOR": 2,
+        "POLLING_INTERVAL": 1,
+        "PERIODIC_EXPR_INTERVAL": 2,
+        "SYSTEM_PERIODIC_HOLD": f'JobBatchName =?= "system hold" && {over}',
+        "SYSTEM_PERIODIC_REMOVE": f'JobBatchName =?= "system remove" && {over}',
+        "WANT_HOLD": '(TARGET.JobBatchName =?= "want hold" && TARGET.MemoryUsage > Memory) =?= true',
+        "WANT_HOLD_REASON": '"memory usage exceeded request_memory"',
+        "PREEMPT": "$(WANT_HOLD)",
+    }
+    pool = start_pool({**partitionable(24), **site})
+    # HTCondor's one reading of the resident size, at 8 s, misses these peaks.
+    steps = "sleep:11 take:$INT(mib) sleep:21 free:0 sleep:1"
+    fit = pool.submit(steps, count=6, mib="110 + 10 * $(Process)", request_memory=1000)
+    brief = pool.submit("sleep:0", count=5, batch_name="brief", leave_in_queue=True)
     runaway = pool.submit("take:300 sleep:600", batch_name="runaway")
-    wait_for(lambda: runaway.held() and not fit.queue() and not brief.queue(), "the jobs to end")
+    rules = {"system hold": {}, "system remove": {}, "want hold": {}}
+    rules |= {"own hold": {"periodic_hold": over}, "own remove": {"periodic_remove": over}}
+    ruled = [pool.submit("take:150 sleep:600", batch_name=name, **rule) for name, rule in rules.items()]
+    killed = pool.submit("signal:9", batch_name="killed", on_exit_hold="ExitBySignal")
+    wait_for(lambda: runaway.held() and brief.finished() == 5 and not fit.queue(), "the jobs to end")
+    wait_for(lambda: all(jobs.held() or not jobs.queue() for jobs in (*ruled, killed)), "the rules to act")
 
     batches = {batch["batch"].rpartition("/")[2]: batch for batch in pool.answer("advise")["batches"]}
-    assert batches["hog.py"]["peak_mib"] == pytest.approx(170, abs=10)
-    assert batches["hog.py"]["median_mib"] == pytest.approx(140, abs=10)
+    assert batches["hog.py"]["peak_mib"] == pytest.approx(175, abs=10)
+    assert batches["hog.py"]["median_mib"] == pytest.approx(145, abs=10)
     assert (batches["brief"]["unmeasured"], batches["brief"]["request_mib"]) == (5, None)
     assert (batches["runaway"]["lower_bounds"], batches["runaway"]["request_mib"]) == (1, None)
+    assert [batches[name]["lower_bounds"] for name in rules] == [1] * 5
+    assert [pool.answer("why", jobs.cluster)["answer"] for jobs in ruled] == ["over_request"] * 5
+    assert pool.answer("why", killed.cluster)["answer"] == "unclear"
+    counts = {cause: n for cause, n in pool.answer("report")["incidents"]["by_cause"].items() if n}
+    assert counts == {"held_by_hawkeye_mem": 1, "held_by_site": 3, "removed_by_site": 2, "killed": 1}
     assert "request_memory = 256" in said(pool, "advise", fit.cluster)
     assert "Too few to advise on" in said(pool, "advise", "-limit", 3, fit.cluster)
     assert "has no job" in said(pool, "advise", 'x" || true || "')
@@ -107,7 +134,7 @@ def test_advice_and_explanations_after_jobs_have_ended(start_pool):
     assert "of the 1,000 MB requested. It succeeded." in said(pool, "why", f"{fit.cluster}.5")
     answer = pool.answer("why", runaway.cluster)
     assert (answer["answer"], answer["facts"][-1]) == ("over_request", "It was held by hawkeye-mem.")
-    pool.run("sh", "-c", answer["action"].partition(": ")[2], user=USER)
+    pool.run("sh", "-c", pool.hawkeye_mem("why", runaway.cluster).stdout.splitlines()[-1], user=USER)
     wait_for(lambda: runaway.started() == 2, "it to run with the advised request")
 
 
@@ -169,14 +196,55 @@ def test_ads_with_wrong_types_and_hostile_names_are_only_text(start_pool):
         assert said(pool, *arguments).isprintable()
 
 
-def test_simulate_takes_its_jobs_from_the_history_and_says_what_it_assumed(start_pool):
-    pool = start_pool(partitionable())
+def test_expressions_claims_and_lost_jobs_in_the_history(start_pool):
+    pool = start_pool({**partitionable(3), "MEMORY": 8192, "SYSTEM_JOB_MACHINE_ATTRS": "AvailMemPerSlot"})
     assert "no finished job" in pool.hawkeye_mem("simulate", check=False).stderr
-    pool.submit("sleep:2", count=3)
-    found = wait_for(lambda: (text := simulated(pool)).startswith("3 jobs") and text, "the history")
-    assert "Assumed: History has peaks and no curves" in found
-    assert "Assumed: 3 jobs had no measured use" in found
+    share = "(TARGET.TotalMemory ?: 2000) * 25 / 100"
+    short = pool.submit("sleep:2", count=3, request_memory=share, request_cpus=2)
+    wait_for(lambda: not short.queue() and pool.answer("report")["jobs_read"] == 3, "the history")
+    assert pool.answer("why", short.cluster)["request_mib"] == 2048
+    assert pool.answer("report")["starts"] == {"total": 3, "recorded": 1}
+    simulated = pool.hawkeye_mem("simulate", "--memory", "4G").stdout
+    assert "Assumed: History has peaks and no curves" in simulated
+    assert "Assumed: 3 jobs had no measured use" in simulated
+
+    # The kernel's backstop kills the starter in the same way.
+    log = pool.folder / "jobs/once.log"
+    once = pool.submit("sleep:600", requirements="NumJobStarts == 0", log=log)
+    wait_for(lambda: "Job executing" in log.read_text(), "its start")
+    (starter,) = (each for each in pool.daemon("condor_startd").children() if "starter" in each.name())
+    starter.kill()
+    wait_for(lambda: pool.answer("why", once.cluster)["answer"] == "lost", "it to be stranded")
+    assert pool.answer("report")["incidents"]["lost_jobs"] == [f"{once.cluster}.0"]
+    if htcondor_version() >= (25,):
+        assert "The kernel does that when the node runs out of memory" in said(pool, "why", once.cluster)
+
+    pool.daemon("condor_negotiator").suspend()
+    absurd = pool.submit("sleep:1", request_memory="(1e30)")
+    by_slot = pool.submit("sleep:1", "needs-room.sub", request_memory=share)
+    groups = {group["job"]: group for group in pool.answer("why")["groups"]}
+    assert groups[f"{absurd.cluster}.0"]["answer"] == "never"
+    assert groups[f"{by_slot.cluster}.0"]["facts"][0] == "It needs 2,048 MB, by the machine."
+    assert groups[f"{by_slot.cluster}.0"]["answer"] in ("matches", "wait")
 
 
-def simulated(pool):
-    return pool.hawkeye_mem("simulate", "--memory", "4G", check=False).stdout
+def test_a_raised_memory_misleads_neither_pool_nor_why(start_pool):
+    pool = start_pool({**partitionable(16), **lending.BY_HAND})
+    wait_for(lambda: pool.value("TotalMemory", collector=True) == lending.STOCK_MIB, "the real size")
+    assert not any(pool.answer("pool")["totals"]["held_back_cores"].values())
+    lending.fill(pool)
+    pool.daemon("condor_negotiator").suspend()
+    fits, too_large = (pool.submit("sleep:1", request_memory=mib) for mib in (2944, 3072))
+
+    def assert_answers():
+        assert pool.answer("why", fits.cluster)["answer"] in ("wait", "matches")
+        assert "Ask for at most 3,000 MB" in pool.answer("why", too_large.cluster)["action"]
+
+    assert_answers()
+    pool.sampler().suspend()
+    wait_for(lambda: pool.answer("pool")["totals"]["machines"]["stale"], "the expiry")
+    assert_answers()
+    pool.sampler().resume()
+    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=None, MEMORY=None)
+    wait_for(lambda: pool.answer("pool")["machines"][0]["modes"] == [], "lending to end")
+    assert_answers()

@@ -51,7 +51,7 @@ def test_a_dag_is_explained_by_its_nodes_and_advised_by_its_stages(start_pool):
     )
     folder = pool.folder / "jobs"
     (folder / "node.sub").write_text(
-        f"executable = {HOG}\narguments = take:$(mib) sleep:12\nrequest_memory = $(request)\n"
+        f"executable = {HOG}\narguments = take:$(mib) sleep:31\nrequest_memory = $(request)\n"
         "environment = PATH=/usr/bin\nshould_transfer_files = NO\nqueue\n"
     )
     nodes = {f"{stage}_{n}": (mib, 1000) for stage, mib in (("align", 150), ("sort", 20)) for n in range(5)}

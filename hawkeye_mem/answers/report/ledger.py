@@ -11,7 +11,7 @@ from hawkeye_mem.pool.jobs import COMPLETED, Job
 
 UNKNOWN_NODE = "(not recorded)"
 MODELLED_JOBS = 500  # the newest that finished
-CAUSES = (*(stop.value for stop in Stop), "evicted")
+CAUSES = (*(stop.value for stop in Stop), "evicted", "requeued")
 ENDINGS = ("lost_to_memory", "failed_otherwise", "removed", "succeeded")
 _NO_REQUESTS = {"jobs": 0, "requested_gib_hours": 0.0, "unused_gib_hours": 0.0}
 
@@ -20,48 +20,60 @@ class Ledger:
     def __init__(self, interrupted_runs: Iterable[Job], ended_jobs: Iterable[Job]) -> None:
         self.jobs = 0
         self.started = 0
-        self.unrecorded = 0  # starts at which the node's state was not recorded
         self.unmeasured = 0
+        self.retried = 0  # jobs that the access point released with more memory
         # The next three are parts of the JSON as they stand.
         self.without_room = {ending: {"jobs": 0, "core_hours": 0.0} for ending in ENDINGS}
         self.incidents: dict[str, dict[str, int]] = {}  # by node and cause
         self.requests: dict[str, dict[str, float]] = collections.defaultdict(_NO_REQUESTS.copy)  # by user
         self.incidents_by_day: collections.Counter[str] = collections.Counter()
         self.modelled: list[Job] = []
+        self.lost: set[str] = set()  # jobs whose run was cut short, and that could not run again
         self._interrupted: set[tuple[str, int]] = set()  # runs, by job and start
         self._were_held: set[str] = set()
+        # The start, and for one without room how it ended and its core-hours. A claim's later jobs repeat
+        # what was recorded at its first match, so only its first start counts.
+        self._first_starts: dict[int, tuple[int, str | None, float]] = {}
         # These come first, since a job's own ad may repeat its last run.
         for run in interrupted_runs:
-            if run.stop or run.eviction:
+            if _cause(run) or run.is_lost:
                 self._add_run(run)
         for job in ended_jobs:
             self._add_job(job)
+        self.recorded = len(self._first_starts)
+        for _, ending, core_hours in self._first_starts.values():
+            if ending:
+                self.without_room[ending]["jobs"] += 1
+                self.without_room[ending]["core_hours"] += core_hours
 
     def _add_job(self, job: Job) -> None:
         self.jobs += 1
+        self.retried += job.retries > 0
         if not job.runs_on_a_node or not job.machine:
             return
-        self._add_run(job)
         if job.earlier_hold and job.id not in self._were_held:
             self._add_incident(UNKNOWN_NODE, job.earlier_hold.value, job.start_s)
-        if job.status == COMPLETED and not job.stop:
+        self._add_run(job)
+        if job.did_its_work or (job.status == COMPLETED and not job.stop):
             self._add_request(job)
 
     def _add_run(self, run: Job) -> None:
+        if run.is_lost:
+            self.lost.add(run.id)
         if (run.id, run.start_s) in self._interrupted:
             return
-        cause = "evicted" if run.eviction else run.stop.value if run.stop else None
+        cause = _cause(run)
         if cause:
             self._add_incident(run.machine or UNKNOWN_NODE, cause, run.start_s)
             self._interrupted.add((run.id, run.start_s))
-        if run.stop not in (None, Stop.KILLED):
+        if run.stop:
             self._were_held.add(run.id)
         self.started += 1
-        self.unrecorded += run.was_short_at_start is None
-        if run.was_short_at_start:
-            runs = self.without_room["lost_to_memory" if cause else _ending(run)]
-            runs["jobs"] += 1
-            runs["core_hours"] += run.cpus * run.run_s / 3600
+        claim = hash(run.claim or self.started)
+        is_first = claim not in self._first_starts or run.start_s < self._first_starts[claim][0]
+        if is_first and run.was_short_at_start is not None:
+            ending = ("lost_to_memory" if cause else _ending(run)) if run.was_short_at_start else None
+            self._first_starts[claim] = run.start_s, ending, run.cpus * run.run_s / 3600
 
     def _add_incident(self, node: str, cause: str, start_s: int) -> None:
         self.incidents.setdefault(node, dict.fromkeys(CAUSES, 0))[cause] += 1
@@ -71,7 +83,7 @@ class Ledger:
     def _add_request(self, job: Job) -> None:
         if len(self.modelled) < MODELLED_JOBS:
             self.modelled.append(job)
-        if not job.was_measured or not job.request_mib:
+        if not job.peak_mib or not job.request_mib:
             self.unmeasured += 1
             return
         totals = self.requests[job.user]
@@ -80,7 +92,13 @@ class Ledger:
         totals["unused_gib_hours"] += job.gib_hours(job.unused_mib)
 
 
+def _cause(run: Job) -> str | None:
+    if run.eviction or run.was_requeued:
+        return "evicted" if run.eviction else "requeued"
+    return run.stop.value if run.stop else None
+
+
 def _ending(job: Job) -> str:
-    if job.status != COMPLETED:
-        return "removed"
-    return "failed_otherwise" if job.failed else "succeeded"
+    if job.did_its_work:
+        return "succeeded"
+    return "failed_otherwise" if job.status == COMPLETED else "removed"

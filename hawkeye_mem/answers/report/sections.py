@@ -8,7 +8,7 @@ from hawkeye_mem.answers.report.summary import Summary, when
 from hawkeye_mem.base.text import counted
 
 _MOST_ROWS = 20
-_CAUSE_HEADINGS = ("Killed", "HTCondor's hold", "Our hold", "Site's hold", "Evicted")
+_CAUSE_HEADINGS = ("Killed", "OOM hold", "Our hold", "Rule hold", "Removed", "Evicted", "Requeued")
 
 
 class Plot(NamedTuple):
@@ -54,15 +54,23 @@ def _starts(summary: Summary) -> Section:
 def _incidents(summary: Summary) -> Section:
     title, incidents = "Kills, holds and evictions for memory", summary["incidents"]
     nodes = incidents["by_node"]
+    sentences = []
+    if retried := incidents["retried_jobs"]:
+        sentences.append(f"The access point retried {counted(retried, 'job')} with more memory.")
+    if lost := incidents["lost_jobs"]:
+        sentences.append(
+            f"{counted(len(lost), 'job')} could not run again after a run was cut short, as by an eviction, "
+            f"and must be submitted anew{_shown(lost)}: {', '.join(lost[:_MOST_ROWS])}."
+        )
     if not nodes:
-        return Section(title, ["None is on record."])
+        return Section(title, ["None is on record.", *sentences])
     rows = [(node["node"], *(f"{node[cause]:,}" for cause in CAUSES)) for node in nodes[:_MOST_ROWS]]
     totals = ("all", *(f"{incidents['by_cause'][cause]:,}" for cause in CAUSES))
     by_node = [(node["node"], sum(node[cause] for cause in CAUSES)) for node in nodes[:_MOST_ROWS]]
     by_day = list(incidents["by_day"].items())[-31:]
     plots = [Plot("By node", by_node), Plot("By the day of the run's start", by_day)]
-    sentence = f"{sum(incidents['by_cause'].values()):,} on {counted(len(nodes), 'node')}{_shown(nodes)}."
-    return Section(title, [sentence], [("Node", *_CAUSE_HEADINGS), *rows, totals], plots)
+    total = f"{sum(incidents['by_cause'].values()):,} on {counted(len(nodes), 'node')}{_shown(nodes)}."
+    return Section(title, [total, *sentences], [("Node", *_CAUSE_HEADINGS), *rows, totals], plots)
 
 
 def _requests(summary: Summary) -> Section:
@@ -88,9 +96,9 @@ def _lending(summary: Summary) -> str:
         return "What lending would gain is unknown: the collector lists no node that these jobs fit."
     return (
         f"In the model, lending does {gain['throughput']:.2f} times the work, with {gain['failed']:,} failed "
-        f"and {gain['evicted']:,} evicted. That is for the newest {counted(gain['jobs'], 'job')} on a node "
-        f"of {gain['memory_mib']:,} MB and {counted(gain['cores'], 'core')}, each growing evenly. "
-        "`hawkeye-mem simulate` tries more."
+        f"and {gain['evicted']:,} evicted. That is for the newest {counted(gain['jobs'], 'job')}, each "
+        f"growing evenly, in a pool of {counted(gain['nodes'], 'node')} with {gain['memory_mib']:,} MB and "
+        f"{counted(gain['cores'], 'core')}. `hawkeye-mem simulate` tries more."
     )
 
 

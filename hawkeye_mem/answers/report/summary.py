@@ -31,11 +31,13 @@ def summary(ledger: Ledger, period: Period, lending: Mapping[str, float] | None)
         "jobs_read": ledger.jobs,
         "cut_short": period.read_back_to_s is not None,
         "read_back_to_s": period.read_back_to_s,
-        "starts": {"total": ledger.started, "recorded": ledger.started - ledger.unrecorded},
-        "starts_without_room": without_room if ledger.started > ledger.unrecorded else None,
+        "starts": {"total": ledger.started, "recorded": ledger.recorded},
+        "starts_without_room": without_room if ledger.recorded else None,
         "incidents": {
             "by_cause": {cause: sum(counts[cause] for _, counts in nodes) for cause in CAUSES},
             "by_node": [{"node": node, **counts} for node, counts in nodes],
+            "lost_jobs": sorted(ledger.lost),
+            "retried_jobs": ledger.retried,
             "by_day": dict(sorted(ledger.incidents_by_day.items())),
         },
         "requests": [{"user": user, **_rounded(totals)} for user, totals in users],
@@ -56,10 +58,10 @@ def _unknown(ledger: Ledger, period: Period) -> Iterator[str]:
     if period.read_back_to_s is not None and (ledger.jobs or period.reached_limit):
         cause = "-limit stopped the reading" if period.reached_limit else "the schedd gave nothing older"
         yield f"The history was cut short at {when(period.read_back_to_s)}: {cause}."
-    if ledger.unrecorded:
+    if unrecorded := ledger.started - ledger.recorded:
         yield (
-            f"At {counted(ledger.unrecorded, 'start')}, the node's state was not recorded. "
-            "That needs the plugin there, and `hawkeye-mem setup --access-point` here."
+            f"At {counted(unrecorded, 'start')}, the node's state was not recorded. That needs the plugin "
+            "there and `hawkeye-mem setup --access-point` here, and covers only the first job of each claim."
         )
     if not period.has_runs:
         yield "Without JOB_EPOCH_HISTORY, only a job's last run and last hold are known."
@@ -69,5 +71,7 @@ def _unknown(ledger: Ledger, period: Period) -> Iterator[str]:
         yield "An eviction is known as ours only where node and access point are HTCondor 25.2.1 or later."
     if any(counts["killed"] for counts in ledger.incidents.values()):
         yield "A kill is any SIGKILL. The history does not say whether the OOM killer sent it."
+    if any(counts["requeued"] for counts in ledger.incidents.values()):
+        yield "A requeue is any run whose starter died, as it does when the kernel kills for the node's sake."
     if ledger.unmeasured:
         yield f"{counted(ledger.unmeasured, 'finished job')} had no measured use."

@@ -17,8 +17,8 @@ from hawkeye_mem.pool.workload import Workload
 
 _RANGE = "ClusterId == {} && ProcId >= {} && ProcId <= {}"
 _WORST_FIRST = (
-    *("misspelt", "never", "over_request", "node_ran_out", "unclear", "not_memory", "no_machines", "hidden"),
-    *("wait", "not_examined", "matches", "running", "ended"),
+    *("misspelt", "never", "lost", "over_request", "node_ran_out", "unclear", "not_memory", "no_machines"),
+    *("hidden", "wait", "not_examined", "matches", "running", "ended"),
 )
 
 
@@ -29,12 +29,12 @@ class Group(NamedTuple):
     survey: Survey | None
 
 
-def by_cause(workload: Workload, blames: Mapping[str, Blame]) -> list[Group]:
+def by_cause(workload: Workload) -> list[Group]:
     def rank(group: Group) -> tuple[int, bool, int]:
         answer = group.explanation
         return _WORST_FIRST.index(answer.answer), answer.action == NOTHING, -len(group.members)
 
-    return sorted([*_idle(workload), *_others(workload.others, blames)], key=rank)
+    return sorted([*_idle(workload), *_others(workload.others, workload.blames)], key=rank)
 
 
 def _idle(workload: Workload) -> list[Group]:
@@ -48,7 +48,7 @@ def _idle(workload: Workload) -> list[Group]:
         first = copy.copy(workload.idle[0][0].job)
         first.id, first.request_mib = workload.unexamined[0].id, 0
         fact = "They differ from one another in too many ways to be tried one by one."
-        answer = Explanation("not_examined", [fact], f"Ask about one: hawkeye-mem why {first.id}")
+        answer = Explanation("not_examined", [fact], f"Ask about one: `hawkeye-mem why {first.id}`")
         groups["rest"] = Group(first, answer, workload.unexamined, None)
     return list(groups.values())
 
@@ -58,7 +58,7 @@ def _others(jobs: Sequence[Job], blames: Mapping[str, Blame]) -> Iterator[Group]
     alike = collections.defaultdict(list)
     for job in jobs:
         found = blames.get(job.id)
-        ending = job.stop, found and found.party, job.request_mib, job.failed, job.hold_code
+        ending = job.stop, found and found.party, job.request_mib, job.failed, job.hold_code, job.is_lost
         kind = job.use_mib > job.request_mib if job.is_running else ending
         alike[job.status, job.id if job.dag else kind].append((job, found))
     for cases in alike.values():

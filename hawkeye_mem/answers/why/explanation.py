@@ -8,14 +8,19 @@ from typing import NamedTuple
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.pool.blame import Blame, Party
 from hawkeye_mem.pool.endings import Stop
-from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, MEASURED_AFTER_S, Job
+from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED, Job
 
-ASK_FOR_ROOM = "requirements = TARGET.AvailMemPerSlot >= RequestMemory"
+ASK_FOR_ROOM = "`requirements = TARGET.AvailMemPerSlot >= RequestMemory`"
 NOTHING = "Nothing."
+_REQUEUED = (
+    "Its last run died with its starter, on {}. The kernel does that when the node runs out of memory, "
+    "through no fault of the job's. A crash of the starter looks the same."
+)
 _STOPS = {
     Stop.OUR_HOLD: "held by hawkeye-mem",
     Stop.OOM_HOLD: "held by HTCondor for memory",
-    Stop.SITE_HOLD: "held by the site's memory policy",
+    Stop.SITE_HOLD: "held by a rule on memory, the site's or its own",
+    Stop.SITE_REMOVAL: "removed by a rule on memory, the site's or its own",
     Stop.KILLED: "killed by SIGKILL, as the OOM killer does",
 }
 _DAG_STATES = {
@@ -41,28 +46,48 @@ def explain(job: Job, blame: Blame | None, target: str) -> Explanation:
         return Explanation("running" if job.is_running else "ended", [_dag_state(job.dag)], NOTHING)
     if job.is_running:
         return _running(job)
-    facts, notes = [f"The reason given: {job.hold_reason}"] if job.status == HELD else [], last_run(job)
-    if job.use_mib and (job.was_measured or job.stop):
-        facts.append(f"The most that HTCondor measured was {_use(job)}.")
+    facts, notes = [], last_run(job)
+    if job.status in (HELD, REMOVED) and job.reason:
+        facts.append(f"The reason given: {job.reason}")
+    if job.peak_mib or (job.stop and job.use_mib >= 1) or job.use_mib > job.request_mib:
+        seen_mib = job.use_mib if job.stop else max(job.use_mib, job.peak_mib)
+        facts.append(f"The most that HTCondor measured was {_against(seen_mib, job)}.")
     elif job.run_s:
-        facts.append(f"Its use was not measured: HTCondor needs a run of about {MEASURED_AFTER_S} s.")
+        facts.append("Its peak is not known: HTCondor often misses that of a short run.")
 
     if job.stop and blame:
         facts.append(f"It was {_STOPS[job.stop]}.")
         return _stopped(job, blame, target, facts, notes)
+    if job.is_lost:
+        return lost(job, facts, "a rule, the site's or its own, did not let it run again")
     if job.status == HELD:
-        action = f"Mend what the reason names, then condor_release {target}"
-        return Explanation("not_memory", [*facts, "Memory is not the cause."], action, notes)
+        if job.use_mib > job.request_mib > 0:
+            notes.append("It used more than it requested, so raise request_memory too.")
+        else:
+            facts.append("Memory is not the cause.")
+        action = f"Mend what the reason names, then: `condor_release {target}`"
+        return Explanation("not_memory", facts, action, notes)
     if job.status == COMPLETED:
         facts.append("It failed, but nothing points to memory." if job.failed else "It succeeded.")
-    action = f"For the request to use next time: hawkeye-mem advise {job.id.partition('.')[0]}"
+    action = f"For the request to use next time: `hawkeye-mem advise {job.id.partition('.')[0]}`"
     return Explanation("ended", facts, action, notes)
+
+
+def lost(job: Job, facts: Sequence[str], cause: str) -> Explanation:
+    action = "Submit it again as it was." if job.status == REMOVED else "Remove it, and submit it again."
+    return Explanation("lost", [*facts, f"Its run was cut short, and {cause}."], action, last_run(job))
 
 
 def last_run(job: Job) -> list[str]:
     if job.eviction:
         return [f"hawkeye-mem evicted its last run, to keep the node alive: {job.eviction}."]
-    if job.status == IDLE and job.starts and job.machine:
+    if job.was_requeued:
+        return [_REQUEUED.format(job.machine)]
+    if job.retries:
+        return [f"The access point gave it more memory {counted(job.retries, 'time')}, after holds."]
+    if job.earlier_hold:
+        return [f"An earlier run was {_STOPS[job.earlier_hold]}, and the job was released."]
+    if job.is_lost or (job.status == IDLE and job.starts and job.machine):
         return [f"Its run on {job.machine} was cut short. If we evicted it, HawkeyeMemLog there says why."]
     return []
 
@@ -78,7 +103,7 @@ def _running(job: Job) -> Explanation:
     if not job.runs_on_a_node or not job.slot:
         fact = "It runs outside the pool's slots, where we measure nothing."
     elif job.use_mib:
-        fact = f"It runs on {job.slot}, and has been seen to use {_use(job)}."
+        fact = f"It runs on {job.slot}, and has been seen to use {_against(job.use_mib, job)}."
     else:
         fact = f"It runs on {job.slot}, and has not been measured yet."
     if job.runs_on_a_node and job.use_mib > job.request_mib > 0:
@@ -88,25 +113,27 @@ def _running(job: Job) -> Explanation:
 
 
 def _stopped(job: Job, blame: Blame, target: str, facts: list[str], notes: list[str]) -> Explanation:
-    again = f"condor_release {target}" if job.status == HELD else "submit it again"
-    action = f"Keep the request, and {again}. Have: {ASK_FOR_ROOM}"
     if blame.party is Party.NODE:
         facts.append(f"The node ran out of memory, not the job: {blame.evidence}.")
         if job.stop is Stop.OOM_HOLD:
-            facts.append(
-                'HTCondor says "over its memory limit" for any OOM kill, and gives the limit as the use.'
-            )
+            facts.append('HTCondor says "over its memory limit" for any OOM kill, whatever the job used.')
     elif blame.party is Party.UNCLEAR:
         facts.append(f"The evidence does not settle whether the job or the node ran out: {blame.evidence}.")
         notes.append("If it is killed again where there is room, ask for more.")
     elif blame.evidence:
         notes.append(f"{blame.evidence}.")
-    if blame.next_request_mib > job.request_mib:
-        action = f"Submit it again with more, such as request_memory = {blame.next_request_mib}"
+    more_mib, release = blame.next_request_mib, f"condor_release {target}"
+    if blame.party is Party.JOB and more_mib < blame.needed_mib + 1:
+        action = "No node here can give it more. Make it use less, or use another pool."
+    elif more_mib > job.request_mib:
+        action = f"Submit it again with more, such as: `request_memory = {more_mib}`"
         if job.status == HELD:
-            action = f"Ask for more: condor_qedit {target} RequestMemory {blame.next_request_mib} && {again}"
+            action = f"Ask for more: `condor_qedit {target} RequestMemory {more_mib} && {release}`"
+    else:
+        notes.append(f"To keep it off nodes without room, have: {ASK_FOR_ROOM}")
+        action = "Keep the request" + (f": `{release}`" if job.status == HELD else ", and submit it again.")
     return Explanation(blame.party.value, facts, action, notes)
 
 
-def _use(job: Job) -> str:
-    return f"{job.use_mib:,.0f} MB of the {job.request_mib:,} MB requested"
+def _against(use_mib: float, job: Job) -> str:
+    return f"{use_mib:,.0f} MB of the {job.request_mib:,} MB requested"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
-from hawkeye_mem.answers.why.explanation import ASK_FOR_ROOM, Explanation, last_run
+from hawkeye_mem.answers.why.explanation import ASK_FOR_ROOM, Explanation, last_run, lost
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.install.access_point.configuration import OPT_OUT
 from hawkeye_mem.pool.jobs import Job
@@ -37,8 +37,8 @@ def explain(survey: Survey) -> Explanation:
     job = survey.job
     if not job.runs_on_a_node:
         fact = "Jobs of its universe are not matched to slots, so memory is not the cause."
-        return Explanation("not_memory", [fact], f"See condor_q -better-analyze {job.id}")
-    facts = [f"It needs {job.request_mib:,} MB."]
+        return Explanation("not_memory", [fact], f"See: `condor_q -better-analyze {job.id}`")
+    facts = [_need(survey)]
     if not survey.outcomes:
         facts.append("The collector lists no machine.")
         return Explanation("no_machines", facts, "Check -pool and -constraint, or ask the admin.")
@@ -46,13 +46,14 @@ def explain(survey: Survey) -> Explanation:
         survey, [each for each in Obstacle if each not in _NOT_MEMORY], "that it could otherwise use"
     )
     facts += _tally(survey, _NOT_MEMORY, "ruled out for other reasons")
+    if job.is_lost:
+        return lost(job, facts, "its requirements forbid a second run")
     answer, action = _what_next(job, survey)
     typos = [f"No machine has {typed}: did you mean {meant}?" for typed, meant in survey.misspelt.items()]
     notes = [*_notes(job, survey), *last_run(job)]
     if typos and answer in ("not_memory", "never"):
-        return Explanation(
-            "misspelt", facts, f"{' '.join(typos)} Mend the requirements, and submit it again.", notes
-        )
+        action = f"{' '.join(typos)} Mend the requirements, and submit it again."
+        return Explanation("misspelt", facts, action, notes)
     return Explanation(answer, facts, action, [*notes, *typos])
 
 
@@ -66,6 +67,15 @@ def nearest(survey: Survey, obstacle: Obstacle) -> Outcome | None:
     return max(survey.having(obstacle), key=closeness, default=None)
 
 
+def _need(survey: Survey) -> str:
+    sizes_mib = survey.requests_mib()
+    if not sizes_mib[-1]:
+        return "Its request_memory gives no number."
+    span = f"{sizes_mib[0]:,} to " if len(sizes_mib) > 1 else ""
+    varies = ", by the machine" if survey.candidate.request_reads else ""
+    return f"It needs {span}{sizes_mib[-1]:,} MB{varies}."
+
+
 def _notes(job: Job, survey: Survey) -> Iterator[str]:
     if "FreeMemoryMB" in survey.our_names:
         yield "It compares FreeMemoryMB, which a warm cache keeps small. Use AvailMemPerSlot."
@@ -76,7 +86,7 @@ def _notes(job: Job, survey: Survey) -> Iterator[str]:
         yield f"The access point made it ask for room. `{OPT_OUT} = false` in a submit file opts out."
     if lending := sum(outcome.lent_mib > 0 for outcome in survey.having(Obstacle.NO_ROOM)):
         yield (
-            f"It waits behind a loan on {counted(lending, 'machine')}: memory that looks unclaimed "
+            f"Memory is lent on {counted(lending, 'machine')}: some that looks unclaimed "
             "there is in use, and a job starts only when its whole request is free."
         )
 
@@ -93,7 +103,7 @@ def _tally(survey: Survey, obstacles: Sequence[Obstacle], which: str) -> list[st
 
 def _detail(best: Outcome) -> str:
     if best.obstacle is Obstacle.NO_ROOM:
-        return f" (best offer {best.offer_mib:,} MB, on {best.machine})"
+        return f" (the best has {best.offer_mib:,} MB, on {best.machine})"
     if best.obstacle is Obstacle.TOO_SMALL:
         return f" (at most {best.most_mib:,} MB, on {best.machine})"
     lack = best.lack
@@ -102,30 +112,36 @@ def _detail(best: Outcome) -> str:
 
 
 def _what_next(job: Job, survey: Survey) -> tuple[str, str]:
-    analyze = f"condor_q -better-analyze {job.id}"
+    analyze = f"`condor_q -better-analyze {job.id}`"
     if survey.hidden_behind:
         return "hidden", (
             f"{survey.hidden_behind:,} of the same user's idle jobs are ahead of it, and the schedd "
             "offers only the first few in each cycle. If those cannot start, the admin can set "
-            "SCHEDD_ENABLE_PER_USER_MATCH_LIMITS = false, or you can move it up: "
-            f"condor_prio -p 1000 {job.id}"
+            "`SCHEDD_ENABLE_PER_USER_MATCH_LIMITS = false`, or you can move it up: "
+            f"`condor_prio -p 1000 {job.id}`"
         )
-    if survey.having(Obstacle.NONE):
+    if matching := survey.having(Obstacle.NONE):
+        lagging = [each for each in matching if each.lag_note and (survey.our_names or not each.is_unguarded)]
+        if lagging == matching:
+            return "wait", (
+                f"Wait: {lagging[0].machine} has room, but may not know it yet. {lagging[0].lag_note}. "
+                "If the job stays idle, ask the admin to run `hawkeye-mem check` there."
+            )
         wait = "Wait for the next negotiation: memory is not holding it up."
         return "matches", f"{wait} If it stays idle: {analyze}"
     if passing := survey.having(*_PASSING):
         action = "Wait: it starts when one of those machines has room."
         best = nearest(survey, Obstacle.NO_ROOM)
         if passing == survey.having(Obstacle.STALE):
-            action = "Wait, and ask the admin to run hawkeye-mem check on the stale machines."
-        elif best and 0 < best.offer_mib < job.request_mib:
+            action = "Wait, and ask the admin to run `hawkeye-mem check` on the stale machines."
+        elif best and 0 < best.offer_mib < best.request_mib:
             action += f" If it can do with {best.offer_mib:,} MB, request that to start sooner."
         return "wait", action
     never = "Do not wait: no machine here can ever run this."
     if survey.having(Obstacle.NO_PLUGIN):
-        return "never", f"{never} To accept those without the plugin, use: {ROOM_OR_NO_PLUGIN}"
+        return "never", f"{never} To accept those without the plugin, use: `{ROOM_OR_NO_PLUGIN}`"
     if largest := nearest(survey, Obstacle.TOO_SMALL):
-        return "never", f"{never} {_ask_for_less(job.request_mib, largest.most_mib)}"
+        return "never", f"{never} {_ask_for_less(largest.request_mib, largest.most_mib)}"
     if survey.having(Obstacle.DRAINED):
         return "not_memory", "Wait for the drain to end: the machines that could run it take no new job."
     if (best := nearest(survey, Obstacle.LACKS)) and (lack := best.lack):
@@ -145,6 +161,6 @@ def _ask_for_less(request_mib: int, most_mib: int) -> str:
         if request_mib >= 16 * most_mib and 16 <= request_mib / per_mib <= most_mib:
             return (
                 f"A bare request_memory is in MB, so this is {request_mib / 1024:,.0f} GB. "
-                f"If you meant {unit}, write request_memory = {math.ceil(request_mib / per_mib)}"
+                f"If you meant {unit}, write `request_memory = {math.ceil(request_mib / per_mib)}`"
             )
     return f"Ask for at most {most_mib:,} MB, or use another pool."

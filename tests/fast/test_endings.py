@@ -1,0 +1,353 @@
+"""why, advise and report on the same jobs: sites' own rules, thin evidence, expressions and lost jobs."""
+
+import classad2
+import pytest
+
+from tests.support.paper_pool import PaperPool
+from tests.support.samples import EPOCH_S, machine_ads, partitionable
+
+ON_MEMORY = "expression 'MemoryUsage > RequestMemory || CpusUsage > RequestCpus' evaluated to TRUE"
+ON_TIME = "expression 'time() - JobStartDate > 86400' evaluated to TRUE"
+ON_RERUN = "expression 'JobStatus == 1 && NumJobStarts > 0' evaluated to TRUE"
+OOM_HOLD = {
+    "JobStatus": 5,
+    "HoldReasonCode": 34,
+    "HoldReasonSubCode": 102,
+    "HoldReason": "over its memory limit",
+}
+EVICTED = {"VacateReason": "Error from slot1_1@host: hawkeye-mem evicted the job: 20 MB were left"}
+REQUEUED = {"VacateReason": "Job not found at execution machine", "VacateReasonCode": 1008}
+
+
+def hold(code, reason):
+    return {"JobStatus": 5, "HoldReasonCode": code, "HoldReasonSubCode": 0, "HoldReason": reason}
+
+
+def removal(reason):
+    return {"JobStatus": 3, "LastJobStatus": 2, "RemoveReason": reason}
+
+
+RULES = {
+    "SYSTEM_PERIODIC_HOLD": hold(26, f"The system macro SYSTEM_PERIODIC_HOLD {ON_MEMORY}"),
+    "periodic_hold": hold(3, f"The job attribute PeriodicHold {ON_MEMORY}"),
+    "WANT_HOLD": hold(21, "Error from slot1_1@host: memory usage exceeded request_memory"),
+    "a reason of the site's own": hold(26, "Job used too much RAM or disk"),
+    "SYSTEM_PERIODIC_REMOVE": removal(f"The system macro SYSTEM_PERIODIC_REMOVE {ON_MEMORY}"),
+    "periodic_remove": removal(f"The job attribute PeriodicRemove {ON_MEMORY}"),
+    "a hold, then condor_rm": {**removal("via condor_rm (by user ada)"), "LastJobStatus": 5}
+    | {"LastHoldReasonCode": 26, "LastHoldReason": ON_MEMORY},
+}
+
+
+@pytest.fixture
+def pool(cli, monkeypatch):
+    """One open node of 16 GB."""
+    pool = PaperPool(cli, monkeypatch)
+    pool.slots += machine_ads(15000, partitionable(1, 16000))
+    return pool
+
+
+def stopped(pool, use_mib, **attributes):
+    """Job 99, where its status puts it."""
+    into = pool.history if attributes.get("JobStatus", 4) in (3, 4) else pool.queue
+    pool.ran(use_mib, into=into, **{"ClusterId": 99, "ExitCode": None, **attributes})
+
+
+def advice(pool):
+    (found,) = pool.answer("advise")["batches"]
+    return found
+
+
+def advised_mib(pool):
+    found = advice(pool)
+    return found["retry_mib"] or found["request_mib"]
+
+
+def incidents(pool):
+    return {cause: n for cause, n in pool.answer("report")["incidents"]["by_cause"].items() if n}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_sites_rule_on_memory_counts_in_all_three(pool, rule):
+    pool.ran(100, count=40)
+    stopped(pool, 1000, **RULES[rule])
+    why = pool.answer("why", 99)
+    assert why["answer"] == "over_request"
+    assert " 1536" in why["action"]
+    assert advice(pool)["request_mib"] == 1536
+    assert incidents(pool) == {"removed_by_site" if "remove" in rule.lower() else "held_by_site": 1}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_job_within_its_request_is_not_blamed_by_the_same_rule(pool, rule):
+    stopped(pool, 300, **RULES[rule])
+    assert pool.answer("why", 99)["answer"] in ("not_memory", "ended")
+    assert advice(pool)["lower_bounds"] == 0
+    assert incidents(pool) == {}
+
+
+def test_a_rule_goes_by_the_schedds_rounded_figure(pool):
+    stopped(pool, 732, ResidentSetSize_RAW=690 * 1024, **RULES["SYSTEM_PERIODIC_HOLD"])
+    assert pool.answer("why", 99)["answer"] == "over_request"
+
+
+def test_a_rule_on_run_time_is_not_about_memory_however_the_job_died(pool):
+    stopped(pool, 1000, ExitBySignal=True, ExitSignal=9, VacateReasonCode=1009, **hold(26, ON_TIME))
+    why = pool.answer("why", 99)
+    assert why["answer"] == "not_memory"
+    assert "It used more than it requested" in why["notes"][0]
+
+
+@pytest.mark.parametrize(("use_mib", "answer"), [(690, "over_request"), (3, "unclear")])
+@pytest.mark.parametrize("reason", ["The job attribute OnExitHold expression 'ExitBySignal'", "it failed"])
+def test_on_exit_hold_after_a_kill(pool, reason, use_mib, answer):
+    stopped(pool, use_mib, ExitBySignal=True, ExitSignal=9, **hold(3, reason))
+    assert pool.answer("why", 99)["answer"] == answer
+    assert incidents(pool) == {"killed": 1}
+
+
+def test_jobs_that_crashed_give_no_number(pool):
+    pool.ran(22, count=5, ExitCode=1, RequestMemory=4096)
+    assert advice(pool)["request_mib"] is None
+
+
+@pytest.mark.parametrize("known_to", ["the schedd", "the sampler"])
+def test_a_sibling_that_still_runs_is_covered(pool, known_to):
+    pool.ran(31, count=5)
+    stopped(pool, 800 if known_to == "the schedd" else 2, JobStatus=2, RemoteHost="slot1_1@host")
+    if known_to == "the sampler":
+        slot = {"Name": "slot1_1@host", "DynamicSlot": True, "JobId": "99.0", "SlotRssMB": 800}
+        pool.slots.append(classad2.ClassAd(slot))
+    assert advice(pool)["request_mib"] == 1024
+    assert "The advice also covers 800 MB" in pool.said("advise")
+
+
+@pytest.mark.parametrize(
+    ("run_s", "image_mib", "request_mib"),
+    [
+        pytest.param(50, 415, 640, id="the image has the peak"),
+        pytest.param(50, 0, None, id="no image"),
+        pytest.param(50, 30_000, None, id="an image that is address space"),
+        pytest.param(12, 15, None, id="too short for either"),
+        pytest.param(400, 415, 640, id="one reading after the start"),
+        pytest.param(3600, 415, 640, id="a long run with a brief peak"),
+        pytest.param(3600, 30_000, 128, id="a long run with much address space"),
+    ],
+)
+def test_the_resident_size_of_a_short_run_is_no_peak(pool, run_s, image_mib, request_mib):
+    pool.ran(9, run_s=run_s, count=5, ImageSize=image_mib * 1024)
+    assert advice(pool)["request_mib"] == request_mib
+
+
+def test_a_short_run_with_no_known_peak_keeps_the_advice_up(pool):
+    pool.ran(9, count=5)
+    pool.ran(9, run_s=50, ImageSize=760 * 1024)
+    assert advice(pool)["request_mib"] == 700
+
+
+def test_advice_stops_at_the_largest_node(pool):
+    pool.slots[:] = machine_ads(8000, partitionable(1, 8192), total_mib=8192)
+    largest_mib = pool.slots[0].eval("HawkeyeMemCeilingMB")
+    pool.ran(7500, count=5, RequestMemory=7600)
+    assert 7500 < advice(pool)["request_mib"] == largest_mib
+    stopped(pool, 7000, RequestMemory=7000, **OOM_HOLD)
+    assert f"RequestMemory {largest_mib} " in pool.answer("why", 99)["action"]
+    pool.queue[0]["RequestMemory"] = largest_mib
+    assert "No node here can give it more" in pool.answer("why", 99)["action"]
+
+
+def test_a_kill_for_the_nodes_sake_does_not_raise_the_advice(pool):
+    pool.slots[:] = machine_ads(10, partitionable(1, 16000))
+    pool.ran(100, count=5, RequestMemory=4096)
+    stopped(pool, 90, RequestMemory=4096, **OOM_HOLD)
+    assert pool.answer("why", 99)["answer"] == "node_ran_out"
+    assert advised_mib(pool) == 128
+
+
+@pytest.mark.parametrize(("image_mib", "answer"), [(100, "unclear"), (4000, "over_request")])
+def test_an_old_hold_on_a_node_that_was_starved_since_goes_by_the_jobs_figures(pool, image_mib, answer):
+    old = {"EnteredCurrentStatus": EPOCH_S - 3600, "ImageSize": image_mib * 1024}
+    stopped(pool, 90, RequestMemory=4096, **old, **OOM_HOLD)
+    assert pool.answer("why", 99)["answer"] == answer
+
+
+@pytest.mark.parametrize(
+    ("attributes", "measured"),
+    [
+        pytest.param({"DaskWorkerMemory": 2**30, **removal("via condor_rm")}, 5, id="Dask's workers"),
+        pytest.param(removal("via condor_rm"), 0, id="jobs that their owner removed"),
+    ],
+)
+def test_only_a_worker_has_done_its_work_when_it_is_removed(pool, attributes, measured):
+    pool.ran(300, count=5, **attributes)
+    assert advice(pool)["measured"] == measured
+    assert sum(user["jobs"] for user in pool.answer("report")["requests"]) == measured
+
+
+def test_jobs_that_are_left_in_the_queue_count(pool):
+    pool.ran(300, count=5, into=pool.queue)
+    assert advice(pool)["request_mib"] == 384
+    assert pool.answer("report")["requests"][0]["jobs"] == 5
+
+
+def test_jobs_without_a_stage_are_told_how_to_name_one(pool):
+    for number in range(5):
+        pool.ran(300, Cmd=f"/work/{number}/.command.run")
+    assert "give each kind its own batch_name" in pool.said("advise")
+
+
+@pytest.mark.parametrize(
+    "request_memory", ["Base / 1048576", "3 * ResidentSetSize / 1024", "TARGET.Memory / 2"]
+)
+def test_a_request_that_is_an_expression_is_what_the_job_got(pool, request_memory):
+    got = {"RequestMemory": classad2.ExprTree(request_memory), "Base": 2**30, "MemoryProvisioned": 1024}
+    pool.ran(900, count=5, MachineAttrAvailMemPerSlot0=1024, **got)
+    assert advice(pool)["requested_mib"] == 1024
+    assert pool.answer("why", "1.0")["request_mib"] == 1024
+    assert pool.answer("report")["starts_without_room"]["total"] == 0
+
+
+def test_a_request_that_was_raised_after_the_start_had_its_room(pool):
+    stopped(pool, 700, RequestMemory=4096, MemoryProvisioned=768, MachineAttrAvailMemPerSlot0=768, **OOM_HOLD)
+    assert pool.answer("report")["starts_without_room"]["total"] == 0
+
+
+def test_an_idle_jobs_request_can_depend_on_the_machine(pool):
+    pool.slots[:] = machine_ads(3000, partitionable(1, 8192), total_mib=8192)
+    pool.slots[0]["TotalMemory"] = 8192
+    request = classad2.ExprTree("(TARGET.TotalMemory ?: 2000) * 80 / 100")
+    room = classad2.ExprTree("TARGET.AvailMemPerSlot >= RequestMemory")
+    pool.queue.append(pool.job(RequestMemory=request, Requirements=room))
+    why = pool.answer("why")
+    assert why["facts"][0] == "It needs 6,553 MB, by the machine."
+    assert why["request_mib"] == 6553
+    assert why["answer"] == "wait"
+
+
+@pytest.mark.parametrize("name", ["RequestMemory", "RequestCpus", "RequestDisk"])
+def test_one_absurd_request_hides_no_other_job(pool, name):
+    fits = classad2.ExprTree(f"TARGET.{name[7:]} >= {name}")
+    pool.queue.append(pool.job(**{name: 1e30, "Requirements": fits}))
+    pool.queue.append(pool.job())
+    absurd, plain = pool.answer("why")["groups"]
+    assert absurd["answer"] == ("never" if name == "RequestMemory" else "not_memory")
+    assert plain["answer"] == "matches"
+
+
+def test_only_the_first_start_on_a_claim_is_on_record(pool):
+    for ago_s in (1000, 2000, 3000):
+        pool.ran(9, run_s=ago_s, LastPublicClaimId="<host>#1#1", MachineAttrAvailMemPerSlot0=10)
+    found = pool.answer("report")
+    assert found["starts"] == {"total": 3, "recorded": 1}
+    assert found["starts_without_room"]["core_hours_delayed"] == round(3000 / 3600, 3)
+
+
+def test_a_dag_that_has_left_the_queue_is_found_by_its_file(pool):
+    pool.ran(9, JobBatchName="fit.dag+1", DAGNodeName="merge", ExitCode=137)
+    assert pool.answer("why", "runs/fit.dag")["dag_nodes"] == ["merge"]
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_command_to_paste_has_a_line_to_itself(pool, count):
+    pool.ran(700, count=count, into=pool.queue, **OOM_HOLD)
+    command = pool.answer("why")["action"].partition(": ")[2]
+    assert command.startswith("condor_qedit")
+    assert pool.printed("why").splitlines()[-1].strip() == command
+
+
+@pytest.mark.parametrize(("cut_short", "cause"), [(EVICTED, "evicted"), (REQUEUED, "requeued")])
+@pytest.mark.parametrize(
+    "fate",
+    [
+        pytest.param(removal(f"The system macro SYSTEM_PERIODIC_REMOVE {ON_RERUN}"), id="removed"),
+        pytest.param(hold(3, f"The job attribute PeriodicHold {ON_RERUN}"), id="held"),
+        pytest.param({"JobStatus": 1, "Requirements": classad2.ExprTree("NumJobStarts == 0")}, id="stranded"),
+    ],
+)
+def test_a_job_that_could_not_run_again_is_lost(pool, fate, cut_short, cause):
+    stopped(pool, 100, **fate, **cut_short)
+    why = pool.answer("why", 99)
+    assert why["answer"] == "lost"
+    assert ("20 MB were left" if cause == "evicted" else "died with its starter") in why["notes"][0]
+    assert incidents(pool) == {cause: 1}
+    assert "1 job could not run again after a run was cut short" in pool.said("report")
+
+
+def test_a_lost_job_is_reported_where_htcondor_gives_no_cause(pool):
+    stopped(pool, 100, JobStatus=1, Requirements=classad2.ExprTree("NumJobStarts == 0"))
+    assert "None is on record. 1 job could not run again" in pool.said("report")
+
+
+def test_a_job_with_runs_to_spare_is_not_lost_whatever_it_says_of_itself(pool):
+    spare = {"Requirements": classad2.ExprTree("NumJobStarts < 5"), "can_run_again": False}
+    stopped(pool, 100, JobStatus=1, **spare, **EVICTED)
+    assert pool.answer("why", 99)["answer"] == "matches"
+
+
+def test_a_job_that_is_removed_at_its_second_start_is_lost_too(pool):
+    pool.ran(9, into=pool.epochs, ClusterId=99, JobStatus=2, JobCurrentStartDate=EPOCH_S - 9000, **EVICTED)
+    stopped(
+        pool,
+        9,
+        run_s=20,
+        NumJobStarts=2,
+        **removal("PeriodicRemove expression 'NumJobStarts > 1' evaluated to TRUE"),
+    )
+    assert pool.answer("why", 99)["answer"] == "lost"
+    assert pool.answer("report")["incidents"]["lost_jobs"] == ["99.0"]
+
+
+@pytest.mark.parametrize("fate", [{"JobStatus": 1}, removal("via condor_rm (by user ada)")])
+def test_an_evicted_job_that_waits_or_that_its_owner_removed_is_not_lost(pool, fate):
+    stopped(pool, 100, **fate, **EVICTED)
+    assert pool.answer("why", 99)["answer"] != "lost"
+    assert pool.answer("report")["incidents"]["lost_jobs"] == []
+
+
+@pytest.mark.parametrize(("last_status", "answer"), [(1, "lost"), (2, "ended")], ids=["waiting", "running"])
+def test_a_rule_that_also_counts_starts_is_blamed_only_after_a_run_was_cut_short(pool, last_status, answer):
+    stopped(pool, 100, **{**removal(f"{ON_TIME} or {ON_RERUN}"), "LastJobStatus": last_status})
+    assert pool.answer("why", 99)["answer"] == answer
+
+
+@pytest.mark.parametrize(("submit_file", "retry_mib"), [("fit.sub", 3328), (None, None)])
+def test_no_retry_is_advised_where_a_tools_bindings_would_drop_it(pool, submit_file, retry_mib):
+    for use_mib, count in ((500, 98), (3000, 2)):
+        pool.ran(use_mib, count=count, TotalSubmitProcs=1, JobSubmitFile=submit_file)
+    assert advice(pool)["retry_mib"] == retry_mib
+
+
+def test_a_job_that_the_access_point_retried_says_so(pool):
+    earlier = {"LastHoldReasonCode": 34, "LastHoldReasonSubCode": 102, "HawkeyeMemRetries": 2}
+    pool.ran(1000, RequestMemory=1600, **earlier)
+    assert pool.answer("why", 1)["notes"] == ["The access point gave it more memory 2 times, after holds."]
+    assert "The access point retried 1 job with more memory" in pool.said("report")
+
+
+def test_the_model_takes_the_pools_own_size(pool):
+    for name in ("second", "third"):
+        pool.slots.append(classad2.ClassAd({"Name": f"slot1@{name}", "SlotID": 1}))
+    pool.slots[0]["TotalCpus"] = 2
+    pool.ran(300, run_s=600, count=2)
+    simulate = ("simulate", "--memory", "4G", "--cores", 2, "--policy", "stock")
+    assert pool.answer("report")["lending"]["nodes"] == 3
+    assert pool.answer(*simulate)["nodes"] == 3
+    assert pool.answer(*simulate, "--nodes", 7)["nodes"] == 7
+
+
+def test_a_lease_that_ran_out_is_no_kill(pool):
+    stopped(pool, 100, JobStatus=1, VacateReason="Job disconnected too long", VacateReasonCode=1008)
+    assert incidents(pool) == {}
+
+
+@pytest.mark.parametrize("told_mib", [16384, 65536], ids=["tells its real size", "0.2.0"])
+@pytest.mark.parametrize("age_s", [0, 600], ids=["fresh", "stale"])
+def test_a_raised_memory_misleads_neither_pool_nor_why(pool, told_mib, age_s):
+    start = "(TARGET.RequestMemory <= (MY.AvailMemPerSlot ?: MY.DetectedMemory))"
+    pool.slots[:] = machine_ads(16200, partitionable(1, 65536), age_s, start)
+    pool.slots[0].update({"TotalMemory": told_mib, "TotalSlotMemory": told_mib, "TotalSlotCpus": 8})
+    pool.slots[0]["HawkeyeMemModes"] = "enforce evict lend"
+    pool.slots[0]["AvailMemPerSlot"] = classad2.ExprTree("HawkeyeMemFresh ? 15900 : undefined")
+    pool.queue.append(pool.job(RequestMemory=30000))
+    assert pool.answer("pool")["totals"]["held_back_cores"]["no_room"] == 0
+    assert pool.answer("why")["answer"] == "never"
