@@ -6,6 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.beds import workflow_tools
 from tests.beds.guests import run_in_guest
 from tests.beds.roots import OUT, SUITES, build_wheel, in_root, stage
 
@@ -20,6 +21,8 @@ LEFT_TO_THE_OTHER = {
         "test_way_back.py::test_the_knob_and_setup",
         "test_way_back.py::test_a_site_that_overcommits",
         "test_way_back.py::test_slots_of_a_fixed_size",
+        "test_workloads.py::test_a_dag",
+        "test_questions.py::test_a_raised_memory",
     ],
     ("pool", "25"): [
         "test_burst.py::test_a_partitionable",
@@ -28,6 +31,7 @@ LEFT_TO_THE_OTHER = {
         "test_installing.py::test_a_site_that_lent_under_0_2_0_goes_on_and_is_guarded_on_each_way_back[Rpm",
         "test_way_back.py::test_a_static_slot",
         "test_way_back.py::test_with_only_the_printed_file",
+        "test_workflow_tools.py::test_a_dask",
     ],
     ("guest", "23"): ["test_verdict.py", "test_logins.py"],
     ("guest", "25"): [
@@ -48,6 +52,9 @@ def main():
     wheel = build_wheel(OUT / options.bed)
     with ThreadPoolExecutor(4) as threads:
         staged = dict(zip(versions, threads.map(lambda v: stage(v, OUT / options.bed / v, wheel), versions)))
+        if options.bed == "pool":
+            for folder in staged.values():
+                workflow_tools.add_to(folder)
 
         def run(version, part):
             left = LEFT_TO_THE_OTHER.get((options.bed, version), ()) if options.split else ()
