@@ -76,7 +76,7 @@ def scaled(batch, cpus, request_mib, step_s, use_mib):
 def modelled(jobs, policy, system_mib):
     """The model has one node, so each gets its share of the queue."""
     timers = {"negotiation_s": TIMERS_S["NEGOTIATOR_INTERVAL"], "claim_life_s": TIMERS_S["CLAIM_WORKLIFE"]}
-    machine = Machine(RAM_MIB, CORES, system_mib=system_mib, nodes=NODES, **timers)
+    machine = Machine(RAM_MIB, CORES, system_mib=system_mib, **timers)
     reserve = Size(percent=RESERVE_PERCENT)
     settings = Settings(settle_s=TIMERS_S["HAWKEYE_MEM_SETTLE"], reserve=reserve, polling_s=1)
     nodes = [Simulation(jobs[at::NODES], machine, POLICIES[policy], settings) for at in range(NODES)]

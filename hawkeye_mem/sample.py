@@ -119,12 +119,12 @@ class Kind(enum.Enum):
 
 @attr.frozen
 class JobFacts:
-    """What the startd knows from a job's own ad. The key is a hash, so it names nobody."""
+    """What the startd knows from a job's own ad."""
 
-    key: str  # the same in each run of this job, and in no other job
     request_mib: int | None
     parallel: bool = False
     can_run_again: bool = True  # see base/reruns.py
+    earlier_runs: int = 0  # that did not finish, on any node
 
 
 @attr.frozen

@@ -27,7 +27,7 @@ MAX_AD_BYTES = MIB
 MAX_READ_BYTES = 256 * MIB  # a process takes about 2 KB of this
 _GROWTH_OF_PIDS = 10  # from text to numbers in memory
 _USUAL_PAGE_BYTES = 4096
-_AD_NAMES = {*SLOT_COLUMNS, *PUBLISHED_COLUMNS, *JOB_COLUMNS, "JobKey"}
+_AD_NAMES = {*SLOT_COLUMNS, *PUBLISHED_COLUMNS, *JOB_COLUMNS}
 _AD = re.compile(r"\S.*?(?=\n[ \t]*\n|\Z)", re.DOTALL)  # up to a blank line
 
 

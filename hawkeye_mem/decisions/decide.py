@@ -54,7 +54,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
 
     evictions = past.evictions._replace(victims=(), pause=None)
     if settings.evicts:
-        now = Situation(sample, settings, health, outside_mib, window, pressure, jobs, losses, loans, demands)
+        now = Situation(sample, settings, health, outside_mib, window, pressure, jobs, loans, demands)
         evictions = evict(past.evictions, now)
 
     room_mib, share = own_part(sample, health, host_room_mib, demands)

@@ -74,11 +74,7 @@ _VERDICT: Keys = {
     "reopened_steady_s": _optional(_number),
 }
 _USAGE: Keys = {"peaks_mib_s": _count, "requests_mib_s": _count, "watched_s": _count}
-_LOSSES: Keys = {
-    "evictions": lambda saved: {key: _count(times) for key, times in saved.items()},
-    "done_core_s": _count,
-    "lost_core_s": _count,
-}
+_LOSSES: Keys = {"done_core_s": _count, "lost_core_s": _count}
 
 
 def state_path(log_folder: str) -> str:

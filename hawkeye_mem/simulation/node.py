@@ -19,7 +19,7 @@ EPOCH_S = 1_800_000_000
 class Queued(NamedTuple):
     number: int
     job: Job
-    moves: int = 0  # after each, it is a stranger to the node
+    earlier_runs: int = 0
 
 
 @attr.define(eq=False)
@@ -122,11 +122,11 @@ class Node:
 
     def _step(self, claim: Claim) -> bool:
         """Whether the job runs on."""
-        number, job, moves = claim.queued
+        number, job, earlier_runs = claim.queued
         if claim.steps_taken == len(job.times_s):
             return False
         if claim.steps_taken < 0:
-            facts = JobFacts(f"{number} {moves}", job.request_mib)
+            facts = JobFacts(job.request_mib, earlier_runs=earlier_runs)
             started = {"job_id": str(number), "job_start_s": EPOCH_S + self.now_s, "job": facts}
             claim.slot = attr.evolve(claim.slot, running=True, **started)  # type: ignore[arg-type]
         else:

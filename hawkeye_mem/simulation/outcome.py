@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import random
 from collections.abc import Callable, Mapping, Sequence
 
 import attr
@@ -32,6 +33,12 @@ def fits(job: Job, machine: Machine) -> bool:
     return job.request_mib <= machine.slot_mib(1) and job.cpus <= machine.slot_cores
 
 
+def one_nodes_share(jobs: Sequence[Job], nodes: int) -> list[Job]:
+    """The pool runs the queue once for each of its nodes, side by side. This node gets a random part."""
+    places = random.Random(0).sample(range(nodes * len(jobs)), len(jobs))
+    return [jobs[place // nodes] for place in sorted(places)]
+
+
 def compare(
     jobs: Sequence[Job],
     machine: Machine,
@@ -39,7 +46,7 @@ def compare(
     settings: Settings,
     show: Callable[[str, int], None] = lambda _name, _ended: None,
 ) -> dict[str, Outcome]:
-    outcomes, stock_rate = {}, 0.0
+    jobs, outcomes, stock_rate = one_nodes_share(jobs, machine.nodes), {}, 0.0
     for name, policy in {STOCK: POLICIES[STOCK], **policies}.items():
         runs = Simulation(jobs, machine, policy, settings).run(show=functools.partial(show, name))
         stock_rate = _rate(runs) if name == STOCK else stock_rate

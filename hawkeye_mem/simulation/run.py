@@ -6,7 +6,6 @@ import collections
 import enum
 import itertools
 import math
-import random
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -50,9 +49,7 @@ class Simulation:
         self._queue = collections.deque(
             Queued(*pair) for pair in enumerate(jobs) if pair[1].request_mib <= most_mib
         )
-        self._evictions: collections.Counter[int] = collections.Counter()
         self._evicting: dict[tuple[str, int], int] = {}  # when each victim's memory is free
-        self._seeded = random.Random(0)
         self._may_match = True
         self._runs: list[Run] = []
 
@@ -109,8 +106,7 @@ class Simulation:
             del self._evicting[name, start_s]
             claim = self._node.claims.get(name)
             if claim and claim.start_s == start_s:
-                self._evictions[claim.queued.number] += 1
-                gives_up = self._evictions[claim.queued.number] >= MOST_EVICTIONS
+                gives_up = claim.queued.earlier_runs + 1 >= MOST_EVICTIONS
                 self._end(claim, End.GIVEN_UP if gives_up else End.EVICTED)
         return bool(due)
 
@@ -119,10 +115,7 @@ class Simulation:
         self._node.end_job(claim)
         if end is End.EVICTED:
             # In a pool it starts again on some node, and this one gets a job that another has evicted.
-            is_known = self._seeded.randrange(self._machine.nodes) == 0
-            self._queue.appendleft(
-                claim.queued if is_known else claim.queued._replace(moves=claim.queued.moves + 1)
-            )
+            self._queue.appendleft(claim.queued._replace(earlier_runs=claim.queued.earlier_runs + 1))
         successor = self._successor(claim) if end is End.FINISHED else None
         if successor:
             self._queue.remove(successor)

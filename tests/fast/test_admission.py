@@ -46,7 +46,7 @@ def test_the_largest_free_static_slot_is_dealt_room_first():
 
 
 def test_a_static_job_is_promised_what_its_own_ad_requests():
-    running = [busy(1, started_s=-1, job=JobFacts("job", 300)), static(2)]
+    running = [busy(1, started_s=-1, job=JobFacts(300)), static(2)]
     assert offers(report(sample(900, running, used={"slot1": 0}))) == [300, 600]
     assert offers(report(sample(400, running, used={"slot1": 500}))) == [500, 400]
 
@@ -61,7 +61,7 @@ def test_owner_and_drained_slots_are_passed_over():
 
 
 def test_a_static_job_that_allocates_late_keeps_its_request():
-    slots = [busy(1, 2000, job=JobFacts("job", 1500)), static(2, 2000)]
+    slots = [busy(1, 2000, job=JobFacts(1500)), static(2, 2000)]
     samples = [sample(2490, slots, at_s, {"slot1": 10}) for at_s in (1, 200, 9000)]
     assert offers(report(*samples)) == [1500, 1000]
 
@@ -73,7 +73,7 @@ def test_a_static_job_whose_request_is_unknown_keeps_the_offer_that_it_started_u
 
 
 def test_room_moves_to_another_slot_a_sample_later():
-    running = [busy(1, started_s=1, job=JobFacts("job", 300)), static(2)]
+    running = [busy(1, started_s=1, job=JobFacts(300)), static(2)]
     history = reports(sample(900, [static(1), static(2)]), sample(900, running, 5), sample(900, running, 10))
     assert list(map(offers, history)) == [[900, 0], [300, 0], [300, 600]]
 

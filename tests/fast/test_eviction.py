@@ -27,7 +27,7 @@ from tests.support.samples import (
 EVICTING = Settings(evict=True, reserve=Size(mib=400), polling_s=1)
 OLD, MIDDLE, YOUNG = (busy(number, started_s=-age_s) for number, age_s in ((1, 9000), (2, 3000), (3, 300)))
 EQUAL = dict.fromkeys(("slot1", "slot2", "slot3"), 500)
-ONCE = JobFacts("pilot", 1000, can_run_again=False)
+ONCE = JobFacts(1000, can_run_again=False)
 THRASHING = {"swapped_in_mib": 20, "scanned_mib": 200}
 
 
@@ -88,7 +88,7 @@ def test_a_new_job_that_takes_its_request_quickly_is_not_taken_for_the_owner(see
         ({}, ["slot3"]),
         ({"slot1": {"backfill": True}, "slot2": {"request_mib": 100}}, ["slot1"]),
         ({"slot2": {"request_mib": 100}}, ["slot2"]),
-        ({"slot3": {"job": JobFacts("job", 1000, parallel=True)}}, ["slot2"]),
+        ({"slot3": {"job": JobFacts(1000, parallel=True)}}, ["slot2"]),
         ({"slot3": {"cpus": 16}}, ["slot2"]),
         ({"slot3": {"job": ONCE, "backfill": True, "request_mib": 100}}, ["slot2"]),
     ],
@@ -217,7 +217,7 @@ def test_the_memory_of_a_backfill_job_that_cannot_run_again_is_not_offered():
 
 def test_a_starting_job_goes_when_others_have_taken_what_the_other_jobs_show_that_it_needs():
     def node(at_s, available_mib, sibling_mib):
-        slots = [busy(n, started_s=age_s, job=JobFacts(str(n), 1000)) for n, age_s in ((1, -900), (2, -1))]
+        slots = [busy(n, started_s=age_s, job=JobFacts(1000)) for n, age_s in ((1, -900), (2, -1))]
         return sample(available_mib, slots, at_s, {"slot1": sibling_mib, "slot2": 10})
 
     assert named(node(0, 2000, 900), node(20, 900, 900)) == ["slot2"]
@@ -225,12 +225,17 @@ def test_a_starting_job_goes_when_others_have_taken_what_the_other_jobs_show_tha
     assert named(node(0, 900, 900), node(20, 900, 900)) == []
 
 
-def test_a_job_that_was_evicted_before_is_passed_over():
-    def run_of_young(started_s, available_mib, at_s):
-        job = busy(3, started_s=started_s, job=JobFacts("the same job", 1000))
-        return sample(available_mib, [OLD, MIDDLE, job], at_s=at_s, used=EQUAL)
+@pytest.mark.parametrize(("earlier_runs", "expected"), [(0, ["slot3"]), (1, ["slot3"]), (2, ["slot2"])])
+def test_each_earlier_run_on_any_node_makes_a_jobs_work_count_four_times(earlier_runs, expected):
+    again = attr.evolve(YOUNG, job=JobFacts(1000, earlier_runs=earlier_runs))
+    assert named(*falling(150, slots=(OLD, MIDDLE, again))) == expected
 
-    assert named(run_of_young(-300, 150, 0), run_of_young(1, 150, 2000)) == ["slot2"]
+
+def test_after_three_evictions_a_job_goes_after_all_others_and_a_runaway_is_left_to_its_limit():
+    again = busy(3, started_s=-2, job=JobFacts(1000, earlier_runs=3))
+    assert named(*falling(150, slots=(OLD, again))) == ["slot1"]
+    assert named(*falling(150, slots=[again], used={"slot3": 900})) == ["slot3"]
+    assert named(*falling(150, slots=[again], used={"slot3": 1500})) == []
 
 
 def test_the_name_in_the_ad_fits_only_that_very_job_under_a_fresh_sample():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.jobs.history import MAX_EVICTED_JOBS, Losses, Usage
+from hawkeye_mem.decisions.jobs.history import Losses, Usage
 from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
 from hawkeye_mem.decisions.offers.admission import Terms, admit
 from hawkeye_mem.decisions.offers.lending import Loans, NoLoan
@@ -30,8 +30,7 @@ def seen(ratio):
 def node(at_s, *used, request_mib=4000, available_mib=12000, started_s=-1):
     parent, *children = partitionable(1, 4 * RAM_MIB, *[request_mib] * len(used))
     children = [
-        attr.evolve(child, job_start_s=EPOCH_S + started_s, job=JobFacts(child.name, request_mib))
-        for child in children
+        attr.evolve(child, job_start_s=EPOCH_S + started_s, job=JobFacts(request_mib)) for child in children
     ]
     uses = {child.name: mib for child, mib in zip(children, used)}
     return sample(available_mib, [parent, *children], at_s, uses, RAM_MIB)
@@ -110,8 +109,7 @@ def test_idle_jobs_do_not_make_new_ones_free():
         (None, Losses(), NoLoan.UNMEASURED),
         (attr.evolve(use(0), begun=False), Losses(), NoLoan.NOT_BEGUN),
         (4000, Losses(), NoLoan.NEEDS_IT),
-        (100, Losses({"slot1_1": 1}), NoLoan.EVICTED),
-        (100, Losses({}, done_core_s=1e6, lost_core_s=2e5), NoLoan.TOO_COSTLY),
+        (100, Losses(done_core_s=1e6, lost_core_s=2e5), NoLoan.TOO_COSTLY),
     ],
 )
 def test_why_a_job_lends_nothing(used, losses, reason):
@@ -121,7 +119,7 @@ def test_why_a_job_lends_nothing(used, losses, reason):
 
 
 def test_a_static_slot_lends_from_the_request_in_its_jobs_ad():
-    slots = [busy(1, 9000, job=JobFacts("job", 4000)), busy(2, 9000)]
+    slots = [busy(1, 9000, job=JobFacts(4000)), busy(2, 9000)]
     last = run(sample(6000, slots, 0, {"slot1": 400, "slot2": 400}), past=seen(0.25))
     assert last.lent_mib == 3000
     assert last.loans.refusals == {"slot2": NoLoan.UNKNOWN_REQUEST}
@@ -129,24 +127,16 @@ def test_a_static_slot_lends_from_the_request_in_its_jobs_ad():
 
 @pytest.mark.parametrize(("lost_share", "lent_mib"), [(0.01, 3000), (0.0375, 1500)])
 def test_loans_shrink_once_evictions_cost_too_much(lost_share, lent_mib):
-    past = attr.evolve(seen(0.25), losses=Losses({}, 1e9, lost_share * 1e9))
+    past = attr.evolve(seen(0.25), losses=Losses(1e9, lost_share * 1e9))
     assert run(node(0, 100), past=past).lent_mib == pytest.approx(lent_mib, abs=1)
 
 
 def test_the_cost_of_evictions_fades_over_half_a_day():
     working = Jobs({"slot1": Track("1.0", 0, 10, 0, 0, 0)}, {})
-    losses = Losses({}, done_core_s=432_000, lost_core_s=43_200)
+    losses = Losses(done_core_s=432_000, lost_core_s=43_200)
     for _ in range(720):
         losses = losses.after(working, [], 0, 60, LENDING)
     assert losses.lost_share == pytest.approx(0.1 / 2.718, rel=0.01)
-
-
-def test_what_is_remembered_of_evicted_jobs_is_bounded():
-    losses = Losses()
-    for number in range(MAX_EVICTED_JOBS + 50):
-        gone = Jobs({}, {"slot1": Track("1.0", 0, 1, 0, 0, 0, JobFacts(str(number), 100))})
-        losses = losses.after(gone, ["slot1"], 10, 5, LENDING)
-    assert list(losses.evictions) == [str(number) for number in range(50, MAX_EVICTED_JOBS + 50)]
 
 
 def test_new_claims_are_charged_at_the_ratio_beyond_the_cushion():
@@ -255,7 +245,7 @@ def test_such_a_job_is_charged_its_whole_request_and_needs_a_claim_of_its_own():
 
 
 def test_such_jobs_keep_to_the_real_size_of_their_own_slot():
-    pilot = JobFacts("pilot", 9000, can_run_again=False)
+    pilot = JobFacts(9000, can_run_again=False)
     slots = [*partitionable(1, 2 * RAM_MIB, 9000, job=pilot), static(2, 2 * RAM_MIB)]
     last = run(sample(23000, slots, 0, {"slot1_1": 100}, RAM_MIB))
     assert value(slot_ad(last, slots[0]), "HawkeyeMemUnlentMB") == RAM_MIB / 2 - 9000
@@ -270,9 +260,7 @@ def test_on_a_static_slot_such_a_job_has_only_the_real_size():
 def test_the_requests_of_such_jobs_never_pass_real_ram(requests_mib, ratio, data):
     started_mib = []
     for request_mib in requests_mib:
-        parent, *pilots = partitionable(
-            1, 4 * RAM_MIB, *started_mib, job=JobFacts("", 1, can_run_again=False)
-        )
+        parent, *pilots = partitionable(1, 4 * RAM_MIB, *started_mib, job=JobFacts(1, can_run_again=False))
         used = {slot.name: data.draw(st.integers(0, slot.memory_mib)) for slot in pilots}
         last = run(
             sample(RAM_MIB - sum(used.values()), [parent, *pilots], 0, used, RAM_MIB), past=seen(ratio)

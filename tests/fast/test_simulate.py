@@ -8,9 +8,8 @@ import pytest
 from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.simulation.jobs import job_from
 from hawkeye_mem.simulation.machine import Machine, Owner
-from hawkeye_mem.simulation.outcome import compare
+from hawkeye_mem.simulation.outcome import compare, one_nodes_share
 from hawkeye_mem.simulation.policies import POLICIES
-from hawkeye_mem.simulation.run import Simulation
 from tests.support import workloads
 
 SETTINGS = read_settings({"POLLING_INTERVAL": "1"})
@@ -99,13 +98,12 @@ def test_runs_that_crashed_at_once_cost_their_siblings_nothing():
     assert (ours.failed, ours.evicted) == (0, 0)
 
 
-def test_in_a_large_pool_an_evicted_job_is_a_stranger_to_its_next_node():
-    def keys(nodes):
-        machine, jobs = Machine(62 * 1024, 64, nodes=nodes), workloads.late_peaks(1, 40)
-        runs = Simulation(jobs, machine, POLICIES["overcommit"], SETTINGS).run()
-        return {run.queued.moves for run in runs}
-
-    assert keys(1) == {0} < keys(200)
+def test_a_node_of_a_large_pool_sees_only_some_of_a_runs_jobs_and_in_their_order():
+    assert one_nodes_share(range(1000), nodes=1) == list(range(1000))
+    share = one_nodes_share(range(1000), nodes=200)
+    assert len(share) == 1000
+    assert share == sorted(share)
+    assert 600 < len(set(share)) < 670  # 1 - 1/e of them
 
 
 def test_the_defaults_are_htcondors_timers(cli, trace):

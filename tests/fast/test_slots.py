@@ -26,14 +26,18 @@ def test_a_slots_total_does_not_depend_on_what_the_ad_calls_its_total():
 
 def with_job(job_id):
     slot = ad("slot1", "Static", 9000, Activity='"Busy"', GlobalJobId=f'"{job_id}"')
-    claim = {"IsClaim": "true", "GlobalJobId": f'"{job_id}"', "JobRequestMB": "4000"}
+    claim = {
+        "IsClaim": "true",
+        "GlobalJobId": f'"{job_id}"',
+        "JobRequestMB": "4000",
+        "JobIsParallel": "false",
+    }
     return slots_with_jobs([slot, claim], SLOT_COLUMNS)
 
 
-def test_a_job_is_known_by_a_key_that_names_no_access_point():
-    (first,), (second,) = slots_in(with_job("ap#12.0#1")), slots_in(with_job("ap2#12.0#1"))
+def test_what_is_kept_of_a_job_names_no_access_point():
+    (first,) = slots_in(with_job("ap#12.0#1"))
     assert first.job.request_mib == 4000
-    assert first.job.key != second.job.key
     assert "ap#" not in str(with_job("ap#12.0#1"))
 
 

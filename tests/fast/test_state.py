@@ -70,7 +70,7 @@ def test_restarts_keep_the_cause_and_the_node_reopens_on_time(restarting):
 
 
 def test_restarts_keep_the_peak_of_a_static_job_that_has_passed_its_request(restarting):
-    slots = [busy(1, job=JobFacts("job", 128)), static(2)]
+    slots = [busy(1, job=JobFacts(128)), static(2)]
     samples = [sample(8000, slots, at_s, {"slot1": mib}) for at_s, mib in ((1, 400), (1201, 50))]
     assert restarting(*samples)[-1].demands[0].promised_mib == 400
 
@@ -79,7 +79,7 @@ def test_a_restart_loses_no_peak_and_no_loan(tmp_path):
     def sampler(now):
         return Sampler(now, LENDING, state=StateFile(str(tmp_path / "state"), "run 1"))
 
-    slots = [busy(1, job=JobFacts("job", 1000)), static(2)]
+    slots = [busy(1, job=JobFacts(1000)), static(2)]
     node = ScriptedNode(sample(8000, slots, 1, {"slot1": 400}))
     first = sampler(node)
     for at_s in range(1, 300, 5):
@@ -131,7 +131,7 @@ def test_a_damaged_file_costs_only_the_learning(tmp_path, at, length, damage):
     (tmp_path / "state").write_text(FORMAT_1[:at] + damage + FORMAT_1[at + length :])
     past = StateFile(str(tmp_path / "state"), STARTD).restore(Past(), 505)
     for at_s in (505, 1200):
-        slots = [busy(1, job=JobFacts("job", 1000)), static(2)]
+        slots = [busy(1, job=JobFacts(1000)), static(2)]
         last, past = decide(sample(8000, slots, at_s, {"slot1": 100}), past, LENDING)
     assert (last.starved, last.offer_mib(static(2))) == (False, 1000)
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from hawkeye_mem.decisions.health.pressure import Pressure, Window
 from hawkeye_mem.decisions.health.thresholds import Thresholds
 from hawkeye_mem.decisions.health.verdict import Health
-from hawkeye_mem.decisions.jobs.history import Losses
 from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
 from hawkeye_mem.decisions.offers.lending import Loans
 from hawkeye_mem.decisions.offers.promises import Demand, not_yet_used_mib
@@ -22,7 +21,6 @@ class Situation(NamedTuple):
     window: Window
     pressure: Pressure
     jobs: Jobs
-    losses: Losses
     loans: Loans
     demands: Sequence[Demand]
 

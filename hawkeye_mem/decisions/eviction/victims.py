@@ -46,7 +46,7 @@ def candidates(now: Situation, need: Need) -> list[Candidate]:
         # The ad names a job by its start, which must lie before the sample.
         if not 0 < (slot.job_start_s or 0) < (now.sample.time_s or 0):
             continue
-        evictions = now.losses.times_evicted(track)
+        evictions = slot.job.earlier_runs if slot.job else 0
         if rank := _rank(slot, track, evictions):
             work_core_s = track.work_core_s(now.steady_s) * _COST_PER_EVICTION ** min(evictions, 10)
             found.append(Candidate(slot, rank, work_core_s, need.frees_mib[slot.name]))
@@ -62,7 +62,7 @@ def _rank(slot: Slot, track: Track, evictions: int) -> Rank | None:
         return Rank.RUNS_ONCE
     if slot.backfill:
         return Rank.BACKFILL
-    if track.job and track.job.parallel:
+    if slot.job and slot.job.parallel:
         return Rank.PARALLEL
     if over_request:
         return Rank.OVER_REQUEST

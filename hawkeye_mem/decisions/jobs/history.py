@@ -1,16 +1,15 @@
-"""What this node has seen of its jobs lately. Its keys name nobody, and its size is bounded."""
+"""What this node has seen of its jobs lately."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
-from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
+from hawkeye_mem.decisions.jobs.tracks import Jobs
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Sample
 
-MAX_EVICTED_JOBS = 256
 LEAST_AGE_S = 10  # a run that ends sooner has most likely crashed, and shows nothing of its job's size
 _WORK_HORIZONS = 24  # evictions are rare, so their cost is taken over a longer time: 12 hours
 
@@ -48,7 +47,6 @@ class Usage(NamedTuple):
 class Losses(NamedTuple):
     """What evictions have cost."""
 
-    evictions: Mapping[str, int] = {}  # by JobFacts.key, the newest last
     done_core_s: float = 0
     lost_core_s: float = 0
 
@@ -57,19 +55,9 @@ class Losses(NamedTuple):
     ) -> Losses:
         """`evicted` has the slots of the jobs that were named."""
         kept = math.exp(-elapsed_s / (_WORK_HORIZONS * settings.horizon_s))
-        done_core_s = kept * self.done_core_s + elapsed_s * sum(track.cpus for track in jobs.running.values())
-        evictions, lost_core_s = self.evictions, kept * self.lost_core_s
-        for track in (jobs.ended[name] for name in evicted if name in jobs.ended):
-            lost_core_s += track.work_core_s(steady_s)
-            if track.job:
-                others = [item for item in evictions.items() if item[0] != track.job.key]
-                evictions = dict(
-                    [*others, (track.job.key, self.times_evicted(track) + 1)][-MAX_EVICTED_JOBS:]
-                )
-        return Losses(evictions, done_core_s, lost_core_s)
-
-    def times_evicted(self, track: Track) -> int:
-        return self.evictions.get(track.job.key, 0) if track.job else 0
+        done_core_s = elapsed_s * sum(track.cpus for track in jobs.running.values())
+        lost_core_s = sum(jobs.ended[name].work_core_s(steady_s) for name in evicted if name in jobs.ended)
+        return Losses(kept * self.done_core_s + done_core_s, kept * self.lost_core_s + lost_core_s)
 
     @property
     def lost_share(self) -> float:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hawkeye_mem.sample import JobFacts, Sample, Slot, Use
+from hawkeye_mem.sample import Sample, Slot, Use
 
 _PEAK_FADES_S = 60  # a dip does not count, and a phase that is over soon does not either
 
@@ -18,7 +18,6 @@ class Track(NamedTuple):
     started_steady_s: float
     started_under_mib: int  # the offer of its slot then
     outside_at_start_mib: int  # what all but the jobs held then
-    job: JobFacts | None = None
     begun_steady_s: float | None = None  # when its own program was first seen, after any input transfer
     certain_peak_mib: int = 0
     peak_mib: int = 0  # its recent one, with its swap
@@ -76,7 +75,6 @@ def _new_track(slot: Slot, sample: Sample, offers_mib: Mapping[int, int], outsid
         started_steady_s=sample.counters.steady_s - age_s,
         started_under_mib=offers_mib.get(slot.slot_id, slot.memory_mib),
         outside_at_start_mib=outside_mib,
-        job=slot.job,
     )
 
 
@@ -85,7 +83,6 @@ def _after_look(track: Track, slot: Slot, use: Use, steady_s: float, step_s: flo
     faded_mib = int(track.peak_mib * math.exp(-step_s / _PEAK_FADES_S))
     rss_mib = use.rss_mib - use.lazy_mib
     return track._replace(
-        job=track.job or slot.job,
         begun_steady_s=begun_s,
         certain_peak_mib=0 if begun_s is None else max(track.certain_peak_mib, use.certain_mib),
         peak_mib=max(faded_mib, use.rss_mib + (use.swap_mib or 0)),

@@ -32,7 +32,6 @@ class NoLoan(enum.Enum):
     UNKNOWN_REQUEST = "its request is unknown"
     UNMEASURED = "its memory cannot be measured"
     NOT_BEGUN = "its program has not started yet"
-    EVICTED = "it was evicted here before"
     NEEDS_IT = "it uses its whole request"
 
 
@@ -62,7 +61,7 @@ def lend(
         track, asked_mib = tracks.get(slot.name), slot.asked_mib or 0
         if track is None:
             continue
-        if refusal := _refusal(slot, track, sample, losses):
+        if refusal := _refusal(slot, track, sample):
             refusals[slot.name] = refusal
             continue
         youth = settings.horizon_s / (settings.horizon_s + track.age_s(sample.counters.steady_s))
@@ -77,7 +76,7 @@ def lend(
     return Loans(lent_mib, refusals, 1 - trust * (1 - ratio), headroom_mib, cushion_mib)
 
 
-def _refusal(slot: Slot, track: Track, sample: Sample, losses: Losses) -> NoLoan | None:
+def _refusal(slot: Slot, track: Track, sample: Sample) -> NoLoan | None:
     if slot.runs_once:
         return NoLoan.RUNS_ONCE
     if not slot.asked_mib:
@@ -86,8 +85,6 @@ def _refusal(slot: Slot, track: Track, sample: Sample, losses: Losses) -> NoLoan
         return NoLoan.UNMEASURED
     if track.begun_steady_s is None:
         return NoLoan.NOT_BEGUN
-    if losses.times_evicted(track):
-        return NoLoan.EVICTED
     if track.peak_mib >= slot.asked_mib:
         return NoLoan.NEEDS_IT
     return None

@@ -10,6 +10,7 @@ _JOB_ID = '(isString(GlobalJobId)?replaceall("[^!-~]",substr(GlobalJobId,0,400),
 JOB_COLUMNS = {
     "JobRequestMB": "int(RequestMemory)",
     "JobIsParallel": "member(JobUniverse,{8,11})=?=true",
+    "JobEarlierRuns": "int(NumJobStarts)",  # the node's copy lacks the present run
     "JobRunsOnce": f'MyType=?="Slot.Claim"&&{reruns.ON_A_NODE}',
 }
 
@@ -29,11 +30,5 @@ def slots_with_jobs(rows: Sequence[Ad], slot_columns: Mapping[str, str]) -> list
             slot = {name: row[name] for name in slot_columns if name in row}
             if (job_id := string(row, "GlobalJobId")) and job_id in claims:
                 slot |= {name: value for name, value in claims[job_id].items() if name in JOB_COLUMNS}
-                slot["JobKey"] = f'"{_hashed(job_id)}"'
             slots.append(slot)
     return slots
-
-
-def _hashed(text: str) -> str:
-    """A residue modulo a prime of 61 bits. hashlib would add 4 MiB to the sampler."""
-    return f"{int.from_bytes(text.encode(), 'big') * 0x9E3779B97F4A7C15 % (2**61 - 2373):016x}"

@@ -101,7 +101,6 @@ def _slot(ad: Ad) -> Slot | None:
     if kind is Kind.DYNAMIC and not dynamic_id:
         return None
     running = string(ad, "Activity") in ("Busy", "Suspended", "Retiring", "Vacating", "Killing")
-    key = string(ad, "JobKey")
     return Slot(
         name=slot_name(ad),
         kind=kind,
@@ -120,14 +119,14 @@ def _slot(ad: Ad) -> Slot | None:
         draining=bool(switch(ad, "Draining")),
         closed=bool(switch(ad, "Closed")),
         cpus=integer(ad, "Cpus"),
-        job=_job_facts(ad, key) if running and key else None,
+        job=_job_facts(ad) if running and "JobIsParallel" in ad else None,
     )
 
 
-def _job_facts(ad: Ad, key: str) -> JobFacts:
+def _job_facts(ad: Ad) -> JobFacts:
     return JobFacts(
-        key=key,
         request_mib=integer(ad, "JobRequestMB"),
         parallel=bool(switch(ad, "JobIsParallel")),
         can_run_again=not switch(ad, "JobRunsOnce"),
+        earlier_runs=integer(ad, "JobEarlierRuns") or 0,
     )
