@@ -2,6 +2,8 @@
 
 Work is request times run time, of the runs that have finished or are still running when the time is up.
 It is given as a multiple of what the pool's RAM holds in that time.
+
+A run counts only if its guest was under half busy. On a busy host, the daemons wait for a core instead.
 """
 
 import gzip
@@ -21,9 +23,9 @@ from tests.support.guest import record
 from tests.support.pool import partitionable
 
 NODES, CORES = 4, 256  # so many cores that memory is the limit
-SHRINK, SPEED = 64, 10  # sizes and times are divided by these
+SHRINK, SPEED = 64, 5  # sizes and times are divided by these
 RAM_MIB = 62 * 1024 // SHRINK
-DURATION_S = 300
+DURATION_S = 600
 # A start in the guest can take seconds, so shorter jobs would measure that. Longer ones would seldom end.
 LEAST_RUN_S, MOST_RUN_S = 900, 3600
 QUEUE_LENGTH = 200  # more than any policy starts

@@ -32,7 +32,7 @@ class Node(Pool):
 
     def __enter__(self):
         if self.lends:
-            print(self.set_up().stdout)
+            self.hawkeye_mem("setup", user=None)
         super().__enter__()
         return self.wait_until_advertised() if self.lends else self
 
