@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import os
+import time
 
-from hawkeye_mem.probes.clock import LiveClock
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import end_tools, file_suffix
 from hawkeye_mem.probes.live import READINGS_APART_S, Installation, open_installation, package_stamp
 from hawkeye_mem.probes.neighbours import FILE_NAME, Neighbours
-from hawkeye_mem.resident.delivery import LagCure
+from hawkeye_mem.probes.time_limit import TimeLimited
+from hawkeye_mem.resident.delivery import deliver
 from hawkeye_mem.resident.lifetime import SILENT_INTERVALS, KnobCheck, Stop, Watchdog
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.sampler import Disabled, Sampler, Update
@@ -17,33 +20,34 @@ from hawkeye_mem.resident.schedule import Schedule
 from hawkeye_mem.resident.state import StateFile, state_path
 
 PATIENCE_S = 1  # for a probe that blocks; four of them in a row still beat the watchdog
+_ADS_PER_REFRESH = 4  # a third of a sample's lifetime
 
 
 def run(_options: object) -> int:
     stop, watchdog = Stop(), Watchdog()
     try:
-        _loop(open_installation(), LiveClock(), stop, watchdog)
+        _loop(open_installation(), stop, watchdog)
     finally:
         end_tools()
     return 0
 
 
-def _loop(installation: Installation, clock: LiveClock, stop: Stop, watchdog: Watchdog) -> None:
+def _loop(installation: Installation, stop: Stop, watchdog: Watchdog) -> None:
     interval_s = installation.settings.interval_s
     sampler = _sampler(installation)
-    schedule = Schedule(sampler, interval_s, first_due_s=clock.steady_s() + READINGS_APART_S)
+    schedule = Schedule(sampler, interval_s, first_due_s=time.monotonic() + READINGS_APART_S)
     knobs, installed = KnobCheck(installation), package_stamp()
-    startd = installation.startd
-    lag_cure = LagCure(startd) if startd and startd.runs_us and installation.settings.stale_note else None
+    lagging = installation.startd if installation.under_startd and installation.settings.stale_note else None
+    delivery, turns = TimeLimited(patience_s=0), itertools.cycle(range(_ADS_PER_REFRESH))
     while not stop.asked and not knobs.changed():
-        clock.sleep(schedule.pause_s(clock.steady_s()))
-        update = schedule.tick(clock.steady_s(), clock.wall_s())
+        time.sleep(schedule.pause_s(time.monotonic()))
+        update = schedule.tick(time.monotonic(), int(time.time()))
         if update:
             print(update.text(), end="", flush=True)
             watchdog.expect_output_within(SILENT_INTERVALS * interval_s)
             knobs.ad_was_printed()
-            if lag_cure and update.report and not update.repeats:
-                lag_cure.ad_was_printed(update.report, update.push)
+            if lagging and update.report and (next(turns) == 0 or update.push):
+                delivery.run(functools.partial(deliver, lagging, update.report))
             # No package reconfigures a running startd, and a removed sampler must not go on enforcing.
             if (stamp := package_stamp()) != installed:
                 if stamp is None:

@@ -23,9 +23,6 @@ class LiveClock:
     def steady_s(self) -> float:
         return time.monotonic()
 
-    def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
-
 
 class FileClock:
     def __init__(self, files: Files) -> None:
