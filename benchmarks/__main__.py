@@ -20,7 +20,7 @@ PARTS = {
     "cost-under-churn": [("cost churn 64 2000", None)],
     "cost-with-cgroups": [("cost 16 200 2000 5000", 6144)],
     "endurance": [("endurance", None)],
-    "startd": [("startd 26 128 256", None)],
+    "startd": [("startd 128", None), ("startd 256", None)],
     "idle-startd": [("startd idle 1000", None)],
     "latency": [("latency", None)],
     "scale": [("scale partitionable", None), ("scale static", None)],

@@ -41,7 +41,8 @@ def run_measured(*command, **options):
     return time.monotonic() - started_s, usage.ru_utime + usage.ru_stime, int(complaints.split()[-1]) / 1024
 
 
-def fill(pool, count):
+def fill(pool, count, **commands):
     """A job in each slot. Their sizes differ, since equal ones would shrink our tables to one number."""
-    jobs = pool.submit("take:$INT(mib) mark:ready sleep:9000", count=count, mib="6 + $(Process) % 5")
+    steps = "take:$INT(mib) mark:ready sleep:9000"
+    jobs = pool.submit(steps, count=count, mib="1 + $(Process) % 5", **commands)
     wait_for(lambda: len(jobs.times("ready")) == count, "a job in every slot", 900)

@@ -1,19 +1,66 @@
-"""What we add to a startd's work and ads, beside the same node without us: startd.py [idle] SLOTS ..."""
+"""What HTCondor's daemons pay for us, beside the same node without us: startd.py [idle] SLOTS
 
-import contextlib
+Our node has every policy on. Both run side by side, at HTCondor's default timers. Each figure of CPU is
+the median and range of the windows. In a last window, stock polls each second, as eviction needs.
+"""
+
+import statistics
 import sys
 import time
+from typing import NamedTuple
 
-from benchmarks.meters import UNHURRIED, cpu_s, fill
+import psutil
+
+from benchmarks.meters import UNHURRIED, cpu_s, fill, peak_mib
 from tests.support.guest import record
 from tests.support.pool import Pool, partitionable, static
 
-WINDOW_S = 300  # one periodic update
+WINDOWS = 3
+WINDOW_S = 300  # one periodic update, and five cycles of the negotiator
 SETTLING_S = 45
+SLOT_MIB = 24
+SHAPES = 200
+EVERY_POLICY = {"HAWKEYE_MEM_OVERCOMMIT": True, "HAWKEYE_MEM_HOLD_FACTOR": 2, "HAWKEYE_MEM_SETTLE": 30}
+ASKS_FOR_ROOM = "(TARGET.AvailMemPerSlot ?: TARGET.Memory) >= RequestMemory"
 
 
-def updates(pool):
-    return pool.value("UpdatesTotal", collector=True)
+class Work(NamedTuple):
+    startd_s: float
+    negotiator_s: float
+    cycles: int
+    updates: int
+
+    @property
+    def startd_percent(self):
+        return 100 * self.startd_s / WINDOW_S
+
+    @property
+    def cycle_ms(self):
+        return 1000 * self.negotiator_s / self.cycles
+
+
+def work_so_far(pool):
+    return Work(
+        startd_s=cpu_s(pool.daemon("condor_startd").pid, children=False),
+        negotiator_s=cpu_s(pool.daemon("condor_negotiator").pid, children=False),
+        cycles=pool.log("NegotiatorLog").count("Finished Negotiation Cycle"),
+        updates=pool.value("UpdatesTotal", collector=True),
+    )
+
+
+def window(*pools):
+    before = [work_so_far(pool) for pool in pools]
+    time.sleep(WINDOW_S)
+    after = [work_so_far(pool) for pool in pools]
+    return [Work(*(new - old for old, new in zip(*pair))) for pair in zip(before, after)]
+
+
+def load(pool, count):
+    """A job in each slot, and idle jobs of many sizes. Half of those ask for room, and half fit a slot."""
+    fill(pool, count, request_memory=SLOT_MIB)
+    shapes = {"request_memory": "1 + $(Process) % 50", "request_disk": "100 + $(Process)"}
+    for requirements in ("true", ASKS_FOR_ROOM):
+        pool.submit("sleep:1", count=SHAPES // 2, requirements=requirements, **shapes)
 
 
 def ad_bytes(pool):
@@ -22,41 +69,46 @@ def ad_bytes(pool):
     return len(pool.run("condor_status", "-long", "-constraint", wanted).stdout)
 
 
-def main(*slot_counts, idle=False):
-    with contextlib.ExitStack() as stack:
-        pools = {}
-        for count in slot_counts:
-            for plugin in (True, False):
-                site = {**(static if idle else partitionable)(count), **UNHURRIED, "MEMORY": 128 * count}
-                pools[count, plugin] = stack.enter_context(Pool(site, plugin=plugin))
-                if not idle:
-                    fill(pools[count, plugin], count)
+def spread(values):
+    values = [round(value, 2) for value in values]
+    return {"median": statistics.median(values), "range": [min(values), max(values)]}
+
+
+def compare(windows, figure):
+    stock, ours = ([getattr(work, figure) for work in side] for side in zip(*windows))
+    ratios = (with_us / without for without, with_us in zip(stock, ours))
+    return {"stock": spread(stock), "with us": spread(ours), "ratio": spread(ratios)}
+
+
+def site(count, idle):
+    layout = (static if idle else partitionable)(count)
+    return {**layout, **UNHURRIED, "MODIFY_REQUEST_EXPR_REQUESTMEMORY": "RequestMemory"}
+
+
+def main(count, idle):
+    label = f"{count} {'idle static' if idle else 'busy'} slots"
+    with Pool(site(count, idle), plugin=False) as stock, Pool(site(count, idle) | EVERY_POLICY) as ours:
+        assert ours.set_up().returncode == 0
+        ours.restart_startd("-fast")
+        pools = {"stock": stock, "with us": ours.wait_until_advertised()}
+        if not idle:
+            load(stock, count)
+            load(ours, count)
         time.sleep(SETTLING_S)
 
-        def readings():
-            return {
-                key: (cpu_s(pool.daemon("condor_startd").pid, children=False), updates(pool))
-                for key, pool in pools.items()
-            }
+        windows = [window(stock, ours) for _ in range(WINDOWS)]
+        record(f"{label}: startd's CPU, %", compare(windows, "startd_percent"))
+        record(f"{label}: negotiator's CPU per cycle, ms", compare(windows, "cycle_ms"))
+        record(f"{label}: updates per window", compare(windows, "updates"))
+        record(f"{label}: bytes in a slot's ad", {name: ad_bytes(pool) for name, pool in pools.items()})
+        peaks_mib = {name: peak_mib(pool.daemon("condor_startd").pid) for name, pool in pools.items()}
+        record(f"{label}: startd's peak MiB", peaks_mib)
 
-        before = readings()
-        time.sleep(WINDOW_S)
-        after = readings()
-        for count in slot_counts:
-            ours, stock = (
-                [new - old for old, new in zip(before[count, p], after[count, p])] for p in (True, False)
-            )
-            record(
-                f"{count} {'idle static' if idle else 'busy'} slots",
-                {
-                    "startd CPU %, stock": round(100 * stock[0] / WINDOW_S, 2),
-                    "added": round(100 * (ours[0] - stock[0]) / WINDOW_S, 2),
-                    "updates, stock": stock[1],
-                    "with us": ours[1],
-                    "bytes added to a slot ad": ad_bytes(pools[count, True]) - ad_bytes(pools[count, False]),
-                },
-            )
+        stock.reconfigure(POLLING_INTERVAL=1)
+        time.sleep(SETTLING_S)
+        record(f"{label}: startd's CPU at polls of 1 s, %", compare([window(stock, ours)], "startd_percent"))
+        record(f"{label}: the machine's load", round(psutil.getloadavg()[2], 1))
 
 
 if __name__ == "__main__":
-    main(*(int(word) for word in sys.argv[1:] if word != "idle"), idle="idle" in sys.argv)
+    main(int(sys.argv[-1]), idle="idle" in sys.argv)
