@@ -128,11 +128,11 @@ PUBLIC = (
 HELPERS = (
     Attribute("HawkeyeMemEnforce", lambda report: report.enforcing, expires=False),
     Attribute("HawkeyeMemCeilingMB", lambda report: report.ceiling_mib),
-    Attribute("HawkeyeMemJobSeen", expression=expressions.job_was_sampled, expires=False),
+    Attribute("HawkeyeMemWithheldMB", expression=expressions.withheld),
     Attribute("HawkeyeMemOverMB", expression=expressions.over_limit),
     Attribute("HawkeyeMemHoldReason", expression=expressions.hold_reason),
     Attribute("HawkeyeMemEvictReason", expression=expressions.evict_reason),
-    Attribute("HawkeyeMemVacateS", lambda report: report.evictions.vacate_s),
+    Attribute("HawkeyeMemVacateS", lambda report: report.evictions.vacate_s, expires=False),
     Attribute("HawkeyeMemUnlentMB", expression=expressions.unlent),
     Attribute("HawkeyeMemGivesReason", lambda report: report.settings.gives_reason, expires=False),
     Attribute("HawkeyeMemLost", expression=_lost, expires=False),

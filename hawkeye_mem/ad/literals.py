@@ -33,11 +33,12 @@ def literal(value: Value) -> str:
     return repr(value).lower()
 
 
+def pick(values: Mapping[int, Value], index: str) -> str:
+    """Looks up the attribute `index`, which must not be past the last key. A gap reads as undefined."""
+    entries = [literal(values.get(position)) for position in range(1, max(values, default=1) + 1)]
+    return entries[0] if len(set(entries)) == 1 else f"{{{','.join(entries)}}}[{index} - 1]"
+
+
 def table(values: Mapping[int, Value], index: str) -> str:
-    """Looks up the attribute `index` in `values`. A slot that is missing reads as undefined."""
-    last = max(values, default=1)
-    entries = [literal(values.get(position)) for position in range(1, last + 1)]
-    # The startd copies this into every slot's ad, so entries that are all alike become one.
-    all_alike = len(set(entries)) == 1
-    entry = entries[0] if all_alike else f"{{{','.join(entries)}}}[{index} - 1]"
-    return f"({index} <= {last} ? {entry} : undefined)"
+    """As `pick`, for any index."""
+    return f"({index} <= {max(values, default=1)} ? {pick(values, index)} : undefined)"

@@ -2,11 +2,12 @@
 
 from hawkeye_mem.ad import expressions
 from hawkeye_mem.ad.attributes import HELPERS, PUBLIC, Attribute
-from hawkeye_mem.ad.literals import Value, literal, plain
+from hawkeye_mem.ad.literals import literal, plain
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.sample import Kind, Slot
 
 END, END_AND_PUSH = "-\n", "- update:true\n"
+_WHEN_DISABLED = {"HasHawkeyeMem": False}  # the rest is undefined
 
 
 def ad_text(report: Report) -> str:
@@ -21,12 +22,12 @@ def ad_text(report: Report) -> str:
 
 
 def disabled_ad_text() -> str:
-    return "".join(f"{a.name} = {literal(_when_disabled(a))}\n" for a in PUBLIC + HELPERS)
+    return "".join(f"{a.name} = {literal(_WHEN_DISABLED.get(a.name))}\n" for a in PUBLIC + HELPERS)
 
 
 def plain_values(report: Report) -> dict[str, object]:
     if not report.settings.enable:
-        return {**{attribute.name: _when_disabled(attribute) for attribute in PUBLIC}, "Slots": {}}
+        return {**{a.name: _WHEN_DISABLED.get(a.name) for a in PUBLIC}, "Slots": {}}
     slots = report.sample.slots
     if slots is None:  # the starters still tell which jobs there are
         slots = tuple(Slot(name, Kind.STATIC, 0, 0, 0, running=True) for name in report.sample.jobs or ())
@@ -42,7 +43,3 @@ def plain_values(report: Report) -> dict[str, object]:
 def _expression(attribute: Attribute, report: Report) -> str:
     text = attribute.expression(report) if attribute.expression else literal(attribute.value(report))
     return expressions.while_fresh(text) if attribute.expires else text
-
-
-def _when_disabled(attribute: Attribute) -> Value:
-    return False if attribute.name == "HasHawkeyeMem" else None

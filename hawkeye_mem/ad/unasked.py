@@ -29,7 +29,7 @@ def offer(budget: Budget, slot_counts: tuple[str, ...]) -> str:
     share = room if slot_counts in ((), ("1",)) else f"{room} * {_OWN_SHARE}"
     # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
     partitionable = f"{share} - {_CLAIMED} + {_taken(budget)}"
-    dynamic = f"{room} + {_integer(f'{_USES}[MY.DSlotId]')}"
+    dynamic = f"{room} + (isInteger({_USES}[MY.DSlotId]) ? {_USES}[MY.DSlotId] : 0)"
     if len(slot_counts) <= 1:
         static = _alike_static(budget)
     else:
@@ -74,7 +74,3 @@ def _alike_static(budget: Budget) -> str:
 
 def _by_slot_id(values: Mapping[int, int], otherwise: str) -> str:
     return f"({table(values, 'MY.SlotID')} ?: {otherwise})" if values else otherwise
-
-
-def _integer(expression: str) -> str:
-    return f"(isInteger({expression}) ? {expression} : 0)"

@@ -82,6 +82,13 @@ def test_with_no_startd_every_value_is_plain():
     assert value(classad2.parseOne(text), "AvailMemPerSlot") == 900
 
 
+def test_a_slot_whose_name_is_no_plain_word_keeps_its_table():
+    slots = [attr.evolve(busy(number, started_s=-9), name=f"big-gpu{number}") for number in (1, 2)]
+    last = report(sample(900, slots, used={"big-gpu1": 10, "big-gpu2": 20}))
+    assert "SlotEval" not in ad_text(last)
+    assert value(slot_ad(last, slots[1]), "SlotRssMB") == 20
+
+
 def test_a_slot_born_since_the_sample_has_an_offer_and_no_size():
     last = report(sample(3000, partitionable(1, 8000, 500), used={"slot1_1": 400}))
     parent, _, born = partitionable(1, 8000, 500, 1000)

@@ -134,7 +134,7 @@ def test_a_large_idle_startd_gets_every_fourth_ad_and_any_news_at_once(slot_coun
     sampler = Sampler(node, Settings())
     assert sum(bool(sampler.step().text()) for _ in range(9)) == printed
     node.now = sample(100, slots)
-    assert "MemoryStarved = MY.HawkeyeMemFresh ? true" in sampler.step().text()
+    assert "MemoryStarved = HawkeyeMemFresh ? true" in sampler.step().text()
 
 
 def test_among_many_free_slots_the_drift_of_the_last_one_is_not_pushed():

@@ -51,6 +51,7 @@ def test_every_slot_shows_every_attribute_and_its_own_jobs_size(start_pool, layo
     (without_job,) = (row for row in slots.values() if not row["JobId"])
     assert without_job["JobsMemoryMB"] == pytest.approx(270, abs=30)
     assert without_job["SlotRssMB"] == (without_job["JobsMemoryMB"] if layout is partitionable else 0)
+    assert "{" not in pool.run("condor_status", "-af:r", "SlotRssMB").stdout, "an ad has every job's size"
     assert pool.sampler().username() == "condor" or not AS_ROOT
     assert "Failed to" not in "".join(line for line in pool.log("StartLog").splitlines() if "Cron" in line)
 

@@ -69,7 +69,8 @@ def offers(last):
 
 def slot_ad(last, slot, age_s=0, **more):
     """The slot's ad as the startd would hold it, with our output merged in."""
-    ad = classad2.parseOne(ad_text(last), classad2.Parser.Old)
+    text = ad_text(last).replace("SlotEval(splitSlotName(Name)[0], ", "(")  # only a startd has this function
+    ad = classad2.parseOne(text, classad2.Parser.Old)
     own = {
         "Name": f"{slot.name}@host",
         "SlotID": slot.slot_id,
