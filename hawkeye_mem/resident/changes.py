@@ -44,7 +44,7 @@ def worth_pushing(known: Report, report: Report) -> bool:
     if age_s < 0 or _states(known) != _states(report):
         return True
     # Both ads are read against today's slots, since the startd sends each claim's effect by itself.
-    free = [slot for slot in report.sample.slots or () if not slot.claimed]
+    free = [slot for slot in report.sample.slots or () if not slot.claimed and slot.cpus != 0]
     if _offers_moved(known, report, free) or _budget_moved(known.budget, report.budget):
         return True
     if known.health and report.health:

@@ -68,6 +68,12 @@ def test_a_change_that_could_alter_a_match_is_pushed_once(changed):
     assert pushes(sample(8000, SLOTS), changed, changed) == [True, True, False]
 
 
+@pytest.mark.parametrize(("free_cpus", "is_pushed"), [(1, True), (0, False)])
+def test_the_room_of_a_slot_is_pushed_only_while_it_has_a_core(free_cpus, is_pushed):
+    slots = partitionable(1, 16000, cpus=free_cpus)
+    assert pushes(sample(8000, slots), sample(7400, slots)) == [True, is_pushed]
+
+
 def test_reaching_a_static_slots_whole_memory_is_pushed_however_small_the_step():
     reserve_mib = Settings().reserve_mib(16384)
     assert pushes(*(sample(reserve_mib + mib, [static(1)]) for mib in (990, 995, 1000))) == [
