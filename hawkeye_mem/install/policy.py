@@ -53,7 +53,13 @@ EXTENSIONS = (
 _BY_KNOB = {extension.knob: extension for extension in EXTENSIONS}
 # HTCondor reads these forms in place of the plain knob: `SLOT_TYPE_2_START`, `PREEMPT_VANILLA`.
 FORMS = rf"(?:SLOT_TYPE_([0-9]+)_)?({'|'.join(_BY_KNOB)})(?:_VANILLA|_VM)?"
-CONFIG_NAMES = (FORMS, FORMAT_KNOB, "NUM_SLOTS_TYPE_[0-9]+", "SLOT_REQUIREMENTS_CLAUSES", *stock.CONFIG_NAMES)
+CONFIG_NAMES = (
+    FORMS,
+    FORMAT_KNOB,
+    "NUM_SLOTS_TYPE_[0-9]+",
+    "[PD]?SLOT_REQUIREMENTS_CLAUSES",
+    *stock.CONFIG_NAMES,
+)
 
 
 class Loss(NamedTuple):
@@ -81,7 +87,9 @@ def extension_of(name: str) -> Extension | None:
 
 def survives_overrides(config: Mapping[str, str]) -> bool:
     """From 25.10.1 the re-check is a clause of its own, which neither a later START nor a drain removes."""
-    return ADMITS.lower() in config.get("SLOT_REQUIREMENTS_CLAUSES", "").lower()
+    for_all = config.get("SLOT_REQUIREMENTS_CLAUSES", "")  # in format 2
+    clauses = (for_all + config.get(f"{kind}SLOT_REQUIREMENTS_CLAUSES", "") for kind in "PD")
+    return all(ADMITS.lower() in names.lower() for names in clauses)
 
 
 def find_losses(config: Mapping[str, str], policies: Collection[str]) -> list[Loss]:

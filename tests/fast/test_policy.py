@@ -45,6 +45,7 @@ def losses(**later):
         {"WANT_SUSPEND": "False", "MAXJOBRETIREMENTTIME": "0", "START": "false", "KILL": "x"},
         {"SLOT_TYPE_2_START": "true", "PREEMPT_VANILLA": ""},
         {"START": "true", "SLOT_REQUIREMENTS_CLAUSES": "Mine hawkeyememadmits"},
+        {"START": "true", **{f"{kind}SLOT_REQUIREMENTS_CLAUSES": "HawkeyeMemAdmits" for kind in "PD"}},
     ],
 )
 def test_what_leaves_our_clauses_in_charge_is_no_loss(later):

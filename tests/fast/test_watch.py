@@ -30,7 +30,7 @@ class Watch(subprocess.Popen):
             assert line, f"it has exited: {self.stderr.read()}"
             lines.append(line)
         ad = classad2.parseOne("".join(lines), classad2.Parser.Old)
-        ad.update({"SlotID": 1, "Memory": 4096, "Activity": "Busy", "JobStart": 1})
+        ad.update({"SlotID": 1, "SlotType": "Static", "Memory": 4096, "Activity": "Busy", "JobStart": 1})
         return {"pushed": "update:true" in line, **{name: value(ad, name) for name in ad}}
 
     def until(self, **expected):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.pool import AS_ROOT, htcondor_version, partitionable, static
-from tests.support.room import available_mib, leaving
+from tests.support.room import WITHOUT_CLAUSES, available_mib, leaving
 from tests.support.waiting import wait_for
 
 
@@ -46,9 +46,7 @@ def test_one_slot_type_without_the_recheck_is_named(start_pool):
     halves = {
         f"{key}_{n}": text for n in (1, 2) for key, text in (("SLOT_TYPE", "50%"), ("NUM_SLOTS_TYPE", 1))
     }
-    pool = start_pool(
-        {"NUM_CPUS": 2, **halves}, late={"SLOT_TYPE_2_START": True, "SLOT_REQUIREMENTS_CLAUSES": ""}
-    )
+    pool = start_pool({"NUM_CPUS": 2, **halves}, late={"SLOT_TYPE_2_START": True, **WITHOUT_CLAUSES})
     assert_finding(pool, "START", "FAILED", "missing on slot2 ", "zz-late.conf sets SLOT_TYPE_2_START")
 
 

@@ -63,6 +63,19 @@ def test_a_job_that_cannot_run_again_starts_only_on_memory_that_is_not_lent(star
     assert third.started() == 0
 
 
+def test_a_busy_slot_is_matched_only_with_a_job_that_has_room_there(start_pool):
+    room = {"HawkeyeMemEnforce": True, "AvailMemPerSlot": "MY.DynamicSlot =?= true ? 50 : 1000"}
+    pool = start_without_sampler(start_pool, {"NUM_CPUS": 1, "RANK": "TARGET.Urgent =?= true"}, **room)
+    wait_for(pool.submit("sleep:300").started, "the job to be preempted")
+    wait_for(lambda: pool.value("Activity", "slot1_1", collector=True) == "Busy", "the collector to know")
+    recheck = pool.run("condor_status", "-af:r", "HawkeyeMemAdmits", "-constraint", "DynamicSlot").stdout
+    assert ("regexp" in recheck) is (htcondor_version() < (25, 10, 1))
+
+    too_large = pool.submit("sleep:300", request_memory=100, **{"MY.Urgent": True})
+    wait_for(pool.submit("sleep:300", request_memory=50, **{"MY.Urgent": True}).started, "the job behind it")
+    assert too_large.started() == 0
+
+
 def test_a_cron_job_that_needs_all_the_load_still_runs(start_pool):
     health = {
         "STARTD_CRON_JOBLIST": "HEALTH",

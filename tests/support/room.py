@@ -5,7 +5,13 @@ from pathlib import Path
 
 import psutil
 
-WITHOUT_RECHECK = {"START": True, "SLOT_REQUIREMENTS_CLAUSES": ""}  # for a file that is read after ours
+# As before 25.10.1, where only START reads the re-check.
+WITHOUT_CLAUSES = {
+    "PSLOT_REQUIREMENTS_CLAUSES": "",
+    "DSLOT_REQUIREMENTS_CLAUSES": "",
+    "STARTD_ATTRS": "HawkeyeMemAdmits HawkeyeMemGuard",
+}
+WITHOUT_RECHECK = {"START": True, **WITHOUT_CLAUSES}  # for a file that is read after ours
 NO_ROOM = {"HAWKEYE_MEM_RESERVE": "99.9%"}
 
 

@@ -23,7 +23,7 @@ SLOT_COLUMNS = {
     **_as_they_are("Memory Cpus JobId JobStart KeyboardIdle"),
     "RequestMemory": "int(RequestMemory)",  # it comes from the job, so it could be any text
     "HasRecheck": 'regexp("HawkeyeMemAdmits",strcat(unparse(Requirements),unparse(Start)))'
-    '&&regexp("evalInEachContext",unparse(HawkeyeMemAdmits),"i")',
+    '&&(SlotType=="Dynamic"||regexp("evalInEachContext",unparse(HawkeyeMemAdmits),"i"))',
     "Closed": 'unparse(Requirements)=="false"',
 }
 PUBLISHED_COLUMNS = {
