@@ -85,9 +85,12 @@ def unlent(report: Report) -> str:
         return "undefined"
     unlent_mib = stock.unlent_mib(report.health.room_mib, report.demands, share)
     parents = [slot for slot in report.sample.slots or () if slot.kind is not Kind.DYNAMIC]
-    kept = table({slot.slot_id: slot.memory_mib - unlent_mib[slot.slot_id] for slot in parents}, "SlotID")
+    kept = pick({slot.slot_id: slot.memory_mib - unlent_mib[slot.slot_id] for slot in parents}, "SlotID")
+    # A new claim lowers it at once. One that ends may have been on lent memory, and must not raise it.
+    live = f"min({{Memory - {kept}, {pick(unlent_mib, 'SlotID')}}})"
     # Part of a claim may be lent, so such a job then needs a new one.
-    return f"({_DYNAMIC} ? {'0' if report.lent_mib else 'undefined'} : Memory - {kept})"
+    in_claim = "0" if report.lent_mib else "undefined"
+    return f"({_DYNAMIC} ? {in_claim} : SlotID <= {max(unlent_mib, default=0)} ? {live} : undefined)"
 
 
 def _totals_mib(report: Report) -> dict[int, int]:

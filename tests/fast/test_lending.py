@@ -241,6 +241,7 @@ def test_such_a_job_is_charged_its_whole_request_and_needs_a_claim_of_its_own():
     assert value(slot_ad(last, parent), "AvailMemPerSlot") == 6400
     assert value(slot_ad(last, parent), "HawkeyeMemUnlentMB") == 7100
     assert value(slot_ad(last, parent, Memory=parent.memory_mib - 3000), "HawkeyeMemUnlentMB") == 4100
+    assert value(slot_ad(last, parent, Memory=parent.total_mib), "HawkeyeMemUnlentMB") == 7100
     assert value(slot_ad(last, child), "HawkeyeMemUnlentMB") == 0
 
 
