@@ -6,15 +6,15 @@ import os
 import sys
 import time
 
-from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.commands.terminal import paint, wrapped
 from hawkeye_mem.install import account, policy
 from hawkeye_mem.install.access_point import checks as access_point
 from hawkeye_mem.install.checks import findings
 from hawkeye_mem.install.facts import Facts, Finding, Level
+from hawkeye_mem.install.policy_checks import ALWAYS_HOLDS, ENVIRONMENT, GROUPS_STARTERS
+from hawkeye_mem.install.site import running_value
 from hawkeye_mem.install.sizes import read_sizes
 from hawkeye_mem.probes.files import Files
-from hawkeye_mem.probes.htcondor.startd import Startd
 from hawkeye_mem.probes.htcondor.tools import file_suffix, has_tool, read_config
 from hawkeye_mem.probes.linux.cgroups import Cgroups
 from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, open_installation
@@ -60,13 +60,14 @@ def _show(results: list[Finding], conclusion: str) -> None:
 
 def _gather() -> Facts:
     cron_job = (policy.JOBLIST, policy.EXECUTABLE, _ARGUMENTS)
-    config = read_config(*cron_job, "DAEMON_LIST", _MORE_POLICY)
+    config = read_config(*cron_job, "DAEMON_LIST", _MORE_POLICY, ENVIRONMENT, ALWAYS_HOLDS)
     installation = open_installation()
     node = installation.node(ONE_SHOT_PATIENCE_S)
     sample = node.sample()
     executable = config.get(policy.EXECUTABLE)
     arguments = [word for word in config.get(_ARGUMENTS, "").split() if word != "watch"]
     startd = installation.startd
+    address = startd.address if startd and sample.slots else None
     state_file = os.path.join(config.get("LOG", ""), state.FILE_NAME + file_suffix())
     return Facts(
         config=config,
@@ -75,7 +76,8 @@ def _gather() -> Facts:
         sample=sample,
         published=node.published,
         obstacle=account.obstacle_for_condor([executable, *arguments]) if executable else None,
-        startd_joblist=_running_joblist(startd) if startd and sample.slots else None,
+        startd_joblist=running_value(address, policy.JOBLIST) if address else None,
+        startd_groups_starters=running_value(address, GROUPS_STARTERS) if address else None,
         linux=sys.platform == "linux",
         has_cgroups=Cgroups(Files()).has_memory_controller(),
         hides_processes=account.hidden_from_condor(Files()),
@@ -83,10 +85,3 @@ def _gather() -> Facts:
         state_age_s=time.time() - os.path.getmtime(state_file) if os.path.exists(state_file) else None,
         reads_files_itself=not has_tool("condor_config_val"),
     )
-
-
-def _running_joblist(startd: Startd) -> str:
-    try:
-        return startd.config_value(policy.JOBLIST)
-    except Failure:
-        return ""  # the tool fails for a name that is not defined

@@ -14,6 +14,7 @@ from hawkeye_mem.install.access_point import configuration as access_point_file
 from hawkeye_mem.install.account import obstacle_for_condor
 from hawkeye_mem.install.lending_checks import step_to_lending, step_to_stock
 from hawkeye_mem.install.placement import ACCESS_POINT, NODE, Plan
+from hawkeye_mem.install.policy_checks import ENVIRONMENT, GROUPS_STARTERS, START_BACKSTOP
 from hawkeye_mem.install.sizes import read_sizes
 from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.probes.htcondor.startd import local_address
@@ -36,7 +37,10 @@ def run(options: argparse.Namespace) -> int:
         if changes:
             print("Jobs that are in the queue already keep their requirements.")
     if not options.access_point:
-        print(wrapped(_reconfigure("startd", local_address(read_config()), bool(changes))))
+        # Through the master, since that gives the next startd its environment.
+        config = read_config("MASTER_ADDRESS_FILE")
+        address = local_address(config) and (local_address(config, "MASTER") or local_address(config))
+        print(wrapped(_reconfigure("startd", address, bool(changes))))
         for note in _what_remains(options.remove):
             print(wrapped(note))
     return 0
@@ -78,11 +82,14 @@ def _reconfigure(daemon: str, address: str | None, changed: bool) -> str:
 
 
 def _what_remains(is_removal: bool) -> Iterator[str]:
-    config, sizes = read_config(policy.EXECUTABLE), read_sizes()
+    config, sizes = read_config(policy.EXECUTABLE, ENVIRONMENT), read_sizes()
     lends = read_settings(config).overcommit and not is_removal
+    wants_backstop, address = GROUPS_STARTERS in config.get(ENVIRONMENT, ""), local_address(config)
     if is_removal and policy.EXECUTABLE in config:
         yield f"{file_that_sets(policy.EXECUTABLE)} still runs hawkeye-mem. Setup leaves it alone."
     if lends and not sizes.is_raised and (sizes.has_startd or sizes.fixed_slots):
         yield step_to_lending(sizes)
+    elif wants_backstop and address and not site.running_value(address, GROUPS_STARTERS):
+        yield START_BACKSTOP
     if sizes.has_lasting_guard and not lends:
         yield step_to_stock(sizes)

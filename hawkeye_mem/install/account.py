@@ -15,6 +15,7 @@ from typing import NamedTuple
 import attr
 
 from hawkeye_mem.probes.files import Files, field
+from hawkeye_mem.probes.linux.cgroups import Cgroups
 from hawkeye_mem.probes.linux.processes import Family, find_startds, read_stat
 
 if sys.platform != "win32":
@@ -43,6 +44,13 @@ def hidden_from_condor(files: Files) -> bool:
     options = dict(option.partition("=")[::2] for option in mounts[-1].split(",")) if mounts else {}
     is_hidden = options.get("hidepid", "off") not in ("0", "off")
     return is_hidden and options.get("gid", "") not in map(str, _cron_account().groups)
+
+
+def can_make_cgroups() -> bool:
+    """Of version 2, which takes daemons that run as root."""
+    cgroups = Cgroups(Files())
+    is_root = sys.platform == "linux" and os.geteuid() == 0
+    return is_root and cgroups.has_memory_controller() and not cgroups.v1
 
 
 def _cron_account() -> _Account:

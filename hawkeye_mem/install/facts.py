@@ -44,6 +44,7 @@ class Facts:
     published: Published | None
     obstacle: str | None  # why the condor account could not run the configured executable
     startd_joblist: str | None  # of the running daemon
+    startd_groups_starters: str | None  # its CGROUP_ALL_DAEMONS
     linux: bool
     has_cgroups: bool
     hides_processes: bool

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.install import migration, policy
+from hawkeye_mem.install.account import can_make_cgroups
 from hawkeye_mem.install.configuration import Site, configuration, lasting_guard
 from hawkeye_mem.install.placement import GUARD, NODE, Plan
 from hawkeye_mem.install.sizes import fixed_slots, read_sizes
 from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.probes.htcondor import tools
+from hawkeye_mem.probes.htcondor.startd import Startd
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config
 
 _MODE = "STARTD_CRON_HAWKEYE_MEM_MODE"
@@ -53,6 +55,7 @@ def _needs() -> Site:
     limits = (value for name, value in config.items() if re.fullmatch(_OWN_LIMITS, name))
     is_wanted = {
         "eviction": evicts,
+        "backstop": evicts and config.get("BASE_CGROUP") and can_make_cgroups(),
         "drain": settings.overcommit and all(value.lower() in ("", "false") for value in limits),
     }
     starts = (f"SLOT_TYPE_{number}_START" for number in policy.slot_types(config))  # the guard may set them
@@ -63,6 +66,14 @@ def _needs() -> Site:
         additions=tuple(name for name in is_wanted if is_wanted[name]),
         raised_knobs=memory_forms if settings.overcommit and not fixed_slots(config) else (),
     )
+
+
+def running_value(address: str, name: str) -> str:
+    """A knob of the running startd, whose configuration may be older than the files."""
+    try:
+        return Startd(None, address).config_value(name)
+    except Failure:
+        return ""  # the tool fails for a name that is not defined
 
 
 def verify(installed: bool) -> None:

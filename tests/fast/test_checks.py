@@ -35,6 +35,7 @@ HEALTHY = Facts(
     published=Published({"slot1": 1000}, False, "", 0, __version__),
     obstacle=None,
     startd_joblist="HAWKEYE_MEM",
+    startd_groups_starters="true",
     linux=True,
     has_cgroups=True,
     hides_processes=False,
@@ -87,6 +88,23 @@ def test_windows_is_not_asked_for_what_only_linux_has():
 def test_what_weakens_a_policy_is_a_warning(changes, words):
     (finding,) = complaints(**changes)
     assert (finding.level, words in finding.text) == (Level.WARNING, True)
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ({"BASE_CGROUP": ""}, "none without cgroups"),
+        ({"STARTD_ENVIRONMENT": '"_CONDOR_STARTD.CGROUP_ALL_DAEMONS=true"'}, "when the startd restarts"),
+        ({"STARTER_ALWAYS_HOLD_ON_OOM": "true"}, "kills is held"),
+        ({"STARTER_ALWAYS_HOLD_ON_OOM": "false"}, "over 90%"),
+        pytest.param({}, "over 90%", id="before 24.0.2"),
+    ],
+)
+def test_what_remains_of_the_backstop_is_named(config, words):
+    config = {**HEALTHY.config, **config}
+    found = complaints(settings=Settings(evict=True), config=config, startd_groups_starters="")
+    (finding,) = (finding for finding in found if finding.text.startswith("backstop"))
+    assert words in finding.text + finding.cure
 
 
 @pytest.mark.parametrize(

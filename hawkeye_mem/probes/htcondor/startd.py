@@ -66,9 +66,9 @@ def parent_startd() -> Startd | None:
     return Startd(pid, address, runs_us=True) if stat is None or stat.name == "condor_startd" else None
 
 
-def local_address(config: Mapping[str, str]) -> str | None:
-    """The address of the startd that this configuration describes. A startd withdraws it when it exits."""
-    address = Files().read(config.get("STARTD_ADDRESS_FILE", "")).partition("\n")[0].strip()
+def local_address(config: Mapping[str, str], daemon: str = "STARTD") -> str | None:
+    """The address of the daemon that this configuration describes. A daemon withdraws it when it exits."""
+    address = Files().read(config.get(f"{daemon}_ADDRESS_FILE", "")).partition("\n")[0].strip()
     return address if address.startswith("<") else None
 
 
