@@ -11,7 +11,7 @@ from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.install import policy
 from hawkeye_mem.probes.files import number
 from hawkeye_mem.probes.htcondor.startd import local_address
-from hawkeye_mem.probes.htcondor.tools import read_config, run_tool
+from hawkeye_mem.probes.htcondor.tools import config_tool, has_tool, read_config, run_tool
 
 # True of the running startd, whether or not the sampler has put the stock figures in its ads.
 _TOTAL = "round(real(HawkeyeMemSlotMB ?: TotalSlotMemory) * TotalMemory / TotalSlotMemory)"
@@ -23,7 +23,7 @@ _IS_GUARDED = (
 )
 # `cpus=2, mem=4096`, but not a share such as `mem=25%`, `mem=1/4` or `mem=auto`.
 _FIXED_MEMORY = re.compile(r"(?i)(^|[\s,])(ra?m?|me?m?o?r?y?)\s*=\s*[0-9][0-9.]*\s*[a-z]*\s*(,|$)")
-_WAS_REMOVED = "HAWKEYEMEMWASREMOVED"
+_WAS_REMOVED, _SITES_MEMORY = "HAWKEYEMEMWASREMOVED", "HAWKEYEMEMSITETEXT"  # macros of the guard
 _ROUNDING = 1.02  # the running total comes from one slot's share of it
 
 
@@ -65,16 +65,16 @@ class Sizes:
 
 
 def read_sizes() -> Sizes:
-    config = read_config("DETECTED_MEMORY", "SLOT_TYPE_[0-9]+", _WAS_REMOVED)
-    ram_mib = _evaluated(config.get("DETECTED_MEMORY", ""))
-    memory = config.get("MEMORY", "")
+    config = read_config("DETECTED_MEMORY", "SLOT_TYPE_[0-9]+", _WAS_REMOVED, _SITES_MEMORY)
+    ram_mib = _evaluated(config, "DETECTED_MEMORY")
+    memory_mib = _evaluated(config, "MEMORY") or ram_mib
     address = local_address(config)
     running_mib, is_guarded = _ask(address) if address else (None, False)
     return Sizes(
         ram_mib=ram_mib,
-        site_mib=_evaluated(memory, "HawkeyeMemFactor = 1;") or ram_mib,
-        memory_mib=_evaluated(memory) or ram_mib,
-        reserved_mib=_evaluated(config.get("RESERVED_MEMORY", "")),
+        site_mib=_evaluated(config, _SITES_MEMORY) or memory_mib,
+        memory_mib=memory_mib,
+        reserved_mib=_evaluated(config, "RESERVED_MEMORY"),
         fixed_slots=fixed_slots(config),
         has_lasting_guard=_WAS_REMOVED in config,
         was_removed=config.get(_WAS_REMOVED) == "true",
@@ -89,14 +89,12 @@ def fixed_slots(config: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(name for name in names if _FIXED_MEMORY.search(config.get(name, "").replace("\n", ",")))
 
 
-def _evaluated(expression: str, scope: str = "") -> int:
-    """0 for an empty one. A glidein has no tool to ask, and so reads only plain numbers."""
-    if not expression or expression.isdecimal():
-        return int(expression or 0)
-    try:
-        return number(run_tool("classad_eval", "-quiet", f"int([{scope} mb = {expression}\n].mb)")) or 0
-    except Failure:
-        return 0
+def _evaluated(config: Mapping[str, str], name: str) -> int:
+    """0 for an empty knob. A glidein has no tool to ask, and so reads only plain numbers."""
+    text = config.get(name, "")
+    if text and not text.isdecimal() and has_tool("condor_config_val"):
+        text = config_tool("-macro", f"$INT({name})")
+    return number(text) or 0
 
 
 def _ask(address: str) -> tuple[int | None, bool]:
