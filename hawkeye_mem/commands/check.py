@@ -81,7 +81,6 @@ def _gather() -> Facts:
         linux=sys.platform == "linux",
         has_cgroups=Cgroups(Files()).has_memory_controller(),
         hides_processes=account.hidden_from_condor(Files()),
-        other_startds=account.other_samplers(startd.pid) if startd and startd.pid else [],
         state_age_s=time.time() - os.path.getmtime(state_file) if os.path.exists(state_file) else None,
         reads_files_itself=not has_tool("condor_config_val"),
     )

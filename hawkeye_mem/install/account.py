@@ -16,7 +16,7 @@ import attr
 
 from hawkeye_mem.probes.files import Files, field
 from hawkeye_mem.probes.linux.cgroups import Cgroups
-from hawkeye_mem.probes.linux.processes import Family, find_startds, read_stat
+from hawkeye_mem.probes.linux.processes import find_startds
 
 if sys.platform != "win32":
     import pwd
@@ -64,21 +64,6 @@ def _cron_account() -> _Account:
             entry = pwd.getpwnam("condor")
             return _Account(entry.pw_uid, os.getgrouplist(entry.pw_name, entry.pw_gid))
     return _Account(-1, [-1])
-
-
-def other_samplers(startd_pid: int) -> list[int]:
-    """The pids of other startds on this host that run hawkeye-mem. A glidein's is inside one of our jobs."""
-    files, found = Files(), []
-    for pid in find_startds(files):
-        commands = (files.read(f"/proc/{child}/cmdline") for child in Family(files, pid).children(pid))
-        if any(re.search("hawkeye.mem.*\0watch", command) for command in commands):
-            found.append(pid)
-    return [pid for pid in found if pid != startd_pid and not _is_in_a_job(files, pid)]
-
-
-def _is_in_a_job(files: Files, pid: int) -> bool:
-    found = read_stat(files, pid)
-    return found is not None and (found.name == "condor_starter" or _is_in_a_job(files, found.parent))
 
 
 def _try(command: Sequence[str], account: _Account | None) -> str | None:

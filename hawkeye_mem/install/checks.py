@@ -59,7 +59,7 @@ def sampling(facts: Facts) -> Finding:
         return _no_sample(facts)
     if not facts.published.offers_mib:
         cure = "The sampler runs as condor: try hawkeye-mem from that account."
-        return failed(f"sample: it has no offers: {facts.published.reason}", cure)
+        return failed(f"sample: it gives no room for any slot: {facts.published.reason}", cure)
     if facts.published.version != __version__:
         text = f"sample: it is from version {facts.published.version}, and this is {__version__}"
         return warning(text, "Run condor_reconfig to start the installed version.")
@@ -74,22 +74,20 @@ def _no_sample(facts: Facts) -> Finding:
         finding = warning if facts.settings.policies == (policy.RECHECK,) else failed
         text = "sample: none, since the startd is shutting down and has ended its cron jobs"
         return finding(text, "No job can start. Until the last one ends, we hold and evict none.")
-    return failed("sample: the startd has no fresh one", f"{_WAIT} {facts.settings.stale_note or _SEE_LOG}")
+    return failed("sample: the startd has no fresh one", f"{_WAIT} {_SEE_LOG}")
+
+
+def _is_unasked(facts: Facts) -> bool:
+    is_refused = facts.sample.has_startd and facts.sample.slots is None
+    return is_refused or bool(facts.published and facts.published.unasked)
 
 
 def asking(facts: Facts) -> Finding | None:
-    is_refused = facts.sample.has_startd and facts.sample.slots is None
-    if not is_refused and not (facts.published and facts.published.unasked):
+    if not _is_unasked(facts):
         return None
-    lacks = ["HAWKEYE_MEM_OVERCOMMIT lends nothing"] if facts.settings.overcommit else []
-    lacks += ["a static slot's job holds its whole Memory until it has settled"]
-    if len(facts.settings.slot_counts) > 1:
-        lacks += ["each slot is offered only its own share of the room"]
-    if facts.settings.evicts:
-        lacks += ["evictions do not know parallel jobs, backfill jobs or earlier evictions"]
     finding = failed if facts.settings.overcommit else warning
-    text = f"query: the startd cannot be asked. Offers work without that, but {'; '.join(lacks)}"
-    return finding(text, "These need `condor_status -direct` to work from the sampler's account.")
+    text = "query: the startd cannot be asked, so nothing is lent, and room and evictions are less exact"
+    return finding(text, "Let `condor_status -direct` work from the sampler's account.")
 
 
 def config_tool(facts: Facts) -> Finding | None:
@@ -141,7 +139,7 @@ def visibility(facts: Facts) -> Finding:
 def htcondor_version(facts: Facts) -> Finding:
     version = versions.parse(facts.config.get("CONDOR_VERSION", ""))
     name = f"HTCondor {versions.spell(version)}"
-    if note := versions.lag_note(version):
+    if _is_unasked(facts) and (note := versions.lag_note(version)):
         fault = f"{note}, so jobs that ask for room may wait"
     elif versions.within(version, versions.IGNORES_PUSH):
         fault = f"{name} ignores pushes (HTCONDOR-3526), so the collector lags by up to 20 s"

@@ -48,6 +48,5 @@ class Facts:
     linux: bool
     has_cgroups: bool
     hides_processes: bool
-    other_startds: list[int]  # the pids of those on this host that also run a sampler
     state_age_s: float | None  # how long ago a sampler last saved its state
     reads_files_itself: bool  # condor_config_val is absent

@@ -71,11 +71,4 @@ def backstop(facts: Facts) -> Finding | None:
     return warning(text, START_BACKSTOP if is_set_up else _GET_BACKSTOP)
 
 
-def one_startd(facts: Facts) -> Finding | None:
-    if not facts.other_startds:
-        return None
-    text = f"startds: the room is offered twice, since another (pid {facts.other_startds[0]}) runs here too"
-    return warning(text, "Give each startd a cgroup limit of its own, or use one with several slot types.")
-
-
-CHECKS = (rechecked, policies_work, drain, file_format, polling, backstop, one_startd)
+CHECKS = (rechecked, policies_work, drain, file_format, polling, backstop)

@@ -39,7 +39,6 @@ HEALTHY = Facts(
     linux=True,
     has_cgroups=True,
     hides_processes=False,
-    other_startds=[],
     state_age_s=None,
     reads_files_itself=False,
 )
@@ -63,8 +62,13 @@ def test_a_healthy_node_has_no_complaint():
     ],
 )
 def test_releases_with_cron_faults_are_named(version, words):
-    found = complaints(config={**HEALTHY.config, "CONDOR_VERSION": version})
+    unasked = attr.evolve(HEALTHY.published, unasked=True)
+    _query, *found = complaints(config={**HEALTHY.config, "CONDOR_VERSION": version}, published=unasked)
     assert [(each.level, words in each.text) for each in found] == ([(Level.WARNING, True)] if words else [])
+
+
+def test_a_lagging_release_is_no_fault_where_the_sampler_can_refresh_the_ad():
+    assert complaints(config={**HEALTHY.config, "CONDOR_VERSION": "25.7.2"}) == []
 
 
 def test_a_sampler_of_another_version_is_a_warning():
@@ -82,7 +86,6 @@ def test_windows_is_not_asked_for_what_only_linux_has():
         ({"settings": Settings(evict=True)}, "an eviction waits up to 5 s"),
         ({"settings": Settings(overcommit=True, polling_s=1)}, "there is nothing to lend"),
         ({"published": attr.evolve(HEALTHY.published, fault="no space left")}, "no space left"),
-        ({"other_startds": [812]}, "the room is offered twice"),
     ],
 )
 def test_what_weakens_a_policy_is_a_warning(changes, words):

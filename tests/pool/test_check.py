@@ -13,7 +13,6 @@ def assert_finding(pool, name, level, *words, wrapper=()):
     assert all(word in findings[name][1] for word in (*words, "-> ")), findings
 
 
-@pytest.mark.alone  # another test's startd would rightly be a warning
 def test_a_working_node_passes_with_only_this_beds_warnings(start_pool):
     pool = start_pool(partitionable())
     status, findings = pool.check()

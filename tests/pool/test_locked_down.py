@@ -30,7 +30,7 @@ def test_jobs_that_ask_for_room_run_and_check_says_what_is_missing(start_pool, l
     jobs = pool.submit("take:90 sleep:600", "needs-room.sub", request_memory=100)
     wait_for(lambda: jobs.started() and 90 < (pool.value("SlotRssMB", jobs.slot()) or 0) < 110, "its use")
     checked = " ".join(pool.hawkeye_mem("check").stdout.split())
-    assert "the startd cannot be asked. Offers work without that" in checked
+    assert "the startd cannot be asked, so nothing is lent" in checked
     if layout is partitionable:
         assert (
             "hawkeye-mem: the job used"
