@@ -24,7 +24,7 @@ from tests.support import workloads
 
 GIB = 1024
 NODE = Machine(62 * GIB, 64)
-SEEDS, DESKTOP_SEEDS = range(101, 104), range(1, 21)  # the rule was tuned on seeds below 100
+SEEDS, DESKTOP_SEEDS = range(201, 204), range(1, 21)  # the rule was tuned on seeds below 200
 POOL_SIZES = (1, 20, 200)
 JITTER_JOBS = 50
 TRACES = {
