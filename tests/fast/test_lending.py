@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.eviction.causes import Cause
+from hawkeye_mem.decisions.eviction.evictions import Sake
 from hawkeye_mem.decisions.jobs.history import Losses, Usage
 from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
 from hawkeye_mem.decisions.offers.admission import Terms, admit
@@ -184,6 +185,12 @@ def test_a_young_job_goes_so_that_any_lender_can_take_its_loan_back_at_once():
 
     assert causes(5, 2000) == []
     assert causes(5, 1900) == [Cause.HEADROOM]
+
+
+@pytest.mark.parametrize(("before_mib", "sake"), [(2200, Sake.LENDERS), (9000, Sake.PROGRAMS)])
+def test_other_programs_are_blamed_only_for_more_than_the_starters_take(before_mib, sake):
+    samples = node(0, 2000, 2000, available_mib=before_mib), node(60, 2000, 2000, available_mib=1900)
+    assert [victim.sake for victim in run(*samples, past=seen(0.5)).evictions.victims] == [sake]
 
 
 def test_no_old_job_goes_for_a_loan_that_may_never_be_taken_back():

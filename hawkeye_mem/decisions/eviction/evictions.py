@@ -141,7 +141,9 @@ def _victim(chosen: Candidate, cause: Cause, now: Situation) -> Victim:
 def _sake(chosen: Candidate, now: Situation) -> Sake:
     if chosen.rank is Rank.OVER_REQUEST and chosen.slot.memory_mib:
         return Sake.RUNAWAY
-    if now.outside_grew:
+    grown_mib = max(now.outside_mib - track.outside_at_start_mib for track in now.tracks.values())
+    # Starters are outside their jobs too, and lending brings many more of them.
+    if grown_mib >= (now.thresholds.low_mib if now.loans.lent_mib else now.thresholds.notable_mib):
         desktop = now.sample.desktop
         is_owner = now.sample.logins.user_count and desktop and 2 * desktop.memory_mib > now.outside_mib
         return Sake.OWNER if is_owner else Sake.PROGRAMS
