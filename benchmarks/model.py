@@ -24,7 +24,7 @@ from tests.support import workloads
 
 GIB = 1024
 NODE = Machine(62 * GIB, 64)
-SEEDS, DESKTOP_SEEDS = range(201, 204), range(1, 21)  # the rule was tuned on seeds below 200
+SEEDS, DESKTOP_SEEDS = range(301, 304), range(1, 21)  # the rule was tuned on seeds below 300
 POOL_SIZES = (1, 20, 200)
 JITTER_JOBS = 50
 TRACES = {
@@ -47,12 +47,10 @@ COMPARED = {name: POLICIES[name] for name in ("fixed-2x", "overcommit")}
 
 
 def jobs_of(name, seed, folder):
-    """A trace keeps its stages together, as a real run does, unless its name says that it is shuffled."""
+    """A seed moves each job of a trace a little, so that its stages stay together as in a real run."""
     if name in GENERATED:
         return GENERATED[name](seed)
     seeded, jobs = random.Random(seed), trace(folder, name.partition(",")[0])
-    if name.endswith("shuffled"):
-        return seeded.sample(jobs, len(jobs))
     order = sorted(range(len(jobs)), key=lambda place: seeded.gauss(place, JITTER_JOBS))
     return [jobs[place] for place in order]
 
@@ -64,13 +62,11 @@ def trace(folder, name):
 
 def cases(folder):
     """Each workload, with its node."""
-    largest = max(POOL_SIZES)
     for name, node in TRACES.items() if folder else ():
         yield from ((name, attr.evolve(node, nodes=nodes)) for nodes in POOL_SIZES)
-        yield f"{name}, shuffled", attr.evolve(node, nodes=largest)
     if folder:
-        yield "sarek, short of cores", Machine(250 * GIB, 32, nodes=largest)
-    yield from ((name, attr.evolve(NODE, nodes=largest)) for name in GENERATED)
+        yield "sarek, short of cores", Machine(250 * GIB, 32)
+    yield from ((name, NODE) for name in GENERATED)
 
 
 def run(name, node, seed, folder):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import functools
-import random
 from collections.abc import Callable, Mapping, Sequence
 
 import attr
@@ -34,9 +33,8 @@ def fits(job: Job, machine: Machine) -> bool:
 
 
 def one_nodes_share(jobs: Sequence[Job], nodes: int) -> list[Job]:
-    """The pool runs the queue once for each of its nodes, side by side. This node gets a random part."""
-    places = random.Random(0).sample(range(nodes * len(jobs)), len(jobs))
-    return [jobs[place // nodes] for place in sorted(places)]
+    """The pool runs the queue once for each of its nodes. From each run, this node gets every Nth job."""
+    return [job for first in range(min(nodes, len(jobs))) for job in jobs[first::nodes]]
 
 
 def compare(

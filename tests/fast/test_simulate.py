@@ -98,12 +98,9 @@ def test_runs_that_crashed_at_once_cost_their_siblings_nothing():
     assert (ours.failed, ours.evicted) == (0, 0)
 
 
-def test_a_node_of_a_large_pool_sees_only_some_of_a_runs_jobs_and_in_their_order():
-    assert one_nodes_share(range(1000), nodes=1) == list(range(1000))
-    share = one_nodes_share(range(1000), nodes=200)
-    assert len(share) == 1000
-    assert share == sorted(share)
-    assert 600 < len(set(share)) < 670  # 1 - 1/e of them
+def test_a_node_of_a_pool_gets_its_share_of_one_run_after_another():
+    assert "".join(one_nodes_share("aaabbbc", nodes=1)) == "aaabbbc"
+    assert "".join(one_nodes_share("aaabbbc", nodes=3)) == "abcabab"
 
 
 def test_the_defaults_are_htcondors_timers(cli, trace):
