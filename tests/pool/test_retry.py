@@ -32,7 +32,7 @@ def test_a_job_that_is_held_for_memory_runs_again_with_more(start_pool):
     site = {"HAWKEYE_MEM_HOLD_FACTOR": 1, "POLLING_INTERVAL": 1, "PERIODIC_EXPR_INTERVAL": 2}
     pool = start_pool({**partitionable(), **site, "MEMORY": 1000})
     assert pool.set_up("--access-point", "--retry").returncode == 0
-    wait_for(lambda: retrying(pool).startswith("a job that is held"), "the master to run it", 20)
+    wait_for(lambda: retrying(pool).startswith("a job that is held"), "the master to run it")
 
     log = pool.folder / "jobs/small.log"
     small = pool.submit("take:300 sleep:8", count=2, log=log)
@@ -73,7 +73,7 @@ def test_a_job_that_is_held_for_memory_runs_again_with_more(start_pool):
 
     pool.reconfigure(IMMUTABLE_JOB_ATTRS="RequestMemory")
     refused = held_as(pool, CGROUP_HOLD)
-    wait_for(lambda: "condor_qedit failed" in retrying(pool), "check to name the fault", 30)
+    wait_for(lambda: "condor_qedit failed" in retrying(pool), "check to name the fault")
     pool.reconfigure(IMMUTABLE_JOB_ATTRS=None)
     wait_for(refused.finished, "the job to run after all")
     wait_for(lambda: retrying(pool).startswith("a job that is held"), "the fault to be gone")
