@@ -21,7 +21,6 @@ PARTS = {
     "cost-with-cgroups": [("cost 16 200 2000 5000", 6144)],
     "endurance": [("endurance", None)],
     "startd": [("startd 128", None), ("startd 256", None)],
-    "idle-startd": [("startd idle 1000", None)],
     "latency": [("latency", None)],
     "scale": [("scale partitionable", None), ("scale static", None)],
     "history": [("history", None)],

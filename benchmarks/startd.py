@@ -1,4 +1,4 @@
-"""What HTCondor's daemons pay for us, beside the same node without us: startd.py [idle] SLOTS
+"""What HTCondor's daemons pay for us, beside the same node without us: startd.py SLOTS
 
 Our node has every policy on. Both run side by side, at HTCondor's default timers. Each figure of CPU is
 the median and range of the windows. In a last window, stock polls each second, as eviction needs.
@@ -13,7 +13,7 @@ import psutil
 
 from benchmarks.meters import UNHURRIED, cpu_s, fill, peak_mib
 from tests.support.guest import record
-from tests.support.pool import Pool, partitionable, static
+from tests.support.pool import Pool, partitionable
 
 WINDOWS = 3
 WINDOW_S = 300  # one periodic update, and five cycles of the negotiator
@@ -64,9 +64,7 @@ def load(pool, count):
 
 
 def ad_bytes(pool):
-    """Of a busy slot, or of a static one."""
-    wanted = 'DSlotId =?= 1 || SlotType == "Static" && SlotID == 1'
-    return len(pool.run("condor_status", "-long", "-constraint", wanted).stdout)
+    return len(pool.run("condor_status", "-long", "-constraint", "DSlotId =?= 1").stdout)
 
 
 def spread(values):
@@ -80,20 +78,15 @@ def compare(windows, figure):
     return {"stock": spread(stock), "with us": spread(ours), "ratio": spread(ratios)}
 
 
-def site(count, idle):
-    layout = (static if idle else partitionable)(count)
-    return {**layout, **UNHURRIED, "MODIFY_REQUEST_EXPR_REQUESTMEMORY": "RequestMemory"}
-
-
-def main(count, idle):
-    label = f"{count} {'idle static' if idle else 'busy'} slots"
-    with Pool(site(count, idle), plugin=False) as stock, Pool(site(count, idle) | EVERY_POLICY) as ours:
+def main(count):
+    label = f"{count} busy slots"
+    site = {**partitionable(count), **UNHURRIED, "MODIFY_REQUEST_EXPR_REQUESTMEMORY": "RequestMemory"}
+    with Pool(site, plugin=False) as stock, Pool(site | EVERY_POLICY) as ours:
         assert ours.set_up().returncode == 0
         ours.restart_startd("-fast")
         pools = {"stock": stock, "with us": ours.wait_until_advertised()}
-        if not idle:
-            load(stock, count)
-            load(ours, count)
+        load(stock, count)
+        load(ours, count)
         time.sleep(SETTLING_S)
 
         windows = [window(stock, ours) for _ in range(WINDOWS)]
@@ -111,4 +104,4 @@ def main(count, idle):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[-1]), idle="idle" in sys.argv)
+    main(int(sys.argv[1]))
