@@ -73,6 +73,14 @@ class Collector:
         return [f"{low} && !({high})" for low, high in zip(lower, [*lower[1:], "false"])]
 
 
+def ask(pool: str | None, constraint: str, names: Sequence[str]) -> dict[str, list[Ad]]:
+    """Slots by machine, or none if the collector is down: the schedd alone still gives an answer."""
+    try:
+        return Collector(pool).by_machine(constraint, names)
+    except Failure:
+        return {}
+
+
 def startd_name(ad: Ad) -> str:
     """What follows the slot's own name. Several glideins on one host are several machines."""
     name = text(ad, "Name") or "(unnamed)"

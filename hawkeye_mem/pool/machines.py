@@ -7,9 +7,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from hawkeye_mem.base import versions
-from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.pool.bindings import Ad, flag, integer, real, text
-from hawkeye_mem.pool.collector import FIRST_SLOT, NOT_DYNAMIC, STATIC, Collector, among, startd_name
+from hawkeye_mem.pool.collector import FIRST_SLOT, NOT_DYNAMIC, STATIC, Collector, among, ask, startd_name
 from hawkeye_mem.pool.selection import all_of
 
 NAMES = (
@@ -21,7 +20,7 @@ NAMES = (
     *("TotalMemory", "TotalSlotMemory", "TotalSlotCpus"),
 )
 SIZE_NAMES = ("Memory", "TotalSlotMemory", "DetectedMemory", "HawkeyeMemCeilingMB", "HawkeyeMemStockMB")
-_NODE_NAMES = ("Name", "TotalCpus", "CondorVersion", "HasHawkeyeMem", *SIZE_NAMES)
+_NODE_NAMES = ("TotalCpus", "CondorVersion", "HasHawkeyeMem", *SIZE_NAMES)
 MODES = ("enforce", "evict", "lend")
 _BRIEF_NAMES = ("State", "Cpus", "Memory", "TotalSlotMemory", "MyCurrentTime", "AvailMemPerSlot")
 # RAM plus swap over this multiple of the slot's Memory is "far over".
@@ -106,21 +105,12 @@ class Node:
 
 
 def read_nodes(pool: str | None) -> list[Node]:
-    """Empty if the collector does not answer, since the history alone still gives an answer."""
-    try:
-        ads = Collector(pool).query(FIRST_SLOT, _NODE_NAMES)
-    except Failure:
-        return []
-    return list(map(Node, ads))
+    return [Node(slots[0]) for slots in ask(pool, FIRST_SLOT, _NODE_NAMES).values()]
 
 
 def read_named(pool: str | None, names: Iterable[str]) -> dict[str, Machine]:
     there = all_of(NOT_DYNAMIC, among(names, "splitSlotName(Name)[1]"))
-    try:
-        found = Collector(pool).by_machine(there, NAMES)
-    except Failure:
-        return {}
-    return {name: Machine(slots) for name, slots in found.items()}
+    return {name: Machine(slots) for name, slots in ask(pool, there, NAMES).items()}
 
 
 def read_machines(collector: Collector, constraint: str) -> Iterator[Machine]:

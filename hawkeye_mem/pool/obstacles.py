@@ -18,7 +18,8 @@ from hawkeye_mem.pool.collector import startd_name
 _RESOURCES = ("Memory", "Cpus", "Disk", "GPUs")
 _SLOT_NAMES = (
     *("Requirements", "State", "SlotType", "HasHawkeyeMem", "HawkeyeMemFresh", *machines.SIZE_NAMES),
-    *("SlotTypeID", "Draining", "HawkeyeMemEnforce", "MemoryLentMB", "HawkeyeMemSlotMB", "CondorVersion"),
+    *("SlotTypeID", "Draining", "HawkeyeMemEnforce", "MemoryLentMB", "HawkeyeMemSlotMB"),
+    *("HawkeyeMemModes", "CondorVersion"),
     *("AvailMemPerSlot", "MemoryStarved", *_RESOURCES, *(f"TotalSlot{name}" for name in _RESOURCES)),
 )
 _PLENTY_MIB = 2**40
@@ -61,8 +62,10 @@ class Outcome:
         self.lent_mib = integer(slot, "MemoryLentMB") or 0
         # It has the plugin, and starts jobs that do not ask for room without it.
         self.is_unguarded = flag(slot, "HasHawkeyeMem") and not flag(slot, "HawkeyeMemEnforce")
+        # The sampler cures the lag by a query to its startd, unless it may not ask.
+        may_lag = "unasked" in (text(slot, "HawkeyeMemModes") or "")
         version = versions.parse(text(slot, "CondorVersion") or "")
-        self.lag_note = versions.lag_note(version) if flag(slot, "HasHawkeyeMem") else None
+        self.lag_note = versions.lag_note(version) if may_lag else None
 
 
 class Candidate:

@@ -9,7 +9,7 @@ from hawkeye_mem.base.versions import RETRIES_WITH_MORE_MEMORY
 from hawkeye_mem.pool import match_limit, shapes
 from hawkeye_mem.pool.bindings import integer, text
 from hawkeye_mem.pool.blame import weigh_all
-from hawkeye_mem.pool.collector import Collector, among
+from hawkeye_mem.pool.collector import Collector, among, ask
 from hawkeye_mem.pool.jobs import IDLE, SCHEDULER, Job
 from hawkeye_mem.pool.machines import read_nodes
 from hawkeye_mem.pool.schedd import Schedd
@@ -66,10 +66,8 @@ class Runs:
 def _add_use_now(pool: str | None, jobs: Sequence[Job]) -> None:
     """A running job gets our sampler's figure, since HTCondor's own is up to 15 minutes old."""
     slots = [job.slot for job in jobs if job.is_running and job.slot]
-    try:
-        ads = Collector(pool).query(among(slots), ["Name", "JobId", "SlotRssMB"]) if slots else []
-    except Failure:
-        return
+    machines = ask(pool, among(slots), ["JobId", "SlotRssMB"]) if slots else {}
+    ads = (ad for each in machines.values() for ad in each)
     uses_mib = {(text(ad, "Name"), text(ad, "JobId")): integer(ad, "SlotRssMB") for ad in ads}
     for job in jobs:
         job.use_mib = max(job.use_mib, uses_mib.get((job.slot, job.id)) or 0)

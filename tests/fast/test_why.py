@@ -228,11 +228,16 @@ def test_a_plain_job_is_not_told_to_ask_where_that_gains_nothing(slots):
 
 
 @pytest.mark.parametrize(
-    ("release", "requirements", "answer"),
-    [("25.7.2", ROOM, "wait"), ("25.7.2", "true", "matches"), ("25.14.1", ROOM, "matches")],
+    ("release", "modes", "requirements", "answer"),
+    [
+        pytest.param("25.7.2", "unasked", ROOM, "wait", id="it lags"),
+        pytest.param("25.7.2", "", ROOM, "matches", id="the sampler cures it"),
+        pytest.param("25.7.2", "unasked", "true", "matches", id="the job does not ask"),
+        pytest.param("25.14.1", "unasked", ROOM, "matches", id="a mended release"),
+    ],
 )
-def test_a_startd_whose_policy_lags_may_refuse_a_job_that_asks(release, requirements, answer):
-    slots = with_attributes(machine_ads(9000, EMPTY), CondorVersion=f"$CondorVersion: {release} $")
+def test_a_startd_whose_policy_lags_may_refuse_a_job_that_asks(release, modes, requirements, answer):
+    slots = with_attributes(machine_ads(9000, EMPTY), CondorVersion=release, HawkeyeMemModes=modes)
     found = explain(idle(requirements), slots)
     assert found.answer == answer
     assert ("HTCONDOR-3709" in found.action) is (answer == "wait")

@@ -1,34 +1,17 @@
 """The report as one HTML page, with no script and nothing to fetch."""
 
 import html
+import importlib.resources
 from collections.abc import Iterator, Sequence
 
 from hawkeye_mem.answers.report.sections import Plot, Section
 from hawkeye_mem.base.text import printable
 
-_HEAD = """\
-<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>hawkeye-mem report</title>
-<style>
-:root { color-scheme: light dark; }
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 46rem; margin: 2rem auto; padding: 0 1rem; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .2rem .7rem; border-bottom: 1px solid #8886; text-align: right; }
-th:first-child, td:first-child { text-align: left; padding-left: 0; overflow-wrap: anywhere; }
-figure { margin: 1.5rem 0; }
-figcaption { font-weight: 600; }
-svg { width: 100%; font-size: 13px; fill: currentColor; }
-rect { fill: #3b7dd8; }
-</style>"""
 _WIDTH, _LABELS, _BARS, _ROW = 720, 230, 410, 22  # in the plot's own units
 
 
 def page(sections: Sequence[Section]) -> Iterator[str]:
-    yield _HEAD
+    yield importlib.resources.files("hawkeye_mem.answers.report").joinpath("head.html").read_text("ascii")
     for number, section in enumerate(sections):
         tag = "h2" if number else "h1"
         yield f"<{tag}>{_text(section.title)}</{tag}>"
