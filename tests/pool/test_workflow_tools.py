@@ -37,6 +37,11 @@ def block(start):
     return re.search(rf"```\w*\n({start}.*?)```", (PROJECT / "docs/users.md").read_text(), re.DOTALL)[1]
 
 
+def run_tool(pool, *arguments):
+    home = {"HOME": str(pool.folder / "jobs")}
+    return pool.run(PYTHON, *arguments, user=USER, environment=home, check=False, within_s=400)
+
+
 def assert_asked_for_room(pool):
     assert (
         "TARGET.AvailMemPerSlot >= RequestMemory"
@@ -62,9 +67,9 @@ def test_snakemake_asks_for_room_and_retries_with_more(start_pool):
     pool = start_pool(SITE)
     folder = pool.folder / "jobs"
     (folder / "Snakefile").write_text(SNAKEFILE.format(resources=block("    resources:"), hog=HOG))
-    command = [PYTHON, "-m", *shlex.split(block("snakemake ")), "--seconds-between-status-checks", 1]
+    command = ["-m", *shlex.split(block("snakemake ")), "--seconds-between-status-checks", 1]
     command += ["--default-resources", "getenv=True"]
-    result = pool.run(*command, user=USER, environment={"HOME": str(folder)}, check=False)
+    result = run_tool(pool, *command)
     assert result.returncode == 0, [path.read_text() for path in folder.glob(".snakemake/htcondor/**/*.err")]
 
     assert (folder / "fitted").exists()
@@ -79,7 +84,8 @@ def test_snakemake_asks_for_room_and_retries_with_more(start_pool):
 def test_a_dask_worker_asks_for_room_and_comes_back_with_more(start_pool):
     pool = start_pool(SITE)
     script = DASK.format(directives=block("job_extra_directives"), hog=HOG)
-    assert pool.run(PYTHON, "-c", script, user=USER, environment={"HOME": "/var/tmp"}).stdout == "0\n"
+    result = run_tool(pool, "-c", script)
+    assert (result.returncode, result.stdout) == (0, "0\n"), result.stderr
 
     wait_for(lambda: pool.run("condor_history", "-af", "ProcId").stdout, "the history")
     assert_asked_for_room(pool)

@@ -223,7 +223,7 @@ class Pool:
 
     # Looking
 
-    def run(self, *command, user=None, check=True, environment=None):
+    def run(self, *command, user=None, check=True, environment=None, within_s=120):
         result = subprocess.run(
             [str(word) for word in command],
             env={**self.environment, **(environment or {})},
@@ -232,7 +232,7 @@ class Pool:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
-            timeout=120,
+            timeout=within_s,
         )
         assert not check or result.returncode == 0, f"{command}: {result.stdout}{result.stderr}"
         return result
