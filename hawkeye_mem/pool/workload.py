@@ -24,10 +24,12 @@ class Workload:
         wanted = subject.constraint if subject.is_user else _with_inner_dags(schedd, subject.constraint)
         # The idle ones are read first, so that a job which starts between the two queries is not missed.
         found = shapes.idle_shapes(schedd, wanted)
+        queued = schedd.jobs(all_of(wanted, f"JobStatus != {IDLE}"))
+        if not found and not queued:  # it may have been evicted between them
+            found = shapes.idle_shapes(schedd, wanted)
         self.idle = [(Survey(ad), members) for ad, members in found if ad is not None]
         self.unexamined = [member for ad, members in found if ad is None for member in members]
         idle_ids = {member.id for _, members in found for member in members}
-        queued = schedd.jobs(all_of(wanted, f"JobStatus != {IDLE}"))
         self.others = [job for job in queued if job.id not in idle_ids]
 
         if not subject.is_user and any(job.dag and job.dag["Failed"] for job in self.others):

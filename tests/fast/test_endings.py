@@ -335,6 +335,19 @@ def test_the_model_takes_the_pools_own_size(pool):
     assert pool.answer(*simulate, "--nodes", 7)["nodes"] == 7
 
 
+def test_a_job_that_is_evicted_between_two_queries_is_still_found(pool, monkeypatch):
+    stopped(pool, 100, JobStatus=2)
+    query = pool._query_schedd
+
+    def evict_first(constraint, names, limit):
+        if "JobStatus != 1" in constraint:
+            pool.queue[0]["JobStatus"] = 1
+        return query(constraint, names, limit)
+
+    monkeypatch.setattr(pool, "_query_schedd", evict_first)
+    assert pool.answer("why", 99)["status"] == "idle"
+
+
 def test_a_lease_that_ran_out_is_no_kill(pool):
     stopped(pool, 100, JobStatus=1, VacateReason="Job disconnected too long", VacateReasonCode=1008)
     assert incidents(pool) == {}
