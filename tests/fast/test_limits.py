@@ -273,3 +273,25 @@ def test_a_capture_gives_the_same_figures(machine, tmp_path, build):
 def test_what_was_recorded_on_real_kernels(captures, name, starved, words):
     report = report_of(replay(str(captures / name)))
     assert (report.starved, words in report.reason) == (starved, True)
+
+
+@pytest.mark.parametrize(
+    "counted",
+    [
+        pytest.param({"pswpin": 0, "pswpout": 0, "zswpin": 1, "zswpout": 1}, id="zswap"),
+        pytest.param({"pswpin": 0, "pswpout": 0, "swpin_zero": 1, "swpout_zero": 1}, id="pages of zeros"),
+        pytest.param({"pswpin": 1, "pswpout": 1, "workingset_refault_anon": 1}, id="disk"),
+        pytest.param({"zswpin": 0, "zswpout": 0, "workingset_refault_anon": 1}, id="before Linux 6.13"),
+    ],
+)
+def test_each_way_of_swapping_under_a_limit_is_counted_once(machine, counted):
+    def swapped(mib):
+        lines = "".join(f"{name} {share * mib * 256}\n" for name, share in counted.items())
+        stat = f"anon {15 * GIB * MIB_BYTES}\npgscan {mib * 256}\n{lines}"
+        return machine.write(f"/sys/fs/cgroup{PILOT}/memory.stat", stat)
+
+    machine.startd(PILOT).cgroup(PILOT, limit=16 * GIB)
+    swapped(0).later()
+    inside = swapped(200).report().sample.counters.inside
+    assert (inside.swapped_in_mib, inside.swapped_out_mib) == (200, 200)
+    assert machine.figures()["SwapPressure"] == 1

@@ -13,6 +13,9 @@ from hawkeye_mem.sample import Counters
 
 # Kernels before 4.8 count per zone, in /proc/vmstat. pgscan_direct_throttle is another thing.
 _ZONES = ("", "_dma", "_dma32", "_normal", "_movable")
+# Pages that go to disk, into zswap, or nowhere since they hold only zeros.
+_SWAPPED_IN = ("pswpin", "zswpin", "swpin_zero")
+_SWAPPED_OUT = ("pswpout", "zswpout", "swpout_zero")
 # /proc/pressure/memory: `some avg10=0.00 avg60=0.00 avg300=0.00 total=48213`
 _STALLED = re.compile(r"^(some|full) .{0,100}total=([0-9]{1,20})(?!\S)", re.MULTILINE)
 _V1_PAGES_PER_HIT = 32  # the least that the kernel sets out to reclaim each time
@@ -35,8 +38,8 @@ class CounterProbe:
             limit_ooms = self._cgroups.limit_ooms()
         self.last = Counters(
             steady_s=steady_s,
-            swapped_in_mib=self._mib(vmstat, "pswpin", "zswpin"),
-            swapped_out_mib=self._mib(vmstat, "pswpout", "zswpout"),
+            swapped_in_mib=self._mib(vmstat, *_SWAPPED_IN),
+            swapped_out_mib=self._mib(vmstat, *_SWAPPED_OUT),
             reread_mib=self._mib(vmstat, "workingset_refault_file", "workingset_refault"),
             scanned_mib=self._mib(vmstat, *scanned),
             stalled_s=stalled_s.get("some"),
@@ -55,11 +58,12 @@ class CounterProbe:
         def first_mib(*keys: str) -> float | None:
             return next((self._mib(stat, key) for key in keys if key in stat), None)
 
+        # Before Linux 6.13 only the pages that come back are all counted. Those have also gone out.
+        refaults = () if "pswpin" in stat else ("workingset_refault_anon",)
         counters = Counters(
             steady_s=steady_s,
-            # Before Linux 6.13 only the pages that come back are counted. Those have also gone out.
-            swapped_in_mib=first_mib("pswpin", "workingset_refault_anon"),
-            swapped_out_mib=first_mib("pswpout", "workingset_refault_anon"),
+            swapped_in_mib=self._mib(stat, *(refaults or _SWAPPED_IN)),
+            swapped_out_mib=self._mib(stat, *(refaults or _SWAPPED_OUT)),
             reread_mib=first_mib("workingset_refault_file", "workingset_refault", "pgmajfault"),
             cgroup=cgroup,
         )
