@@ -193,6 +193,15 @@ def test_other_programs_are_blamed_only_for_more_than_the_starters_take(before_m
     assert [victim.sake for victim in run(*samples, past=seen(0.5)).evictions.victims] == [sake]
 
 
+def test_a_job_that_has_lost_three_runs_does_not_go_for_headroom():
+    def again(now):
+        children = [attr.evolve(slot, job=JobFacts(4000, earlier_runs=3)) for slot in now.slots[1:]]
+        return attr.evolve(now, slots=(now.slots[0], *children))
+
+    samples = [again(node(at_s, 2000, 2000, available_mib=1900)) for at_s in (0, 5)]
+    assert run(*samples, past=seen(0.5)).evictions.victims == ()
+
+
 def test_no_old_job_goes_for_a_loan_that_may_never_be_taken_back():
     samples = node(0, 2000, 2000), node(HORIZON_S, 2000, 2000), node(2000, 2000, 2000), node(2001, 2000, 2000)
     short = [attr.evolve(each, memory=node(0, available_mib=1900).memory) for each in samples[2:]]

@@ -47,6 +47,9 @@ def candidates(now: Situation, need: Need) -> list[Candidate]:
         if not 0 < (slot.job_start_s or 0) < (now.sample.time_s or 0):
             continue
         evictions = slot.job.earlier_runs if slot.job else 0
+        # A job that is alone in being young would otherwise go in every run.
+        if need.cause is Cause.HEADROOM and evictions >= MOST_EVICTIONS:
+            continue
         if rank := _rank(slot, track, evictions):
             work_core_s = track.work_core_s(now.steady_s) * _COST_PER_EVICTION ** min(evictions, 10)
             found.append(Candidate(slot, rank, work_core_s, need.frees_mib[slot.name]))
