@@ -33,7 +33,7 @@ LEFT_TO_THE_OTHER = {
         "test_way_back.py::test_with_only_the_printed_file",
         "test_workflow_tools.py::test_a_dask",
     ],
-    ("guest", "23"): ["test_verdict.py", "test_logins.py"],
+    ("guest", "23"): ["test_eviction.py", "test_verdict.py", "test_logins.py"],
     ("guest", "25"): [
         "test_jobs.py",
         "test_founding_case.py::test_all_20",

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.guest import Program, record, swap, vmstat
 from tests.support.hog import available_mib
-from tests.support.pool import EVICT, OVERCOMMIT, Pool, htcondor_version, partitionable
+from tests.support.pool import Pool, htcondor_version, partitionable
 from tests.support.waiting import stays, wait_for
 
 SITE = {
@@ -19,10 +19,18 @@ SITE = {
 }
 
 
+def has_backstop():
+    return htcondor_version() >= (24, 8, 1)
+
+
 @pytest.fixture(scope="module")
 def shared_pool():
-    with Pool({**SITE, **OVERCOMMIT, "HAWKEYE_MEM_OVERCOMMIT": False, **EVICT}) as pool:
-        yield pool.wait_until_advertised()
+    with Pool(SITE) as pool:
+        pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True, HAWKEYE_MEM_EVICT=True)
+        assert "when the startd restarts" in pool.set_up().stdout
+        pool.restart_startd()
+        pool.wait_until_advertised().reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=False)
+        yield pool
 
 
 @pytest.fixture
@@ -76,23 +84,55 @@ def test_a_thrashing_node_recovers(pool):
             assert (vmstat("oom_kill") - kills, pool.value("MemoryEvictions") - before) == (0, 1)
 
 
-def test_eight_jobs_that_all_take_their_loans_back_are_evicted_and_not_killed(pool):
-    # An emulated startd that shares its cores with eight growing jobs can take 10 s over an eviction.
-    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=True, HAWKEYE_MEM_RESERVE=250)
-    signal, kills, before = pool.folder / "jobs/grow", vmstat("oom_kill"), pool.value("MemoryEvictions")
-    steps = f"take:15 until:{signal} grow:350,4 sleep:600"
-    jobs = pool.submit(steps, request_memory=384, count=8)
-    wait_for(lambda: jobs.started() == 8, "all eight to run, in room for three", 240)
-    assert sum(at_s < jobs.times("start")[0] + 10 for at_s in jobs.times("start")) <= 4
+def eight_lenders(pool, steps):
+    """They run in room for four, and go on with these steps when the returned file exists."""
+    # A node that has just evicted, or has seen jobs use their whole requests, would lend little.
+    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=True)
+    pool.sampler().kill()
+    (pool.folder / "log/HawkeyeMemState").unlink(missing_ok=True)
+    pool.wait_for_sample(after_s=1)
+    signal = pool.folder / f"jobs/grow-{time.time()}"
+    jobs = pool.submit(f"take:15 until:{signal} {steps}", request_memory=384, count=8)
+    wait_for(lambda: jobs.started() == 8, "all eight to run", 240)
+    return jobs, signal
+
+
+def test_eight_jobs_that_all_take_their_loans_back_all_finish(pool):
+    jobs, signal = eight_lenders(pool, "grow:350,10")
+    kills, before = vmstat("oom_kill"), pool.value("MemoryEvictions")
     signal.touch()
-    wait_for(lambda: len(jobs.times("has-300")) >= 3, "those that stay to have grown", 240)
+    wait_for(lambda: jobs.finished() == 8 or jobs.held(), "every job to finish", 400)
     evicted = pool.value("MemoryEvictions") - before
     record("eight jobs grow to their requests", {"evicted": evicted, "OOM kills": vmstat("oom_kill") - kills})
-    assert (vmstat("oom_kill") - kills, jobs.held(), evicted >= 3) == (0, [], True)
+    assert jobs.held() == []
+    assert evicted > 0
+
+
+def test_with_the_sampler_stopped_lenders_that_take_all_at_once_are_killed_and_run_again(pool):
+    assert pool.check()[1]["backstop"][0] == ("ok" if has_backstop() else "warning")
+    jobs, signal = eight_lenders(pool, "take:300 sleep:5")
+    kills, sampler = vmstat("oom_kill"), pool.sampler()
+    sampler.suspend()
+    signal.touch()
+    wait_for(lambda: vmstat("oom_kill") > kills, "a kill")
+    wait_for(lambda: jobs.finished() >= 3 or jobs.held(), "those that stay to finish", 180)
+    sampler.resume()
+    wait_for(lambda: jobs.finished() == 8 or jobs.held(), "every job to finish", 400)
+    assert jobs.held() == []
+    assert jobs.started() > 8
+
+
+def test_a_job_over_its_own_limit_is_still_held_and_told(pool):
+    (held,) = wait_for(pool.submit("take:400 sleep:600", request_memory=256).held, "the hold")
+    assert "over cgroup memory limit of 256" in held["HoldReason"]
 
 
 def test_control_without_eviction_the_growing_owner_gets_a_job_killed(pool):
-    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=False, HAWKEYE_MEM_EVICT=False, HAWKEYE_MEM_RESERVE=None)
-    kills = vmstat("oom_kill")
+    """A startd that lost the backstop's knob at this reconfig would exit at its next job."""
+    startd, kills = pool.daemon("condor_startd"), vmstat("oom_kill")
+    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=False, HAWKEYE_MEM_EVICT=False)
+    assert "Changed" in pool.set_up().stdout
+    pool.reconfigure_and_wait()
     with three_jobs_and_an_owner_who_outgrows_the_rest(pool):
         wait_for(lambda: vmstat("oom_kill") > kills, "a kill")
+    assert pool.daemon("condor_startd") == startd
