@@ -92,7 +92,7 @@ def main(count):
         windows = [window(stock, ours) for _ in range(WINDOWS)]
         record(f"{label}: startd's CPU, %", compare(windows, "startd_percent"))
         record(f"{label}: negotiator's CPU per cycle, ms", compare(windows, "cycle_ms"))
-        record(f"{label}: updates per window", compare(windows, "updates"))
+        record(f"{label}: updates, stock and with us", [(a.updates, b.updates) for a, b in windows])
         record(f"{label}: bytes in a slot's ad", {name: ad_bytes(pool) for name, pool in pools.items()})
         peaks_mib = {name: peak_mib(pool.daemon("condor_startd").pid) for name, pool in pools.items()}
         record(f"{label}: startd's peak MiB", peaks_mib)
