@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.guest import Program, record, swap, vmstat
 from tests.support.hog import available_mib
-from tests.support.pool import Pool, htcondor_version, partitionable
+from tests.support.pool import IDLE, Pool, htcondor_version, partitionable
 from tests.support.waiting import stays, wait_for
 
 SITE = {
@@ -137,3 +137,17 @@ def test_control_without_eviction_the_growing_owner_gets_a_job_killed(pool):
     with three_jobs_and_an_owner_who_outgrows_the_rest(pool):
         wait_for(lambda: vmstat("oom_kill") > kills, "a kill")
     assert pool.daemon("condor_startd") == startd
+
+
+def test_in_a_peaceful_shutdown_an_owner_who_takes_all_at_once_gets_no_job_held(pool):
+    """It ends the sampler, so it comes last. Older releases would hold a job at over 90% of its request."""
+    sizes_mib = (30, 490 if has_backstop() else 400)
+    small, large = (pool.submit(f"take:{mib} mark:up sleep:600", request_memory=512) for mib in sizes_mib)
+    wait_for(lambda: small.times("up") and large.times("up"), "both jobs")
+    pool.run("condor_off", "-peaceful", "-daemon", "startd")
+    wait_for(lambda: not pool.sampler(), "the sampler to be ended")
+
+    # The small job keeps the startd there. Without one, the shadow would wait out the job's lease.
+    with Program(f"take:{available_mib() + 250} sleep:600"):
+        wait_for(lambda: not large.is_running(), "the large job to be killed", 180)
+    assert large.queue() == [{"JobStatus": IDLE}]
