@@ -1,5 +1,7 @@
 """`hawkeye-mem`: print one ad."""
 
+from __future__ import annotations
+
 import argparse
 import json
 

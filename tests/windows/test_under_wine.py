@@ -134,7 +134,7 @@ def test_a_shortage_names_the_job_for_eviction(python, tmp_path):
     (tmp_path / "family.py").write_text(before + _SHORTAGE + after.partition("\n")[2])
     result = wine(python, windows_path(tmp_path / "family.py"))
     line = next((line for line in result.stdout.splitlines() if "EvictReason" in line), result.stderr)
-    assert "MY.SlotID == 1 && (MY.DSlotId ?: 0) == 2" in line
+    assert "(SlotID == 1 && (MY.DSlotId ?: 0) == 2" in line
     assert "hawkeye-mem evicted the job: the machine had only" in line
 
 
