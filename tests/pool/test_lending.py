@@ -112,7 +112,7 @@ def test_only_the_named_job_goes_back_to_idle_through_a_days_retirement(start_po
     assert pool.value("HawkeyeMemFresh")
     stays(lambda: victim.started() == 2 and not victim.held(), "its successor stays", for_s=5)
     assert neighbour.is_running()
-    slots = slots_in(Startd(None, pool.address).ask())
+    slots = slots_in(Startd(None, pool.address).ask(with_jobs=True))
     assert {each.name: each.job.earlier_runs for each in slots if each.job} == {neighbour.slot(): 0, slot: 1}
     if htcondor_version() >= (25, 2, 1):
         assert (
