@@ -1,5 +1,9 @@
 """What is made of the startd's answers."""
 
+import pytest
+
+from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.probes.htcondor import startd
 from hawkeye_mem.probes.htcondor.claims import slots_with_jobs
 from hawkeye_mem.probes.htcondor.slot_list import SlotList
 from hawkeye_mem.probes.htcondor.slots import SLOT_COLUMNS, slots_in
@@ -84,3 +88,13 @@ def test_a_slot_that_is_reused_after_the_look_at_the_starters_has_its_new_size()
     starters = node.starters()
     node.jobs["slot1_1"] = (3, 900)
     assert node.totals_mib(5, starters) == [4000, 900]
+
+
+def test_a_startd_that_has_answered_once_may_then_be_slow(tool, monkeypatch):
+    monkeypatch.setattr(startd, "TIME_LIMIT_S", 0.01)
+    row = "\t".join(ad("slot1", "Static", 700).get(name) or "undefined" for name in SLOT_COLUMNS)
+    tool("condor_status", f"sleep 0.3; echo '{row}'")
+    slow = startd.Startd(None, "<address>")
+    with pytest.raises(Failure, match="no answer"):
+        slow.ask(is_first=True)
+    assert [slot.memory_mib for slot in slots_in(slow.ask())] == [700]

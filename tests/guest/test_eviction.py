@@ -74,8 +74,7 @@ def test_a_growing_owner_costs_one_young_job_its_run_and_nothing_is_killed(pool)
 def test_a_thrashing_node_recovers(pool):
     with swap():
         jobs = pool.submit("take:600 mark:up churn:600", request_memory=640)
-        # The sampler must know the job first, since a thrashing startd may not answer its query.
-        wait_for(lambda: (pool.value("SlotRssMB", jobs.slot()) or 0) >= 600, "the job to be measured")
+        wait_for(lambda: jobs.times("up"), "the job")
         kills, before, started_s = vmstat("oom_kill"), pool.value("MemoryEvictions"), time.time()
         with Program(f"take:{available_mib() + 150} mark:up churn:600") as owner:
             owner.reached("up")

@@ -13,9 +13,13 @@ from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.files import Files, number
 from hawkeye_mem.probes.htcondor.claims import slots_with_jobs, with_claim_columns
 from hawkeye_mem.probes.htcondor.slots import PUBLISHED_COLUMNS, SLOT_COLUMNS, Ad, parse_table
-from hawkeye_mem.probes.htcondor.tools import run_tool
+from hawkeye_mem.probes.htcondor.tools import TIME_LIMIT_S, run_tool
 from hawkeye_mem.probes.linux.processes import find_startds, read_stat
 from hawkeye_mem.sample import Slot
+
+# A thrashing startd answers slowly, and no job can be evicted without its answer. Only the first question
+# is given up sooner, so that a sampler which is never answered goes on without.
+SLOW_ANSWER_S = 60
 
 
 @attr.frozen
@@ -25,31 +29,30 @@ class Startd:
     runs_us: bool = False
     version: versions.Version = ()
 
-    def ask(
-        self, with_published: bool = False, with_jobs: bool = False, known: Sequence[Slot] = ()
-    ) -> list[Ad]:
+    def ask(self, is_first: bool = False, with_jobs: bool = False, known: Sequence[Slot] = ()) -> list[Ad]:
         """The slots' ads, but for those that still run the job that they ran in `known`."""
+        limit_s = TIME_LIMIT_S if is_first else SLOW_ANSWER_S
         runs = ",".join(f'"{slot.slot_id} {slot.dynamic_id} {slot.job_start_s}"' for slot in known)
         is_new = f'!member(strcat(SlotID," ",DSlotId?:0," ",JobStart?:0),{{{runs}}})'
         options = ["-constraint", is_new] if known else []
-        slot_columns = SLOT_COLUMNS | PUBLISHED_COLUMNS if with_published else SLOT_COLUMNS
+        slot_columns = SLOT_COLUMNS | PUBLISHED_COLUMNS if is_first else SLOT_COLUMNS
         if not with_jobs:
-            return parse_table(self._table(slot_columns, *options), slot_columns)
+            return parse_table(self._table(slot_columns, limit_s, *options), slot_columns)
         if self.version >= versions.SELECTS_AD_TYPES:  # or the startd also copies all of each slot's policy
             options += ["-multiple", "Machine,Slot.Claim"]
         columns = with_claim_columns(slot_columns)
-        lines = self._table(columns, "-snapshot", *options)
+        lines = self._table(columns, limit_s, "-snapshot", *options)
         # A slot's row starts with its name, and a claim's has a `true`. Half of the rows are neither.
         wanted = (line for line in lines if line.startswith('"') or "\ttrue\t" in line)
         return slots_with_jobs(parse_table(wanted, columns), slot_columns)
 
     def refresh_policy_ad(self) -> None:
         """Any question but a snapshot has it merge cron output into every slot, however few it lists."""
-        self._table({"SlotID": "SlotID"}, "-limit", "1")
+        self._table({"SlotID": "SlotID"}, TIME_LIMIT_S, "-limit", "1")
 
-    def _table(self, columns: Mapping[str, str], *options: str) -> list[str]:
+    def _table(self, columns: Mapping[str, str], limit_s: float, *options: str) -> list[str]:
         arguments = ("-direct", self.address, *options, "-af:tV", *columns.values())
-        return run_tool("condor_status", *arguments).splitlines()
+        return run_tool("condor_status", *arguments, limit_s=limit_s).splitlines()
 
     def config_value(self, name: str) -> str:
         """From the running daemon, whose configuration may be older than the files."""

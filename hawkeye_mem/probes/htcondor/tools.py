@@ -30,7 +30,7 @@ class NotInstalled(Failure):
     """There is no HTCondor on this machine."""
 
 
-def run_tool(name: str, *arguments: str) -> str:
+def run_tool(name: str, *arguments: str, limit_s: float = TIME_LIMIT_S) -> str:
     # The shipped configuration sets CONDOR_BIN, since a daemon's PATH need not lead to the tools.
     command = [os.path.join(os.environ.get("CONDOR_BIN", ""), name), *arguments]
     try:
@@ -48,9 +48,9 @@ def run_tool(name: str, *arguments: str) -> str:
     _running.add(tool)
     with tool:
         try:
-            output, complaint = tool.communicate(timeout=TIME_LIMIT_S)
+            output, complaint = tool.communicate(timeout=limit_s)
         except subprocess.TimeoutExpired:
-            raise Failure(f"{name} gave no answer in {TIME_LIMIT_S} s") from None
+            raise Failure(f"{name} gave no answer in {limit_s} s") from None
         finally:
             tool.kill()
             _running.discard(tool)
