@@ -164,6 +164,10 @@ class Slot:
         return self.job is not None and not self.job.can_run_again
 
     @property
+    def is_unmatchable(self) -> bool:
+        return self.state in ("Owner", "Drained")
+
+    @property
     def lacks_recheck(self) -> bool:
         return self.has_recheck is False and not self.closed
 

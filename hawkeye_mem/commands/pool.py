@@ -23,7 +23,6 @@ from hawkeye_mem.pool.collector import Collector
 from hawkeye_mem.pool.machines import Machine, State
 from hawkeye_mem.pool.schedd import Schedd
 
-RECORD_LINE = "SYSTEM_JOB_MACHINE_ATTRS = $(SYSTEM_JOB_MACHINE_ATTRS) AvailMemPerSlot MemoryStarved"
 _BAR_CELLS = 10
 _MOST_LISTED = 20
 _SILENT = {

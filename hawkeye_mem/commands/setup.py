@@ -31,16 +31,16 @@ def run(options: argparse.Namespace) -> int:
     print(summary or "Nothing to change.")
     if options.dry_run:
         return 0
+    config = read_config("MASTER_ADDRESS_FILE")
+    master = local_address(config, "MASTER")
     if options.access_point or any(path.name in ACCESS_POINT for path in changes):
-        address = access_point.read_access_point().address_of("MASTER")
-        print(wrapped(_reconfigure("master", address, bool(changes))))
+        print(wrapped(_reconfigure("master", master, bool(changes))))
         if changes:
             print("Jobs that are in the queue already keep their requirements.")
     if not options.access_point:
         # Through the master, since that gives the next startd its environment.
-        config = read_config("MASTER_ADDRESS_FILE")
-        address = local_address(config) and (local_address(config, "MASTER") or local_address(config))
-        print(wrapped(_reconfigure("startd", address, bool(changes))))
+        startd = local_address(config)
+        print(wrapped(_reconfigure("startd", startd and (master or startd), bool(changes))))
         for note in _what_remains(options.remove):
             print(wrapped(note))
     return 0

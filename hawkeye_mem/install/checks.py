@@ -10,11 +10,11 @@ from hawkeye_mem.base import versions
 from hawkeye_mem.install import lending_checks, policy, policy_checks
 from hawkeye_mem.install.facts import READ_LAST, Facts, Finding, failed, ok, warning
 from hawkeye_mem.install.policy import CRON_JOB, EXECUTABLE, JOBLIST, lists_us
+from hawkeye_mem.resident.state import SAVE_EVERY_S
 
 _RECONFIGURE = "then run condor_reconfig"
 _WAIT = "A sampler needs about 10 s after a reconfig, and none starts during benchmarks."
 _SEE_LOG = f"Otherwise, look for {CRON_JOB} in StartLog."
-_SAVED_EVERY_S = 30
 
 
 def findings(facts: Facts) -> list[Finding]:
@@ -51,7 +51,7 @@ def sampling(facts: Facts) -> Finding:
     if not facts.settings.enable:
         return failed("sample: HAWKEYE_MEM_ENABLE is false", f"Remove the setting, {_RECONFIGURE}.")
     if facts.sample.slots is None:
-        if facts.state_age_s is not None and facts.state_age_s <= facts.settings.lifetime_s + _SAVED_EVERY_S:
+        if facts.state_age_s is not None and facts.state_age_s <= facts.settings.lifetime_s + SAVE_EVERY_S:
             return ok("sample: the sampler is running, by its state file")
         problems = "; ".join(facts.sample.problems)
         return failed(f"sample: no sampler is seen to run, and {problems}", f"{_WAIT} {_SEE_LOG}")

@@ -28,18 +28,14 @@ class Site:
 
 
 def configuration(command: Sequence[str], site: Site = Site()) -> str:  # it is frozen
-    """`command` runs hawkeye-mem: an executable, then any arguments."""
-    executable, *arguments = command
-    for word in command:
-        if "$" in word or not word.isprintable() or (word in arguments and " " in word):
-            raise Failure(f"HTCondor's configuration cannot hold the path {word!r}: install elsewhere")
+    sampler = program(command, "watch")
     stale_releases = (map(versions.spell, releases) for releases in versions.IGNORES_PUSH)
     main = template(
         "htcondor",
         KNOBS="\n".join(f"#   {knob.name:<30}default: {knob.default}" for knob in KNOBS),
         FORMAT=str(policy.FORMAT),
-        EXECUTABLE=executable,
-        RESIDENT="" if site.periodic else template("resident", ARGUMENTS=" ".join([*arguments, "watch"])),
+        EXECUTABLE=sampler["EXECUTABLE"],
+        RESIDENT="" if site.periodic else template("resident", **sampler),
         GUARD=template("guard", YES="|".join(units.YES)),
         NAMES="|".join(attribute.name for attribute in PUBLIC),
         RUNS_ONCE=reruns.IN_A_SLOT,
@@ -62,6 +58,15 @@ def lasting_guard(slot_types: Iterable[str], is_raised_by_hand: bool, is_removed
         START=_extended("START", _GUARDED_START),
         SLOT_TYPE_STARTS="".join(starts),
     )
+
+
+def program(command: Sequence[str], subcommand: str) -> dict[str, str]:
+    """The parts of a template. `command` runs hawkeye-mem: an executable, then any arguments."""
+    executable, *arguments = command
+    for word in command:
+        if "$" in word or not word.isprintable() or (word in arguments and " " in word):
+            raise Failure(f"HTCondor's configuration cannot hold the path {word!r}: install elsewhere")
+    return {"EXECUTABLE": executable, "ARGUMENTS": " ".join([*arguments, subcommand])}
 
 
 def template(name: str, **parts: str) -> str:

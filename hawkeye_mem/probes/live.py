@@ -23,7 +23,6 @@ from hawkeye_mem.sample import Published, Sample
 
 READINGS_APART_S = 1
 ONE_SHOT_PATIENCE_S = 10
-_CRON_EXECUTABLE = "STARTD_CRON_HAWKEYE_MEM_EXECUTABLE"
 
 
 @attr.frozen
@@ -80,7 +79,7 @@ def read_twice(host: Installation) -> Readings:
 def read_config_or_defaults(expected: bool = False) -> tuple[Mapping[str, str], str | None]:
     """The configuration, and what went wrong. Having no HTCondor is wrong only where one is expected."""
     try:
-        return read_config(_CRON_EXECUTABLE), None
+        return read_config(policy.EXECUTABLE), None
     except Failure as failure:
         absent = isinstance(failure, NotInstalled) and not expected
         return {}, None if absent else f"the knobs are at their defaults: {failure}"
@@ -89,7 +88,7 @@ def read_config_or_defaults(expected: bool = False) -> tuple[Mapping[str, str], 
 def settings_from(config: Mapping[str, str], problem: str | None, machine: Probes) -> Settings:
     settings = read_settings(config, machine.memory().capacity_mib)
     version = versions.parse(config.get("CONDOR_VERSION", ""))
-    is_installed = _CRON_EXECUTABLE in config  # a capture's knobs do not say so
+    is_installed = policy.EXECUTABLE in config  # a capture's knobs do not say so
     losses = policy.find_losses(config, settings.policies) if is_installed else ()
     return attr.evolve(
         settings,

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from hawkeye_mem.commands.options import parser
-from hawkeye_mem.commands.pool import RECORD_LINE
 from tests.support.generated import PROJECT, files
+from tests.support.pool import RECORD_LINE
 
 PAGES = [*sorted(PROJECT.glob("*.md")), *sorted(PROJECT.glob("docs/*.md"))]
 

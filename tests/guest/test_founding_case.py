@@ -4,9 +4,8 @@ import time
 
 import pytest
 
-from hawkeye_mem.commands.pool import RECORD_LINE
 from tests.support.guest import owner_leaving, record, vmstat
-from tests.support.pool import Pool, htcondor_version, static
+from tests.support.pool import RECORD_LINE, Pool, htcondor_version, static
 from tests.support.waiting import wait_for
 
 JOB = "take:690 sleep:3"  # any shorter, and two can miss each other by luck

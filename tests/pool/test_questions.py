@@ -4,9 +4,8 @@ import signal
 
 import pytest
 
-from hawkeye_mem.commands.pool import RECORD_LINE
 from tests.support import lending
-from tests.support.pool import HAWKEYE_MEM, USER, htcondor_version, partitionable, static
+from tests.support.pool import HAWKEYE_MEM, RECORD_LINE, USER, htcondor_version, partitionable, static
 from tests.support.room import NO_ROOM
 from tests.support.waiting import stays, wait_for
 

@@ -23,6 +23,8 @@ AS_ROOT = os.geteuid() == 0
 USER = os.environ.get("HAWKEYE_MEM_TEST_USER", "alice") if AS_ROOT else None  # HTCondor refuses root's jobs
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
 OUR_FILE = "99-hawkeye-mem.conf"
+# As the manual has it, for a site that does without `setup --access-point`.
+RECORD_LINE = "SYSTEM_JOB_MACHINE_ATTRS = $(SYSTEM_JOB_MACHINE_ATTRS) AvailMemPerSlot MemoryStarved"
 EVICT = {"HAWKEYE_MEM_EVICT": True, "STARTD.POLLING_INTERVAL": 1}
 OVERCOMMIT = {
     "HAWKEYE_MEM_OVERCOMMIT": True,

@@ -15,8 +15,6 @@ from hawkeye_mem.decisions.offers.lending import NO_LOANS, Loans
 from hawkeye_mem.decisions.offers.promises import Demand, not_yet_used_mib
 from hawkeye_mem.sample import Kind, Slot
 
-_UNMATCHABLE_STATES = ("Owner", "Drained")
-
 
 class Terms(NamedTuple):
     previous_mib: Mapping[int, int]  # the shares in the last ad
@@ -105,7 +103,7 @@ def _extras_mib(parents: Sequence[Demand], spare_mib: int, real_share: float) ->
     partitionable = [slot for slot in slots if slot.kind is Kind.PARTITIONABLE]
     static = [slot for slot in slots if slot.kind is Kind.STATIC]
     claimed = [slot for slot in static if slot.claimed]
-    free = [slot for slot in static if not slot.claimed and slot.state not in _UNMATCHABLE_STATES]
+    free = [slot for slot in static if not slot.claimed and not slot.is_unmatchable]
     free.sort(key=lambda slot: -slot.memory_mib)  # the largest can take any job
     extras_mib, left_mib = dict.fromkeys(held_mib, 0), spare_mib
 

@@ -38,4 +38,4 @@ def own_part(sample: Sample, health: Health, host_mib: int, demands: Sequence[De
 
 def _takes_jobs(slot: Slot) -> bool:
     has_no_core = slot.kind is Kind.PARTITIONABLE and slot.cpus == 0
-    return not (has_no_core or slot.closed or slot.state in ("Owner", "Drained"))
+    return not (has_no_core or slot.closed or slot.is_unmatchable)

@@ -18,14 +18,15 @@ from hawkeye_mem.install.access_point.configuration import (
     TRANSFORMS_KNOB,
     AccessPoint,
 )
-from hawkeye_mem.install.facts import Finding, Level, ok
+from hawkeye_mem.install.facts import Finding, failed, ok, warning
+from hawkeye_mem.probes.htcondor.startd import local_address
 from hawkeye_mem.probes.htcondor.tools import assignments, file_that_sets, run_tool
 
 _ASKING, _MARKING = f"JOB_TRANSFORM_{ours.ASKING}", f"JOB_TRANSFORM_{ours.MARKING}"
 _NAMES = (
     *ours.EXTENDED,
     *(ours.FORMAT_KNOB, ours.KNOWN_RULES_KNOB, ours.RETRYING, _ASKING, _MARKING),
-    *(retry.PERIOD_KNOB, "LOG", "(MASTER|SCHEDD)_ADDRESS_FILE"),
+    *(retry.PERIOD_KNOB, "LOG", "SCHEDD_ADDRESS_FILE"),
     *(f"{knob}.*" for knob in ours.RULE_KNOBS),
 )
 _SLOW_ROUND_S = 60  # in which several tools reach their time limit
@@ -77,14 +78,14 @@ def verify(installed: bool) -> None:
 def findings(found: AccessPoint) -> list[Finding]:
     if not found.is_set_up and _loss(found, _RECORD):
         text = "recording: jobs do not record their node's state, so `why` and `report` know less"
-        results = [Finding(Level.WARNING, text, _set_up_again(found))]
+        results = [warning(text, _set_up_again(found))]
     else:
         results = [_finding(found, part) for part in _parts(found)]
     for rule in found.rules:
         is_about_restarts = re.search(reruns.RESTART_NAMES, found.value(rule), re.IGNORECASE)
         if is_about_restarts and rule not in found.value(ours.KNOWN_RULES_KNOB).split():
             text = f"marking: {rule} may end a job that is evicted, and nodes are not told"
-            results.append(Finding(Level.WARNING, text, _set_up_again(found)))
+            results.append(warning(text, _set_up_again(found)))
     return results
 
 
@@ -94,17 +95,14 @@ def _parts(found: AccessPoint) -> list[Part]:
 
 
 def _finding(found: AccessPoint, part: Part) -> Finding:
-    address = found.address_of("SCHEDD")
+    address = local_address(found.config, "SCHEDD")
     if loss := _loss(found, part):
-        return Finding(Level.FAILED, f"{part.topic}: it is lost: {loss}", _set_up_again(found))
+        return failed(f"{part.topic}: it is lost: {loss}", _set_up_again(found))
     if address and not _running_has(address, part):
-        text = f"{part.topic}: the running schedd does not have it yet"
-        return Finding(Level.FAILED, text, "Run condor_reconfig.")
+        return failed(f"{part.topic}: the running schedd does not have it yet", "Run condor_reconfig.")
     if address and part is _RETRY and (fault := _retry_fault(found)):
-        cure = (
-            "Run condor_reconfig, and see the MasterLog. The condor account must be able to edit every job."
-        )
-        return Finding(Level.FAILED, f"{part.topic}: {fault}", cure)
+        cure = "Run condor_reconfig, and see the MasterLog. The condor account must be able to edit any job."
+        return failed(f"{part.topic}: {fault}", cure)
     return ok(f"{part.topic}: {part.effect}")
 
 

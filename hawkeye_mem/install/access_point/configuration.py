@@ -7,9 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hawkeye_mem.base import reruns
-from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.install.configuration import template
-from hawkeye_mem.probes.files import Files
+from hawkeye_mem.install.configuration import program, template
 
 FORMAT = 2
 FORMAT_KNOB = "HawkeyeMemAccessPointFormat"
@@ -53,11 +51,6 @@ class AccessPoint(NamedTuple):
     def is_set_up(self) -> bool:
         return bool(self.value(FORMAT_KNOB))
 
-    def address_of(self, daemon: str) -> str | None:
-        """That of the MASTER or the SCHEDD, if it is running."""
-        address = Files().read(self.value(f"{daemon}_ADDRESS_FILE")).partition("\n")[0].strip()
-        return address if address.startswith("<") else None
-
     @property
     def rules(self) -> list[str]:
         """The knobs by which the schedd removes or holds jobs."""
@@ -79,7 +72,7 @@ def configuration(site: AccessPoint, ask_for_all: bool, retry_command: Sequence[
         )
         additions += [(TRANSFORMS_KNOB, ASKING), (COMMANDS_KNOB, f"{OPT_OUT} = true")]
     if retry_command:
-        text += _retrying(retry_command)
+        text += template("access_point/retrying", NAME=RETRYING, **program(retry_command, "retry"))
         additions.append((DAEMONS_KNOB, RETRYING))
     text += "\n"
     for knob, addition in additions:
@@ -101,11 +94,3 @@ def _marking(rules: Sequence[str]) -> str:
         ENDS=reruns.ends_a_rerun("$(HawkeyeMemRuleText)", starts="1"),
         MARKS="".join(template("access_point/mark", RULE=rule, MARK=reruns.MARK) for rule in rules),
     )
-
-
-def _retrying(command: Sequence[str]) -> str:
-    executable, *arguments = command
-    if "$" in executable or not executable.isprintable():
-        raise Failure(f"HTCondor's configuration cannot hold the path {executable!r}: install elsewhere")
-    words = " ".join([*arguments, "retry"])
-    return template("access_point/retrying", NAME=RETRYING, EXECUTABLE=executable, ARGUMENTS=words)

@@ -4,8 +4,6 @@ This follows assignments, includes, conditions and the local files and folders. 
 HTCondor's templates (`use`), its own defaults, or commands that print configuration.
 """
 
-from __future__ import annotations
-
 import operator
 import os
 import re
