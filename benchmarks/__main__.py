@@ -25,16 +25,16 @@ PARTS = {
     "scale": [("scale partitionable", None), ("scale static", None)],
     "history": [("history", None)],
     "outcome": [
-        (f"outcome partitionable {policy} {seed}", 2048)
-        for policy in workload.GUEST_POLICIES
+        (f"user_mode 2048 outcome {policy} {seed}", None)
         for seed in workload.GUEST_SEEDS
+        for policy in workload.GUEST_POLICIES
     ],
     "real-pool": [
         (f"user_mode 4864 scaled {policy} {seed}", None) for seed in scaled.SEEDS for policy in scaled.SITES
     ],
     "soak": [("soak", 2048)],
 }
-AT_ONCE = {"outcome": 2, "real-pool": len(scaled.SITES)}  # their jobs mostly sleep
+AT_ONCE = {"outcome": 6, "real-pool": len(scaled.SITES), "startd": 2}  # their jobs mostly sleep
 
 
 def main():
@@ -52,6 +52,7 @@ def main():
         staged = stage(options.htcondor, folder / "staged", build_wheel(folder))
         if part == "real-pool":
             shutil.copy(f"{options.traces}/eager.jsonl.gz", staged / "src")
+        if PARTS[part][0][0].startswith("user_mode"):
             shutil.copy(user_mode_kernel(), staged / "src")
         with ThreadPoolExecutor(AT_ONCE.get(part, 1)) as threads:
             runs = [threads.submit(measure, options.htcondor, staged, folder, *run) for run in PARTS[part]]

@@ -1,4 +1,4 @@
-"""Run the workload in a guest under one policy: outcome.py LAYOUT POLICY SEED"""
+"""Run the workload in a guest of user_mode.py, under one policy: outcome.py POLICY SEED"""
 
 import contextlib
 import sys
@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 
 from benchmarks import workload
+from benchmarks.scaled_pool import Node
 from benchmarks.workload import DURATION_S, JOB_OVERHEAD_MIB, OWNER, Span
-from tests.support import pool as pools
 from tests.support.guest import Program, record, vmstat
 from tests.support.hog import available_mib
-from tests.support.pool import Pool
+from tests.support.pool import partitionable
 from tests.support.waiting import wait_for
 
 # An emulated negotiation cycle takes over a second of CPU, so the test pools' pace would take half a core.
@@ -23,11 +23,13 @@ SCRIPT = {
 SCRIPT_ROOM = "TARGET.FreeMB >= RequestMemory"
 POLICIES = {  # the site's settings, and the jobs' requirements
     "stock": ({}, "true"),
-    "script": (SCRIPT, SCRIPT_ROOM),
     "script+recheck": ({**SCRIPT, "START": "(TARGET.RequestMemory > MY.FreeMB) =!= true"}, SCRIPT_ROOM),
-    "enforce": ({"HAWKEYE_MEM_ENFORCE": True}, "true"),
-    "evict": ({"HAWKEYE_MEM_ENFORCE": True, "HAWKEYE_MEM_EVICT": True, "STARTD.POLLING_INTERVAL": 1}, "true"),
+    "evict": ({"HAWKEYE_MEM_ENFORCE": True, "HAWKEYE_MEM_EVICT": True}, "true"),
 }
+
+
+class OwnersProgram(Program):
+    LAUNCHER = ("setpriv", "--reuid=owner", "--regid=owner", "--clear-groups")  # this guest has no systemd
 
 
 def submit(pool, jobs, requirements):
@@ -60,20 +62,16 @@ def runs_of(cluster, jobs, zero_s):
     return runs
 
 
-def main(layout, policy, seed):
+def main(policy, seed):
     site, requirements = POLICIES[policy]
     jobs = workload.queue(150, 30, 90, int(seed))
-    slots = getattr(pools, layout)(workload.CORES)
-    with (
-        Pool({**slots, **PACE, **site}, plugin="HAWKEYE_MEM_ENFORCE" in site) as pool,
-        contextlib.ExitStack() as stack,
-    ):
+    with Node({**partitionable(workload.CORES), **PACE, **site}) as pool, contextlib.ExitStack() as stack:
         time.sleep(20)
         capacity_mib, programs, owner = available_mib(), {}, {}
 
         def start(planned):
             program = programs[planned] = stack.enter_context(
-                Program(f"take:{planned.mib} mark:up sleep:900")
+                OwnersProgram(f"take:{planned.mib} mark:up sleep:900")
             )
             return program.reached("up")
 
@@ -91,6 +89,8 @@ def main(layout, policy, seed):
             elif at_s < DURATION_S:
                 programs[planned].process.kill()
         runs, finished = runs_of(cluster, jobs, zero_s), cluster.finished()
+        failed = pool.run("condor_history", "-constraint", "ExitBySignal || ExitCode != 0", "-af", "ProcId")
+        lost = len(cluster.held()) + len(failed.stdout.split())
 
     programs_held = list(owner.values())
     perfect = workload.perfect_runs(jobs, programs_held, capacity_mib, DURATION_S)
@@ -99,12 +99,13 @@ def main(layout, policy, seed):
     )
     ideal_mib_s = workload.work_mib_s(perfect, DURATION_S)
     record(
-        f"{layout}, {policy}, seed {seed}",
+        f"{policy}, seed {seed}",
         {
             "capacity MB": capacity_mib,
             "finished": finished,
+            "lost": lost,
             "started without room": len(workload.started_without_room(runs, programs_held, capacity_mib)),
-            "killed": vmstat("oom_kill"),
+            "processes killed": vmstat("oom_kill"),
             "cut short": sum(run.killed for run in runs),
             "throughput %": round(100 * workload.work_mib_s(runs, DURATION_S) / ideal_mib_s),
         },

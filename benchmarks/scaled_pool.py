@@ -22,19 +22,19 @@ HEAD = {
 class Node(Pool):
     """HTCondor puts jobs beside their daemons' cgroup, so one limit above both is the node's RAM."""
 
-    def __init__(self, site, ram_mib, head=None, name=None):
+    def __init__(self, site, ram_mib=None, head=None, name=None):
         super().__init__(site, plugin=False, join=head, name=name)
-        self.lends = "HAWKEYE_MEM_OVERCOMMIT" in site
+        self.has_plugin = any(knob.startswith("HAWKEYE_MEM_") for knob in site)
         self.cgroup = CGROUPS / (name or "head")
         (self.cgroup / "daemons").mkdir(parents=True)
-        (self.cgroup / "memory.max").write_text(f"{ram_mib}M")
+        (self.cgroup / "memory.max").write_text(f"{ram_mib}M" if ram_mib else "max")
         (self.cgroup / "cgroup.subtree_control").write_text("+memory")
 
     def __enter__(self):
-        if self.lends:
+        if self.has_plugin:
             self.hawkeye_mem("setup", user=None)
         super().__enter__()
-        return self.wait_until_advertised() if self.lends else self
+        return self.wait_until_advertised() if self.has_plugin else self
 
     def launcher(self):
         enter = f'echo $$ > {self.cgroup}/daemons/cgroup.procs && exec "$@"'

@@ -42,12 +42,13 @@ def record(name, value):
 class Program:
     """hog.py as one of the owner's programs, in the cgroup where logind would put it."""
 
+    LAUNCHER = ("systemd-run", "--quiet", "--scope", "--uid=owner", "--slice=user-1001.slice")
+
     def __init__(self, steps):
         folder = Path(tempfile.mkdtemp(dir="/var/tmp"))
         folder.chmod(0o777)
         self._notes = folder / "notes"
-        place = ("systemd-run", "--quiet", "--scope", "--uid=owner", "--slice=user-1001.slice")
-        command = [*place, "choom", "-n", "0", "--", HOG, f"note:{self._notes}", *steps.split()]
+        command = [*self.LAUNCHER, "choom", "-n", "0", "--", HOG, f"note:{self._notes}", *steps.split()]
         self.process = subprocess.Popen(command, cwd=folder)
 
     def __enter__(self):
