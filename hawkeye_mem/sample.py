@@ -220,5 +220,10 @@ class Sample:
     unasked: str | None = None
     neighbours: tuple[Share, ...] = ()
 
+    @property
+    def uses(self) -> list[Use]:
+        """Of the jobs that could be measured."""
+        return [use for use in (self.jobs or {}).values() if use]
+
     def use_of(self, slot: Slot) -> Use | None:
         return self.jobs.get(slot.name) if self.jobs else None

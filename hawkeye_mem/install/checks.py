@@ -115,7 +115,7 @@ def knobs_spelt(facts: Facts) -> Finding:
 
 
 def cgroups(facts: Facts) -> Finding:
-    jobs = [use for use in (facts.sample.jobs or {}).values() if use and use.rss_mib]
+    jobs = [use for use in facts.sample.uses if use.rss_mib]
     if facts.has_cgroups and facts.config.get("BASE_CGROUP") and all(use.exact for use in jobs):
         return ok("cgroups: jobs are measured by their own")
     cure = "Run HTCondor as root, with BASE_CGROUP at its default and the memory controller enabled."

@@ -64,6 +64,17 @@ def test_a_cache_that_fills_is_no_fall():
     assert named(*same_programs) == []
 
 
+@pytest.mark.parametrize(("others_mib", "expected"), [(9000, []), (9300, ["slot1"])])
+def test_pages_on_their_way_to_swap_are_not_expected_a_second_time(others_mib, expected):
+    """The job has taken its 2,000 MB. 300 of them have left its figure, or else other programs took 300."""
+
+    def node(at_s, available_mib, job_mib, others_mib):
+        each = sample(available_mib, [busy(1, 2000, started_s=-5)], at_s, {"slot1": job_mib})
+        return attr.evolve(each, memory=attr.evolve(each.memory, anonymous_mib=others_mib + job_mib))
+
+    assert named(node(0, 2400, 0, 9000), node(1, 400, 1700, others_mib)) == expected
+
+
 def test_a_job_that_was_read_late_is_not_taken_for_the_owner():
     slots = [busy(1, 2000, started_s=-5)]
     readings = [(2500, 0), (1900, 1200), (1300, 1200)]

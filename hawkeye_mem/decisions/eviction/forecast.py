@@ -20,6 +20,7 @@ class Level(NamedTuple):
     steady_s: float
     available_mib: int
     outside_mib: int  # held by all but the jobs
+    accounted_mib: int  # available, or held by anyone
 
 
 class Forecast(NamedTuple):
@@ -34,7 +35,8 @@ class Forecast(NamedTuple):
 def recent_levels(before: Sequence[Level], now: Situation) -> tuple[Level, ...]:
     """Those inside the window, or else the last one; and then this sample's."""
     recent = [level for level in before if now.steady_s - level.steady_s <= WINDOW_S] or before[-1:]
-    return (*recent, Level(now.steady_s, now.available_mib, now.outside_mib))
+    accounted_mib = now.available_mib + now.outside_mib + sum(use.rss_mib for use in now.sample.uses)
+    return (*recent, Level(now.steady_s, now.available_mib, now.outside_mib, accounted_mib))
 
 
 def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
@@ -55,12 +57,15 @@ def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
         if (name := demand.slot.name) in grown_mib:
             further_mib = latest_mib_per_s * ahead_s * grown_mib[name] / whole_mib
             growth_mib[name] = int(min(further_mib, _may_grow_mib(demand, now.tracks[name])))
+    # Pages on their way to swap have left their job's figure and are not free yet. They were its growth.
+    in_transit_mib = max(level.accounted_mib for level in levels) - levels[-1].accounted_mib
+    jobs_mib = max(0, sum(growth_mib.values()) - in_transit_mib)
 
     # A program that opens takes its memory once. Only a fall that has lasted says that more will follow.
     lasting_mib_per_s = max(0, min(latest_mib_per_s, earlier_mib_per_s))
     outside_mib = lasting_mib_per_s * ahead_s * _outside_share(now, earlier, fallen_mib)
     to_spare_s = now.available_mib / latest_mib_per_s - now.settings.polling_s - LANDING_S - STRAIN_S
-    return Forecast(now.available_mib - sum(growth_mib.values()) - int(outside_mib), growth_mib, to_spare_s)
+    return Forecast(now.available_mib - jobs_mib - int(outside_mib), growth_mib, to_spare_s)
 
 
 def _outside_share(now: Situation, earlier: Sequence[Level], fallen_mib: int) -> float:

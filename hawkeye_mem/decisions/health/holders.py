@@ -20,8 +20,7 @@ class Holding(NamedTuple):
 
 def holders_mib(sample: Sample) -> dict[str, int]:
     """Memory that cannot simply be dropped, by who holds it. No page is in two of them."""
-    memory, desktop = sample.memory, sample.desktop
-    uses = [use for use in (sample.jobs or {}).values() if use]
+    memory, desktop, uses = sample.memory, sample.desktop, sample.uses
     # Sums over processes repeat shared pages, so each is cut to what the machine has of that kind.
     anonymous_mib = memory.anonymous_mib or 0
     jobs_anonymous = min(sum(use.rss_mib - use.shared_mib for use in uses), anonymous_mib)
@@ -47,7 +46,7 @@ def outside_jobs_mib(sample: Sample, limit: Limit) -> int:
     if memory.anonymous_mib is not None and limit.bound is None:
         # Available memory also sinks while the cache fills, and that is nobody's growth.
         held_mib = memory.anonymous_mib + memory.shared_mib + memory.kernel_mib
-    return held_mib - sum(use.rss_mib for use in (sample.jobs or {}).values() if use)
+    return held_mib - sum(use.rss_mib for use in sample.uses)
 
 
 def unaccounted_mib(sample: Sample, limit: Limit, holding: Holding | None) -> int:

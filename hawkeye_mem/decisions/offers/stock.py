@@ -24,9 +24,7 @@ def within_stock_mib(room_mib: int, sample: Sample, settings: Settings) -> int:
     """What the site keeps from its jobs, as by RESERVED_MEMORY, is not ours to lend."""
     if not settings.stock_mib:
         return room_mib
-    return min(
-        room_mib, settings.stock_mib - sum(use.taken_mib for use in (sample.jobs or {}).values() if use)
-    )
+    return min(room_mib, settings.stock_mib - sum(use.taken_mib for use in sample.uses))
 
 
 def unlent_mib(room_mib: int, demands: Sequence[Demand], share: float) -> dict[int, int]:
