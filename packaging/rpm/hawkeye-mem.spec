@@ -84,3 +84,4 @@ fi
 %ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemLog
 %ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemState
 %ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemShare
+%ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemRetryStatus
