@@ -74,7 +74,8 @@ def test_a_dag_is_explained_by_its_nodes_and_advised_by_its_stages(start_pool):
 
 def test_jobs_that_we_hold_run_again_with_more(start_pool):
     site = {"HAWKEYE_MEM_HOLD_FACTOR": 1, "POLLING_INTERVAL": 1, "PERIODIC_EXPR_INTERVAL": 2}
-    pool = start_pool({**partitionable(), **site})
+    # In the larger claim of another's second run, a job would not be held.
+    pool = start_pool({**partitionable(), **site, "CLAIM_WORKLIFE": 0})
     recipes = [{}, {"example": "retry-with-more.sub"}]
     if htcondor_version() >= (25, 6, 1):
         recipes.append({"retry_request_memory": 256})

@@ -170,6 +170,7 @@ class Pool:
                 process.kill()
             except psutil.NoSuchProcess:
                 continue
+        wait_for(lambda: not any(map(_holds_memory, family)), "the next test to have the memory")
         if "TEST_BED" in os.environ:
             test = os.environ.get("PYTEST_CURRENT_TEST", "pool").rpartition(":")[2].split()[0][:80]
             shutil.copytree(self.folder / "log", f"/out/{test}-{self.folder.name}", ignore=_not_logs)
@@ -400,6 +401,13 @@ def _value(text):
 def _is(process, name):
     try:
         return process.name() == name and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _holds_memory(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
 
