@@ -10,6 +10,7 @@ from hawkeye_mem.probes.htcondor.tools import as_the_startd_reads, assignments
 from tests.support.pool import Pool
 
 classad2 = pytest.importorskip("classad2")
+pytest.importorskip("htcondor2")  # with it, a bare name falls back to the job's ad, as in a daemon
 
 KNOBS = (
     *("START", "IS_OWNER", "PREEMPT", "SUSPEND", "CONTINUE", "KILL", "WANT_SUSPEND", "WANT_VACATE"),
