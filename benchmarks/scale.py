@@ -51,7 +51,7 @@ def main(layout):
     with Pool({**getattr(pools, layout)(SLOTS_PER_MACHINE), **SITE}) as pool:
         fill(pool.wait_until_advertised(), 9 if layout == "partitionable" else 5)
         wait_for(lambda: len(pool.slots(collector=True)) == SLOTS_PER_MACHINE, "every slot")
-        wait_for(lambda: pool.value("JobsMemoryMB", collector=True) > 30, "the jobs' sizes")
+        wait_for(lambda: pool.value("JobsMemoryMB", collector=True) >= 15, "the jobs' sizes")
         template = pool.run("condor_status", "-long").stdout
         pool.daemon("condor_negotiator").suspend()
         # No copy has room for it, so `why` has to examine every one.
