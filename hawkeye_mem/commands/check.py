@@ -15,10 +15,10 @@ from hawkeye_mem.install.policy_checks import ALWAYS_HOLDS, ENVIRONMENT, GROUPS_
 from hawkeye_mem.install.site import running_value
 from hawkeye_mem.install.sizes import read_sizes
 from hawkeye_mem.probes.files import Files
-from hawkeye_mem.probes.htcondor.tools import file_suffix, has_tool, read_config
+from hawkeye_mem.probes.htcondor.tools import has_tool, read_config
 from hawkeye_mem.probes.linux.cgroups import Cgroups
 from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, open_installation
-from hawkeye_mem.resident import state
+from hawkeye_mem.resident.state import state_path
 
 _COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.FAILED: "red"}
 _NO_STARTD = "This machine runs no startd, so it needs no sampler. For the nodes, see hawkeye-mem pool."
@@ -68,7 +68,7 @@ def _gather() -> Facts:
     arguments = [word for word in config.get(_ARGUMENTS, "").split() if word != "watch"]
     startd = installation.startd
     address = startd.address if startd and sample.slots else None
-    state_file = os.path.join(config.get("LOG", ""), state.FILE_NAME + file_suffix())
+    state_file = state_path(config.get("LOG", ""))
     return Facts(
         config=config,
         settings=installation.settings,

@@ -2,6 +2,7 @@
 
 from hawkeye_mem.base import versions
 from hawkeye_mem.install.access_point.configuration import ASKED_FOR
+from hawkeye_mem.install.access_point.retry import RETRIES
 from hawkeye_mem.pool import endings
 from hawkeye_mem.pool.bindings import Ad, flag, integer, is_expression, real, text
 
@@ -20,7 +21,7 @@ NAMES = (
     *("MachineAttrAvailMemPerSlot0", "MachineAttrMemoryStarved0", "MachineAttrCondorVersion0"),
     *("RequestCpus", "JobUniverse", "JobCurrentStartDate", "NumJobStarts", "DAGNodeName", ASKED_FOR),
     *("ImageSize", "ImageSize_RAW", "LastJobStatus", "RemoveReason", "LastPublicClaimId", "PublicClaimId"),
-    *("JobSubmitFile", "TotalSubmitProcs", "DaskWorkerMemory", "HawkeyeMemRetries", *_TOOLS_STAGES),
+    *("JobSubmitFile", "TotalSubmitProcs", "DaskWorkerMemory", RETRIES, *_TOOLS_STAGES),
     *(f"DAG_Nodes{state}" for state in DAG_STATES),
 )
 SLOT_STEP_MIB = 128  # dynamic slots come in these steps
@@ -49,7 +50,7 @@ class Job:
         self.cpus = integer(ad, "RequestCpus") or 1
         self.asked_by_access_point = bool(flag(ad, ASKED_FOR))
         self.starts = integer(ad, "NumJobStarts") or 0
-        self.retries = integer(ad, "HawkeyeMemRetries") or 0  # by `setup --access-point --retry`
+        self.retries = integer(ad, RETRIES) or 0  # by `setup --access-point --retry`
         self._read_start(ad)
         self._read_ending(ad)
         self._read_use(ad)
