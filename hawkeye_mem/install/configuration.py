@@ -14,6 +14,9 @@ from hawkeye_mem.install.policy import Extension
 from hawkeye_mem.knobs import KNOBS
 
 _VANILLA_FORMS = ("PREEMPT_VANILLA", "WANT_SUSPEND_VANILLA", "WANT_VACATE_VANILLA", "KILL_VANILLA")
+# A site's value, which may be empty. Then `a ? : b` is left, which is `a`, and that gives the default.
+# The value stands once, since each slot has a copy, and a second file of ours extends the result again.
+_WITH_DEFAULT = {"true": "true ? {}: true", "false": "(-1 ? {}: 0) > 0", "0": "int(0.1 ? {}: 0)"}
 _GUARDED_START = Extension("START", f"MY.{policy.GUARD} =?= false", "undefined", "true")
 
 
@@ -86,8 +89,5 @@ def _extensions(site_forms: Iterable[str]) -> str:
 
 
 def _extended(name: str, extension: Extension) -> str:
-    """With an empty site value, `a ? : b` is left, which is `a`. So `a` is also the knob's default."""
-    count = f"size({{$({name})\n}})"
-    default = {"true": "true", "false": f"{count} > 0", "0": count}[extension.default]
-    theirs = f"{default} ? $({name})\n: undefined"
+    theirs = _WITH_DEFAULT[extension.default].format(f"$({name})\n")
     return f"{name} @=end\n({extension.condition} ? {extension.value} : {theirs})\n@end"

@@ -46,7 +46,7 @@ EXTENSIONS = (
     Extension("KILL", _ENDS, "$(HawkeyeMemKillClause)", "false"),
     Extension("MAXJOBRETIREMENTTIME", _ENDS, "-1", "0", _BOTH, "", ("0", "-1")),
     Extension("WANT_HOLD", _ENDS, "$(HawkeyeMemWantHoldClause)", "false", _BOTH, "&&"),
-    Extension("WANT_HOLD_REASON", _ENDS, "$(HawkeyeMemEndReason)", "0"),
+    Extension("WANT_HOLD_REASON", _ENDS, "$(HawkeyeMemEndReason)", "true"),  # no text, so no reason
     # 102 is HTCondor's own "memory exceeded". From 25.2.1, -1001 sends the job back to idle with its reason.
     Extension("WANT_HOLD_SUBCODE", _ENDS, "($(HawkeyeMemHoldClause) ? 102 : -1001)", "0"),
 )
