@@ -22,6 +22,8 @@ class Attribute:
     slot_value: Callable[[Report, Slot], Value] | None = None  # for one that differs by slot
     expression: Callable[[Report], str] | None = None  # under a startd, in place of the value
     expires: bool = True
+    # One that is left out keeps its old value in the ad that policy reads. So nothing may read it meanwhile.
+    is_read: Callable[[Report], object] = lambda report: True
 
 
 def _total(uses: Iterable[Use | None], figure: Callable[[Use], int | None]) -> int | None:
@@ -77,6 +79,10 @@ def _modes(report: Report) -> str:
     return " ".join(name for name, is_on in modes.items() if is_on)
 
 
+def _victims(report: Report) -> object:
+    return report.evictions.victims
+
+
 def _desktop_in_use(report: Report) -> bool | None:
     first = report.sample.slots[0] if report.sample.slots else None
     return desktop.in_use(report.sample, first, report.settings.keyboard_slots)
@@ -128,15 +134,19 @@ PUBLIC = (
 HELPERS = (
     Attribute("HawkeyeMemEnforce", lambda report: report.enforcing, expires=False),
     Attribute("HawkeyeMemCeilingMB", lambda report: report.ceiling_mib),
-    Attribute("HawkeyeMemWithheldMB", expression=expressions.withheld),
-    Attribute("HawkeyeMemOverMB", expression=expressions.over_limit),
+    Attribute("HawkeyeMemWithheldMB", expression=expressions.withheld, is_read=expressions.withheld_mib),
+    Attribute("HawkeyeMemOverMB", expression=expressions.over_limit, is_read=expressions.may_hold),
     Attribute("HawkeyeMemHoldReason", expression=expressions.hold_reason),
     Attribute("HawkeyeMemEvictReason", expression=expressions.evict_reason),
-    Attribute("HawkeyeMemVacateS", lambda report: report.evictions.vacate_s, expires=False),
+    Attribute("HawkeyeMemVacateS", lambda report: report.evictions.vacate_s, expires=False, is_read=_victims),
     Attribute("HawkeyeMemUnlentMB", expression=expressions.unlent),
-    Attribute("HawkeyeMemGivesReason", lambda report: report.settings.gives_reason, expires=False),
+    Attribute(
+        "HawkeyeMemGivesReason", lambda report: report.settings.gives_reason, expires=False, is_read=_victims
+    ),
     Attribute("HawkeyeMemLost", expression=_lost, expires=False),
     Attribute("HawkeyeMemFault", lambda report: "; ".join(report.faults) or None),
     Attribute("HawkeyeMemModes", _modes, expires=False),
-    Attribute("HawkeyeMemUsesMB", expression=unasked.uses, expires=False),
+    Attribute(
+        "HawkeyeMemUsesMB", expression=unasked.uses, expires=False, is_read=lambda report: report.budget
+    ),
 )

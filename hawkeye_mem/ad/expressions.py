@@ -5,7 +5,7 @@ and jobs that are newer than the sample. Every slot's ad carries their text, so 
 name that a slot may lack, where the job's own ad would be read instead.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from hawkeye_mem.ad import unasked
 from hawkeye_mem.ad.literals import Value, literal, pick, table
@@ -55,12 +55,14 @@ def offer(report: Report) -> str:
     return f"({is_known} ? max({{0, min({bounds})}}) : undefined)"
 
 
+def withheld_mib(report: Report) -> Mapping[str, int]:
+    return report.offers.withheld_mib if report.offers else {}
+
+
 def withheld(report: Report) -> str:
-    if not report.offers or not (withheld_mib := report.offers.withheld_mib):
-        return "undefined"
     # A claim that is newer than the sample has only the name of the one that lent.
     is_known = f"EnteredCurrentState <= {literal(report.sample.time_s)}"
-    figure = _by_slot(report, lambda _, slot: withheld_mib.get(slot.name, 0))
+    figure = _by_slot(report, lambda report, slot: withheld_mib(report).get(slot.name, 0))
     return _on_the_node(report, f"{is_known} ? {figure} : 0")
 
 
@@ -116,16 +118,18 @@ def desktop_in_use(report: Report) -> str:
     return literal(desktop.in_use(report.sample, None, keyboard_slots))
 
 
+def may_hold(report: Report) -> bool:
+    return any(map(report.over_limit_mib, report.sample.slots or ()))
+
+
 def over_limit(report: Report) -> str:
-    if not any(map(report.over_limit_mib, report.sample.slots or ())):
-        return "undefined"
     over = _by_slot(report, lambda report, slot: report.over_limit_mib(slot) or 0)
     return _on_the_node(report, f"{_job_was_sampled(report)} ? {over} : undefined")
 
 
 def hold_reason(report: Report) -> str:
     factor = report.settings.hold_factor
-    if not factor or over_limit(report) == "undefined":
+    if not factor or not may_hold(report):
         return "undefined"
     limit = f"{literal(factor)} * Memory"
     words = (

@@ -11,12 +11,11 @@ _WHEN_DISABLED = {"HasHawkeyeMem": False}  # the rest is undefined
 
 
 def ad_text(report: Report) -> str:
-    """Always every name: one that is left out keeps its old value in the ad that policy reads."""
     if not report.settings.enable:
         return disabled_ad_text()
     if not report.sample.has_startd:
         return "".join(f"{attribute.name} = {literal(attribute.value(report))}\n" for attribute in PUBLIC)
-    lines = {attribute.name: _expression(attribute, report) for attribute in PUBLIC + HELPERS}
+    lines = {each.name: _expression(each, report) for each in PUBLIC + HELPERS if each.is_read(report)}
     lines |= expressions.real_sizes(report)
     return "".join(f"{name} = {expression}\n" for name, expression in lines.items())
 

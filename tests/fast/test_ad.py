@@ -70,10 +70,23 @@ def test_every_measured_attribute_expires(now):
         assert value(stale, "MemoryReason") == "no sample for 60 s: the sampler is not running"
 
 
-def test_the_names_never_change_under_a_startd():
-    with_slots, unknown = sample(900, [static(1)]), attr.evolve(sample(900), has_startd=True, slots=None)
-    for last in (report(with_slots), report(unknown), report(with_slots, settings=Settings(enable=False))):
-        assert [line.split()[0] for line in ad_text(last).splitlines()] == [a.name for a in PUBLIC + HELPERS]
+@given(samples(), st.booleans(), st.sampled_from([None, "refused"]))
+def test_only_a_helper_that_nothing_reads_is_left_out(now, has_slots, unasked):
+    """The startd's policy would go on reading its old value."""
+    now = attr.evolve(now, unasked=unasked) if has_slots else attr.evolve(now, slots=None)
+    text = ad_text(report(now, settings=attr.evolve(HOLDING, evict=True)))
+    lines = dict(line.split(" = ", 1) for line in text.splitlines())
+    left_out = {attribute.name for attribute in PUBLIC + HELPERS} - set(lines)
+    may_be = {"HawkeyeMemWithheldMB", "HawkeyeMemOverMB", "HawkeyeMemUsesMB"}
+    if lines["HawkeyeMemEvictReason"] == "undefined":
+        may_be |= {"HawkeyeMemVacateS", "HawkeyeMemGivesReason"}
+    assert left_out <= may_be
+    assert [name for name in left_out if name in text] == []
+
+
+def test_a_disabled_sampler_clears_every_name():
+    text = ad_text(report(sample(900, [static(1)]), settings=Settings(enable=False)))
+    assert [line.split()[0] for line in text.splitlines()] == [a.name for a in PUBLIC + HELPERS]
 
 
 def test_with_no_startd_every_value_is_plain():

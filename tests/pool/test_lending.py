@@ -81,7 +81,7 @@ def ad_that_evicts(pool, slot_name):
     slots = slots_in(Startd(None, pool.address).ask())
     (slot,) = (slot for slot in slots if slot.name == slot_name)
     now = Sample(int(time.time()), Memory(4000, 4000, 4000), Counters(0), has_startd=True, slots=slots)
-    settings = Settings(evict=True, gives_reason=pool.value("HawkeyeMemGivesReason"))
+    settings = Settings(evict=True, gives_reason=htcondor_version() >= (25, 2, 1))
     victim = Victim(slot.name, slot.job_id, slot.job_start_s, 0, Cause.SHORTAGE, 20, 200)
     return ad_text(attr.evolve(decide(now, Past(), settings)[0], evictions=Evictions((victim,), 1)))
 
