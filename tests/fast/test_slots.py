@@ -80,6 +80,18 @@ def test_only_slots_with_a_new_job_are_asked_about_and_all_in_five_minutes():
     assert node.listed == ["slot1_1", "slot1_2", "slot1_3"]
 
 
+def test_a_large_node_is_asked_about_64_unchanged_slots_at_a_time_and_about_each_in_turn():
+    node = Node()
+    node.jobs = {f"slot1_{number}": (number, 10) for number in range(1, 257)}
+    node.totals_mib(0)
+    listed = []
+    for steady_s in (300, 600, 900, 1200):
+        assert node.totals_mib(steady_s) == [4000] + [10] * 256
+        assert len(node.listed) == 64
+        listed += node.listed
+    assert set(listed) == set(node.jobs)
+
+
 def test_a_slot_that_is_reused_after_the_look_at_the_starters_has_its_new_size():
     node = Node()
     node.jobs = {"slot1_1": (1, 100), "slot1_2": (2, 200)}

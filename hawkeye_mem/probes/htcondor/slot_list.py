@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable, Sequence
 
 import attr
@@ -18,6 +19,7 @@ from hawkeye_mem.sample import MAX_SLOTS, Kind, Published, Slot
 _QUIET_S = 300
 _QUIET_WITH_FREE_STATIC_S = 30
 _SLOTS_ASKED_PER_S = 4
+_MOST_RENEWED = 64  # of the unchanged slots, in turn. The startd holds a whole answer, at 50 KB a slot
 _FIRST_RETRY_S = 2  # doubled after each refusal, which the startd writes to its log
 
 Ask = Callable[[bool, bool, Sequence[Slot]], Sequence[Ad]]  # as Startd.ask
@@ -34,7 +36,8 @@ class SlotList:
         self._slots: tuple[Slot, ...] | None = None
         self._starters: frozenset[Starter] | None = None
         self._asked_s: float | None = None
-        self._all_asked_s = 0.0
+        self._renewed_s = 0.0
+        self._renewals = 0
         self._retry_s = 0.0
         self._retry_pause_s = 0
         self.may_be_inferred = may_be_inferred  # from the starters, if the startd never answers
@@ -68,10 +71,13 @@ class SlotList:
 
     def _unchanged(self, starters: frozenset[Starter] | None, steady_s: float) -> list[Slot]:
         """A slot that has kept its starter has kept its job and its size."""
-        if not starters or not self._starters or steady_s - self._all_asked_s >= _QUIET_S:
-            return []
-        names = {starter.slot_name for starter in starters & self._starters}
-        return [slot for slot in self._slots or () if slot.name in names and slot.job_start_s]
+        names = {starter.slot_name for starter in starters or () if starter in (self._starters or ())}
+        slots = [slot for slot in self._slots or () if slot.name in names and slot.job_start_s]
+        if slots and steady_s - self._renewed_s < _QUIET_S:
+            return slots
+        self._renewed_s, self._renewals = steady_s, self._renewals + 1
+        turns = math.ceil(len(slots) / _MOST_RENEWED)
+        return [slot for position, slot in enumerate(slots) if (position - self._renewals) % turns]
 
     def _answer(self, first: bool, starters: frozenset[Starter] | None, known: list[Slot]) -> Sequence[Ad]:
         has_static = self._slots is None or any(slot.kind is Kind.STATIC for slot in self._slots)
@@ -96,6 +102,4 @@ class SlotList:
             return
         if first:
             self.published, self.refusal, self._retry_s = published_in(ads), None, 0
-        if not known:
-            self._all_asked_s = steady_s
         self._slots, self.problem, self._starters, self._asked_s = slots, None, starters, steady_s
