@@ -1,11 +1,15 @@
 """Limits that are not the machine's, figures that must be cross-checked, and whose memory is whose."""
 
+import itertools
+
 import pytest
 
 from hawkeye_mem.captures.recording import record
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.captures.scrubbing import RecordingFiles
 from hawkeye_mem.commands.once import report_of
+from hawkeye_mem.probes.files import Files
+from hawkeye_mem.probes.linux import LinuxProbes
 from tests.support.machines import ALICE, GIB, MIB_BYTES, OWNER, STARTD, FakeMachine
 
 PILOT = "/system.slice/slurmstepd.scope/job_7"
@@ -46,6 +50,54 @@ def test_a_parent_of_any_name_is_found_from_a_job_and_the_jobs_own_limit_is_not_
     job = "/batch/x_slot1@host"
     machine.startd(SERVICE).job(1, cgroup=job).cgroup(job, limit=GIB, anon=GIB)
     assert available(machine.cgroup("/batch", limit=4 * GIB, anon=GIB).later()) == 3 * GIB
+
+
+# As HTCondor 25 nests them, with the job's limit on the outer one.
+JOBS_SLICE = "/system.slice/htcondor/x_slot1@host.slice"
+JOBS_SCOPE = f"{JOBS_SLICE}/x_slot1@host.scope"
+
+
+def full_job_in(machine, outer, inner):
+    machine.cgroup(outer, limit=GIB, anon=GIB).cgroup(inner, anon=GIB)
+    machine.write(f"/sys/fs/cgroup{inner}/cgroup.procs", "1011")
+    return machine.startd(SERVICE).job(1, cgroup=inner)
+
+
+@pytest.mark.parametrize("readings_before_the_move", range(4))
+def test_a_job_that_enters_its_cgroup_while_we_look_never_limits_the_node(machine, readings_before_the_move):
+    readings = itertools.count()
+
+    class Moving(Files):
+        def read(self, path):
+            is_early = path == "/proc/1011/cgroup" and next(readings) < readings_before_the_move
+            return f"0::{SERVICE}\n" if is_early else super().read(path)
+
+    linux = LinuxProbes(
+        Moving(str(full_job_in(machine, JOBS_SLICE, JOBS_SCOPE).root)), STARTD, 4096, "htcondor"
+    )
+    for _ in range(3):
+        linux.starters()
+        linux.jobs(())
+        assert linux.memory().cgroup_limit_mib is None
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [
+        pytest.param(
+            "/htcondor/job_7.slice", "/htcondor/job_7.slice/job_7.scope", id="not named after the slot"
+        ),
+        pytest.param(
+            "/STARTER_slot1@host.slice", "/STARTER_slot1@host.slice/htcondor/x_slot1@host", id="backstop"
+        ),
+    ],
+)
+def test_no_limit_that_only_one_job_is_under_is_the_nodes(machine, outer, inner):
+    full_job_in(machine, outer, inner).process(
+        1010, "condor_starter", STARTD, arguments=("-a", "slot1"), cgroup=outer
+    )
+    figures = machine.later().figures()
+    assert (figures["AvailMemoryMB"], figures["JobsMemoryMB"]) == (20 * GIB, GIB)
 
 
 def test_the_hosts_own_pool_does_not_limit_a_glidein(machine):

@@ -22,7 +22,7 @@ class JobProbe:
         self._is_hidden = False
         self._boot_s: int | None = None
         self._containers = Containers(files, cgroups)
-        self.parents: set[str] = set()  # the cgroups in which HTCondor has made its jobs' own
+        self.parents: set[str] = set()  # cgroups that all jobs are under, so that their limits are the node's
 
     def starters(self) -> frozenset[Starter] | None:
         """None if the startd's processes cannot be seen."""
@@ -99,28 +99,26 @@ class JobProbe:
             return
         if any(stat and stat.name in CLIENTS for stat in (read_stat(self._files, pid) for pid in children)):
             job.in_engine = True
-        elif cgroup := self._named_cgroup(job) or self._exclusive_cgroup(children, family):
-            job.cgroup = cgroup
-            self.parents.add(cgroup.rpartition("/")[0] or "/")
-
-    def _named_cgroup(self, job: Job) -> str | None:
-        """The topmost cgroup that is named after the slot. The job may have made others below it."""
+            return
         pid, _, slot_name = job.starter
-        for child in job.children:
-            for cgroup in lineage(self._cgroups.of_process(child) or "/"):
-                # A glidein's own starters live in a cgroup named after the outer pool's slot.
-                if _names_slot(cgroup, slot_name) and not self._cgroups.holds(cgroup, pid):
-                    return cgroup
-        return None
+        places = [self._cgroups.of_process(child) or "/" for child in children]  # once, since they may move
+        # A glidein's own daemons live in a cgroup that is named after the outer pool's slot.
+        named = [each for place in places for each in lineage(place) if _names_slot(each, slot_name)]
+        slots_own = [each for each in named if not self._cgroups.holds(each, self._startd_pid)]
+        # The topmost, since the job may have made others. Under the backstop, the starter's lies above that.
+        job.cgroup = next((each for each in slots_own if not self._cgroups.holds(each, pid)), None)
+        if job.cgroup:
+            self.parents.add(slots_own[0].rpartition("/")[0] or "/")
+        elif self._is_exclusive(places[0], children, family):
+            job.cgroup = places[0]  # its parent may have the job's own limit
 
-    def _exclusive_cgroup(self, children: list[int], family: Family) -> str | None:
-        """A cgroup of any name that has this job's processes in it, and no others."""
-        cgroup = self._cgroups.of_process(children[0]) or "/"
+    def _is_exclusive(self, cgroup: str, children: list[int], family: Family) -> bool:
+        """Whether a cgroup of any name has this job's processes in it, and no others."""
         if "htcondor" not in cgroup.split("/")[:-1] or self._cgroups.holds(cgroup, self._startd_pid):
-            return None
+            return False
         members = pids_in([self._cgroups.read(cgroup, "cgroup.procs")])
         job_pids = family.descendants(children, MAX_JOB_PROCESSES) or ()
-        return cgroup if members and all(pid in job_pids for pid in members) else None
+        return bool(members) and all(pid in job_pids for pid in members)
 
 
 def _names_slot(cgroup: str, slot_name: str) -> bool:
