@@ -26,6 +26,7 @@ ODD = [
     "START = false\nIS_OWNER = START =?= false\nKILL = TARGET.ImageSize > 1000 /* big */",
     "PREEMPT_VANILLA = $(RULE) // mine\nSLOT_TYPE_1_START = $(START) && $(RULE)",
     "SLOT_TYPE_1_WANT_HOLD = $(RULE)\nWANT_HOLD = $(NOT_SET)",
+    "PREEMPT = 0\nKILL = 0.5\nWANT_SUSPEND = Nothing\nWANT_HOLD_SUBCODE = -3\nMAXJOBRETIREMENTTIME = -1",
     "STARTD.START = $(RULE)\nSTARTD.PREEMPT = $(PREEMPT) || LoadAvg > 2",
 ]
 NOW_S = 1_800_000_000
@@ -81,8 +82,16 @@ def answers(policy, seed):
     slot["HasHawkeyeMem"], slot["HawkeyeMemEnforce"] = True, False
     found = {name: slot.lookup(name).simplify(slot, job).eval() for name in FORMS if name in slot}
     # HTCondor takes a missing knob for these.
-    absent = {"WANT_HOLD": False, "WANT_HOLD_REASON": 0, "WANT_HOLD_SUBCODE": 0, "MAXJOBRETIREMENTTIME": 0}
-    return {name: repr(value) for name, value in {**absent, **found}.items()}
+    absent = {"WANT_HOLD": False, "WANT_HOLD_REASON": None, "WANT_HOLD_SUBCODE": 0, "MAXJOBRETIREMENTTIME": 0}
+    return {name: repr(as_htcondor_reads(name, value)) for name, value in {**absent, **found}.items()}
+
+
+def as_htcondor_reads(name, value):
+    """A reason that is no text is none, and a number in a condition is true unless it is 0."""
+    if name == "WANT_HOLD_REASON":
+        return value if isinstance(value, str) else None
+    is_condition = name not in ("WANT_HOLD_SUBCODE", "MAXJOBRETIREMENTTIME")
+    return bool(value) if is_condition and type(value) in (int, float) else value
 
 
 def sites(pool):
