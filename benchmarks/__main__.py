@@ -4,7 +4,9 @@ docs/figures.md has the method and the current figures.
 """
 
 import argparse
+import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -32,9 +34,9 @@ PARTS = {
     "real-pool": [
         (f"user_mode 4864 scaled {policy} {seed}", None) for seed in scaled.SEEDS for policy in scaled.SITES
     ],
-    "soak": [("soak", 2048)],
 }
 AT_ONCE = {"outcome": 6, "real-pool": len(scaled.SITES), "startd": 2}  # their jobs mostly sleep
+CORES = itertools.cycle(sorted(os.sched_getaffinity(0)))
 
 
 def main():
@@ -52,15 +54,23 @@ def main():
         staged = stage(options.htcondor, folder / "staged", build_wheel(folder))
         if part == "real-pool":
             shutil.copy(f"{options.traces}/eager.jsonl.gz", staged / "src")
-        if PARTS[part][0][0].startswith("user_mode"):
+        has_user_mode = PARTS[part][0][0].startswith("user_mode")
+        if has_user_mode:
             shutil.copy(user_mode_kernel(), staged / "src")
-        with ThreadPoolExecutor(AT_ONCE.get(part, 1)) as threads:
+        with ThreadPoolExecutor(
+            AT_ONCE.get(part, 1), initializer=keep_to_one_core if has_user_mode else None
+        ) as threads:
             runs = [threads.submit(measure, options.htcondor, staged, folder, *run) for run in PARTS[part]]
             figures = {name: value for run in runs for name, value in run.result().items()}
         (folder / "figures.json").write_text(json.dumps(figures, indent=2))
         print(f"\n## {part}, HTCondor {options.htcondor}")
         for name, value in figures.items():
             print(f"{name}: {json.dumps(value)}", flush=True)
+
+
+def keep_to_one_core():
+    """Each system call in User-Mode Linux passes between two processes, which is quickest on one core."""
+    os.sched_setaffinity(0, [next(CORES)])  # this thread, and all that it starts
 
 
 def measure(version, staged, folder, arguments, guest_mib):

@@ -4,8 +4,6 @@ It is a real kernel with cgroups of its own, but with one core and no PSI. It st
 sooner than an emulated guest does.
 """
 
-import os
-import random
 import subprocess
 import sys
 from pathlib import Path
@@ -33,8 +31,6 @@ def main(memory_mib, *arguments):
     init = Path("/init")
     init.write_text(_INIT.format(arguments=" ".join(arguments)))
     init.chmod(0o755)
-    # Each system call passes between two processes, which is quickest on one core.
-    os.sched_setaffinity(0, random.sample(sorted(os.sched_getaffinity(0)), 1))
     options = f"mem={memory_mib}M seccomp=on rootfstype=hostfs rw init={init} con=null con0=null,fd:1"
     with open("/out/console.log", "wb") as console:
         subprocess.run(["./linux.uml", *options.split()], stdin=subprocess.DEVNULL, stdout=console)
