@@ -26,6 +26,7 @@ class Site:
 
     forms: tuple[str, ...] = ()  # of the knobs that we extend, such as SLOT_TYPE_2_START
     periodic: bool = False  # it runs us as a Periodic job, with settings of its own
+    has_health_clause: bool = False  # from an earlier file of ours. A second would count in HealthFactor too
     additions: tuple[str, ...] = ()  # the names of templates
     raised_knobs: tuple[str, ...] = ()  # the forms of MEMORY that lending raises
 
@@ -42,6 +43,7 @@ def configuration(command: Sequence[str], site: Site = Site()) -> str:  # it is 
         GUARD=template("guard", YES="|".join(units.YES)),
         NAMES="|".join(attribute.name for attribute in PUBLIC),
         RUNS_ONCE=reruns.IN_A_SLOT,
+        HEALTH="" if site.has_health_clause else template("health"),
         EXTENSIONS=_extensions(site.forms),
         UPDATE_CAP="".join(template("update-cap", FIRST=first, LAST=last) for first, last in stale_releases),
     )

@@ -16,6 +16,7 @@ from hawkeye_mem.probes.htcondor.startd import Startd
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config
 
 _MODE = "STARTD_CRON_HAWKEYE_MEM_MODE"
+_HEALTH = "STARTD_HEALTH_EXPRS"
 # With any of these, HTCondor's WithinResourceLimits has more in it than we could state.
 _OWN_LIMITS = (
     "(SLOT_TYPE_[0-9]+_)?CONSUMPTION_POLICY|NO_JOB_NETWORKING|STARTD_JOB_HAS_REQUEST_ATTRS|"
@@ -35,7 +36,7 @@ def plan() -> Plan:
 def install(plan: Plan, command: Sequence[str]) -> None:
     migration.add_to(plan, command)
     keep_guard(plan, is_removed=False)
-    plan.install(NODE, configuration(command, _needs()))
+    plan.install(NODE, configuration(command, _needs(plan.text_of(NODE))))
 
 
 def keep_guard(plan: Plan, is_removed: bool) -> None:
@@ -48,8 +49,9 @@ def keep_guard(plan: Plan, is_removed: bool) -> None:
         plan.remove(GUARD)
 
 
-def _needs() -> Site:
-    config = read_config(_MODE, _OWN_LIMITS, "SLOT_TYPE_[0-9]+")
+def _needs(old_text: bytes) -> Site:
+    """`old_text` is what the last `setup` wrote."""
+    config = read_config(_MODE, _OWN_LIMITS, "SLOT_TYPE_[0-9]+", _HEALTH)
     settings = read_settings(config)
     evicts = settings.evict or settings.overcommit
     limits = (value for name, value in config.items() if re.fullmatch(_OWN_LIMITS, name))
@@ -63,6 +65,7 @@ def _needs() -> Site:
     return Site(
         forms=(*starts, *tools.matching(rf"^(\w+\.)?{policy.FORMS}$")),
         periodic=config.get(_MODE, "").lower() == "periodic",
+        has_health_clause=config.get(_HEALTH, "").count("HawkeyeMem") > (_HEALTH.encode() in old_text),
         additions=tuple(name for name in is_wanted if is_wanted[name]),
         raised_knobs=memory_forms if settings.overcommit and not fixed_slots(config) else (),
     )

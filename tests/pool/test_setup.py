@@ -116,6 +116,18 @@ def test_on_any_doubt_it_changes_nothing_and_says_why(stopped_pool, doubt):
     assert files(pool) == before
 
 
+@pytest.mark.parametrize("has_package", [True, False])
+def test_the_list_of_health_checks_has_ours_once(stopped_pool, has_package):
+    pool = stopped_pool
+    pool.set_plugin(has_package)
+    for local in ("", "STARTD_HEALTH_EXPRS = Mine\n", "STARTD_HEALTH_EXPRS = $(STARTD_HEALTH_EXPRS), Mine\n"):
+        pool.set_local_file(local)
+        pool.set_up()
+        assert "Nothing to change" in pool.set_up().stdout
+        checks = pool.run("condor_config_val", "STARTD_HEALTH_EXPRS").stdout
+        assert (checks.count("MemoryStarved"), "Mine" in checks) == (1, bool(local)), local
+
+
 def test_a_site_keeps_its_periodic_job(stopped_pool):
     stopped_pool.set_local_file("STARTD_CRON_HAWKEYE_MEM_MODE = Periodic\n")
     stopped_pool.set_up()
