@@ -48,7 +48,11 @@ def _rss_mib(report: Report, slot: Slot) -> int | None:
 def _swap_mib(report: Report, slot: Slot) -> int | None:
     # With no swap on the machine, a job has none, whether or not its cgroup keeps count.
     has_none = report.sample.memory.swap_total_mib == 0
-    return _slot_total(report, slot, lambda use: 0 if has_none else use.swap_mib)
+    return 0 if has_none else _slot_total(report, slot, lambda use: use.swap_mib)
+
+
+def _swap(report: Report) -> str:
+    return "0" if report.sample.memory.swap_total_mib == 0 else expressions.job_figure(report, _swap_mib)
 
 
 def _jobs_mib(report: Report) -> int | None:
@@ -104,11 +108,7 @@ PUBLIC = (
     Attribute(
         "SlotRssMB", slot_value=_rss_mib, expression=lambda report: expressions.job_figure(report, _rss_mib)
     ),
-    Attribute(
-        "SlotSwapMB",
-        slot_value=_swap_mib,
-        expression=lambda report: expressions.job_figure(report, _swap_mib),
-    ),
+    Attribute("SlotSwapMB", slot_value=_swap_mib, expression=_swap),
     Attribute("JobsMemoryMB", _jobs_mib),
     Attribute(
         "DesktopMemoryMB", lambda report: report.sample.desktop.memory_mib if report.sample.desktop else None
