@@ -50,6 +50,7 @@ class Settings:
     survives_drain: bool = False
     stock_mib: int | None = None  # under overcommit: what the slots would have, had MEMORY not been raised
     polling_s: int = 5  # how often the startd looks at its policy
+    wakes: bool = False  # it lets the sampler make it look at once
     slot_counts: tuple[str, ...] = ()  # NUM_SLOTS_TYPE_n, for each type that is in use
 
     @property
@@ -70,6 +71,11 @@ class Settings:
     def lends(self) -> bool:
         """Only what can be taken back is lent."""
         return self.overcommit and self.evicts
+
+    @property
+    def startd_lag_s(self) -> int:
+        """From an ad that names a job, until the startd acts."""
+        return 1 if self.wakes else self.polling_s
 
     @property
     def horizon_s(self) -> float:

@@ -190,6 +190,7 @@ class Published:
     lent_mib: int | None = None
     evictions: int | None = None
     unasked: bool = False  # that sampler cannot ask the startd
+    wakes: bool = False  # it makes the startd evict at once
     fault: str = ""
 
 

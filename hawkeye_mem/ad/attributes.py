@@ -79,6 +79,7 @@ def _modes(report: Report) -> str:
         "evict": report.settings.evicts,
         "lend": report.settings.lends and not report.sample.unasked,
         "unasked": report.sample.unasked,
+        "wake": report.settings.wakes,
     }
     return " ".join(name for name, is_on in modes.items() if is_on)
 

@@ -7,12 +7,15 @@ import itertools
 import os
 import time
 
+import attr
+
+from hawkeye_mem.decisions.eviction.evictions import Evictions
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import end_tools, file_suffix
 from hawkeye_mem.probes.live import READINGS_APART_S, Installation, open_installation, package_stamp
 from hawkeye_mem.probes.neighbours import FILE_NAME, Neighbours
 from hawkeye_mem.probes.time_limit import TimeLimited
-from hawkeye_mem.resident.delivery import deliver
+from hawkeye_mem.resident.delivery import Waker, deliver
 from hawkeye_mem.resident.lifetime import SILENT_INTERVALS, KnobCheck, Stop, Watchdog
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.sampler import Disabled, Sampler, Update
@@ -33,7 +36,8 @@ def run(_options: object) -> int:
 
 
 def _loop(installation: Installation, stop: Stop, watchdog: Watchdog) -> None:
-    interval_s = installation.settings.interval_s
+    installation, waker = _with_waker(installation)
+    interval_s, evictions = installation.settings.interval_s, Evictions()
     sampler = _sampler(installation)
     schedule = Schedule(sampler, interval_s, first_due_s=time.monotonic() + READINGS_APART_S)
     knobs, installed = KnobCheck(installation), package_stamp()
@@ -46,6 +50,7 @@ def _loop(installation: Installation, stop: Stop, watchdog: Watchdog) -> None:
             print(update.text(), end="", flush=True)
             watchdog.expect_output_within(SILENT_INTERVALS * interval_s)
             knobs.ad_was_printed()
+            evictions = update.report.evictions if update.report else evictions
             if lagging and update.report and (next(turns) == 0 or update.push):
                 delivery.run(functools.partial(deliver, lagging, update.report))
             # No package reconfigures a running startd, and a removed sampler must not go on enforcing.
@@ -53,7 +58,17 @@ def _loop(installation: Installation, stop: Stop, watchdog: Watchdog) -> None:
                 if stamp is None:
                     print(Update(None, push=True).text(), end="", flush=True)
                 break
+        if waker:
+            waker.look(evictions, time.monotonic())
     sampler.save()
+
+
+def _with_waker(installation: Installation) -> tuple[Installation, Waker | None]:
+    """If a first try fails, the forecast looks a whole poll ahead. Each eviction tries again."""
+    startd, settings = installation.startd, installation.settings
+    if not (startd and startd.runs_us and settings.enable and settings.evicts and settings.polling_s > 1):
+        return installation, None
+    return attr.evolve(installation, settings=attr.evolve(settings, wakes=startd.wake())), Waker(startd)
 
 
 def _sampler(installation: Installation) -> Sampler | Disabled:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import attr
 
 from hawkeye_mem.probes.files import Files, field
+from hawkeye_mem.probes.htcondor.startd import Startd
 from hawkeye_mem.probes.linux.cgroups import Cgroups
 from hawkeye_mem.probes.linux.processes import find_startds
 
@@ -51,6 +52,11 @@ def can_make_cgroups() -> bool:
     cgroups = Cgroups(Files())
     is_root = sys.platform == "linux" and os.geteuid() == 0
     return is_root and cgroups.has_memory_controller() and not cgroups.v1
+
+
+def condor_may_wake(startd: Startd) -> bool:
+    uid = _cron_account().uid
+    return sys.platform != "win32" and uid >= 0 and os.geteuid() in (0, uid) and startd.wake(uid)
 
 
 def _cron_account() -> _Account:

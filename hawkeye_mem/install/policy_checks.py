@@ -49,7 +49,8 @@ def file_format(facts: Facts) -> Finding | None:
 
 
 def polling(facts: Facts) -> Finding | None:
-    if not facts.settings.evicts or facts.settings.polling_s <= 1:
+    is_woken = facts.published and facts.published.wakes
+    if not facts.settings.evicts or facts.settings.polling_s <= 1 or is_woken:
         return None
     text = f"polling: an eviction waits up to {facts.settings.polling_s} s for the startd"
     return warning(text, "Run hawkeye-mem setup, or set STARTD.POLLING_INTERVAL = 1.")

@@ -2,21 +2,22 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.install import migration, policy
-from hawkeye_mem.install.account import can_make_cgroups
+from hawkeye_mem.install.account import can_make_cgroups, condor_may_wake
 from hawkeye_mem.install.configuration import Site, configuration, lasting_guard
 from hawkeye_mem.install.placement import GUARD, NODE, Plan
-from hawkeye_mem.install.sizes import fixed_slots, read_sizes
+from hawkeye_mem.install.sizes import evaluated, fixed_slots, read_sizes
 from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.probes.htcondor import tools
-from hawkeye_mem.probes.htcondor.startd import Startd
+from hawkeye_mem.probes.htcondor.startd import Startd, local_address
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config
 
 _MODE = "STARTD_CRON_HAWKEYE_MEM_MODE"
 _HEALTH = "STARTD_HEALTH_EXPRS"
+_MANY_CORES = 64  # from here, a poll each second takes over 1% of a core
 # With any of these, HTCondor's WithinResourceLimits has more in it than we could state.
 _OWN_LIMITS = (
     "(SLOT_TYPE_[0-9]+_)?CONSUMPTION_POLICY|NO_JOB_NETWORKING|STARTD_JOB_HAS_REQUEST_ATTRS|"
@@ -51,12 +52,12 @@ def keep_guard(plan: Plan, is_removed: bool) -> None:
 
 def _needs(old_text: bytes) -> Site:
     """`old_text` is what the last `setup` wrote."""
-    config = read_config(_MODE, _OWN_LIMITS, "SLOT_TYPE_[0-9]+", _HEALTH)
+    config = read_config(_MODE, _OWN_LIMITS, "SLOT_TYPE_[0-9]+", "NUM_CPUS", _HEALTH)
     settings = read_settings(config)
     evicts = settings.evict or settings.overcommit
     limits = (value for name, value in config.items() if re.fullmatch(_OWN_LIMITS, name))
     is_wanted = {
-        "eviction": evicts,
+        "polling": evicts and not _waking_is_better(config),
         "backstop": evicts and config.get("BASE_CGROUP") and can_make_cgroups(),
         "drain": settings.overcommit and all(value.lower() in ("", "false") for value in limits),
     }
@@ -69,6 +70,13 @@ def _needs(old_text: bytes) -> Site:
         additions=tuple(name for name in is_wanted if is_wanted[name]),
         raised_knobs=memory_forms if settings.overcommit and not fixed_slots(config) else (),
     )
+
+
+def _waking_is_better(config: Mapping[str, str]) -> bool:
+    """Polling needs no right, and no new process on a node that is short of memory. But it costs per slot."""
+    if not (address := local_address(config)) or config.get(_MODE, "").lower() == "periodic":
+        return False
+    return evaluated(config, "NUM_CPUS") >= _MANY_CORES and condor_may_wake(Startd(None, address))
 
 
 def running_value(address: str, name: str) -> str:

@@ -66,15 +66,15 @@ class Sizes:
 
 def read_sizes() -> Sizes:
     config = read_config("DETECTED_MEMORY", "SLOT_TYPE_[0-9]+", _WAS_REMOVED, _SITES_MEMORY)
-    ram_mib = _evaluated(config, "DETECTED_MEMORY")
-    memory_mib = _evaluated(config, "MEMORY") or ram_mib
+    ram_mib = evaluated(config, "DETECTED_MEMORY")
+    memory_mib = evaluated(config, "MEMORY") or ram_mib
     address = local_address(config)
     running_mib, is_guarded = _ask(address) if address else (None, False)
     return Sizes(
         ram_mib=ram_mib,
-        site_mib=_evaluated(config, _SITES_MEMORY) or memory_mib,
+        site_mib=evaluated(config, _SITES_MEMORY) or memory_mib,
         memory_mib=memory_mib,
-        reserved_mib=_evaluated(config, "RESERVED_MEMORY"),
+        reserved_mib=evaluated(config, "RESERVED_MEMORY"),
         fixed_slots=fixed_slots(config),
         has_lasting_guard=_WAS_REMOVED in config,
         was_removed=config.get(_WAS_REMOVED) == "true",
@@ -89,7 +89,7 @@ def fixed_slots(config: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(name for name in names if _FIXED_MEMORY.search(config.get(name, "").replace("\n", ",")))
 
 
-def _evaluated(config: Mapping[str, str], name: str) -> int:
+def evaluated(config: Mapping[str, str], name: str) -> int:
     """0 for an empty knob. A glidein has no tool to ask, and so reads only plain numbers."""
     text = config.get(name, "")
     if text and not text.isdecimal() and has_tool("condor_config_val"):

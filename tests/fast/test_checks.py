@@ -140,3 +140,8 @@ def test_the_guard_stays_only_while_it_is_needed(changes, knob_is_on, is_needed)
 def test_a_slot_type_with_memory_in_mb_cannot_be_raised(slot_type, is_fixed):
     config = {"NUM_SLOTS_TYPE_1": "2", "SLOT_TYPE_1": slot_type, "SLOT_TYPE_2": "mem=100"}
     assert fixed_slots(config) == (("SLOT_TYPE_1",) if is_fixed else ())
+
+
+def test_slow_polling_is_no_fault_where_the_sampler_wakes_the_startd():
+    waking = attr.evolve(HEALTHY.published, wakes=True)
+    assert complaints(settings=Settings(evict=True), published=waking) == []

@@ -54,6 +54,7 @@ def test_the_keys_of_status(cli, captures):
         "lent_mib": 0,
         "evictions": 0,
         "unasked": False,
+        "wakes": False,
         "fault": "",
     }
 

@@ -9,7 +9,7 @@ from hawkeye_mem.decisions.health.pressure import WINDOW_S
 from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.decisions.offers.promises import Demand
 
-LANDING_S = 2  # beyond the startd's polling: a second to notice, and one to end the job
+LANDING_S = 2  # beyond the startd's lag: a second to notice, and one to end the job
 STRAIN_S = 3  # a machine that is short of memory can be this much slower
 _APART_S = 0.5  # closer readings give no rate
 
@@ -47,7 +47,7 @@ def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
         return Forecast(now.available_mib, {})
     # Looking further is cheap in a slow fall. In a fast one, it would evict for any program that opens.
     strain_s = min(STRAIN_S, 2 * now.thresholds.reserve_mib / latest_mib_per_s)
-    ahead_s = now.settings.polling_s + LANDING_S + strain_s
+    ahead_s = now.settings.startd_lag_s + LANDING_S + strain_s
 
     # Each job goes on with its share of the fall.
     grown_mib = {name: track.grown_mib for name, track in now.tracks.items() if track.grown_mib > 0}
@@ -64,7 +64,7 @@ def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
     # A program that opens takes its memory once. Only a fall that has lasted says that more will follow.
     lasting_mib_per_s = max(0, min(latest_mib_per_s, earlier_mib_per_s))
     outside_mib = lasting_mib_per_s * ahead_s * _outside_share(now, earlier, fallen_mib)
-    to_spare_s = now.available_mib / latest_mib_per_s - now.settings.polling_s - LANDING_S - STRAIN_S
+    to_spare_s = now.available_mib / latest_mib_per_s - now.settings.startd_lag_s - LANDING_S - STRAIN_S
     return Forecast(now.available_mib - jobs_mib - int(outside_mib), growth_mib, to_spare_s)
 
 

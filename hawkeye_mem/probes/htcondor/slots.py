@@ -59,6 +59,7 @@ def published_in(ads: Sequence[Ad]) -> Published | None:
     if not fresh:
         return None
     offers = {slot_name(ad): integer(ad, "AvailMemPerSlot") for ad in fresh}
+    modes = (string(fresh[0], "HawkeyeMemModes") or "").split()
     return Published(
         offers_mib={name: offer for name, offer in offers.items() if offer is not None},
         starved=switch(fresh[0], "MemoryStarved"),
@@ -67,7 +68,8 @@ def published_in(ads: Sequence[Ad]) -> Published | None:
         version=string(fresh[0], "HawkeyeMemVersion"),
         lent_mib=integer(fresh[0], "MemoryLentMB"),
         evictions=integer(fresh[0], "MemoryEvictions"),
-        unasked="unasked" in (string(fresh[0], "HawkeyeMemModes") or "").split(),
+        unasked="unasked" in modes,
+        wakes="wake" in modes,
         fault=string(fresh[0], "HawkeyeMemFault") or "",
     )
 

@@ -30,16 +30,20 @@ class NotInstalled(Failure):
     """There is no HTCondor on this machine."""
 
 
-def run_tool(name: str, *arguments: str, limit_s: float = TIME_LIMIT_S) -> str:
+def run_tool(
+    name: str, *arguments: str, limit_s: float = TIME_LIMIT_S, text: str = "", uid: int | None = None
+) -> str:
+    """`text` is its input. Root can give it another account."""
     # The shipped configuration sets CONDOR_BIN, since a daemon's PATH need not lead to the tools.
     command = [os.path.join(os.environ.get("CONDOR_BIN", ""), name), *arguments]
     try:
         tool = subprocess.Popen(
             command,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             errors="replace",
+            user=uid,
         )
     except FileNotFoundError:
         raise NotInstalled(f"{name} was not found") from None
@@ -48,7 +52,7 @@ def run_tool(name: str, *arguments: str, limit_s: float = TIME_LIMIT_S) -> str:
     _running.add(tool)
     with tool:
         try:
-            output, complaint = tool.communicate(timeout=limit_s)
+            output, complaint = tool.communicate(text, limit_s)
         except subprocess.TimeoutExpired:
             raise Failure(f"{name} gave no answer in {limit_s} s") from None
         finally:
