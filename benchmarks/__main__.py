@@ -22,7 +22,7 @@ PARTS = {
     "cost-under-churn": [("cost churn 64 2000", None)],
     "cost-with-cgroups": [("cost 16 200 2000 5000", 6144)],
     "endurance": [("endurance", None)],
-    "startd": [("startd 128", None), ("startd 256", None)],
+    "startd": [(f"startd {node}", None) for node in ("partitionable 128", "partitionable 256", "static 128")],
     "latency": [("latency", None)],
     "scale": [("scale partitionable", None), ("scale static", None)],
     "history": [("history", None)],
@@ -35,7 +35,7 @@ PARTS = {
         (f"user_mode 4864 scaled {policy} {seed}", None) for seed in scaled.SEEDS for policy in scaled.SITES
     ],
 }
-AT_ONCE = {"outcome": 6, "real-pool": len(scaled.SITES), "startd": 2}  # their jobs mostly sleep
+AT_ONCE = {"outcome": 6, "real-pool": len(scaled.SITES), "startd": 3}  # their jobs mostly sleep
 CORES = itertools.cycle(sorted(os.sched_getaffinity(0)))
 
 

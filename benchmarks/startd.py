@@ -1,7 +1,7 @@
-"""What HTCondor's daemons pay for us, beside the same node without us: startd.py SLOTS
+"""What HTCondor's daemons pay for us, beside the same node without us: startd.py LAYOUT SLOTS
 
 Our node has every policy on. Both run side by side, at HTCondor's default timers. Each figure of CPU is
-the median and range of the windows. In a last window, stock polls each second, as eviction needs.
+the median and range of the windows. In a last window, ours polls each second, as a small node does.
 """
 
 import statistics
@@ -13,14 +13,16 @@ import psutil
 
 from benchmarks.meters import UNHURRIED, cpu_s, fill, peak_mib
 from tests.support.guest import record
-from tests.support.pool import Pool, partitionable
+from tests.support.pool import Pool, partitionable, static
 
 WINDOWS = 3
 WINDOW_S = 300  # one periodic update, and five cycles of the negotiator
 SETTLING_S = 45
 SLOT_MIB = 24
 SHAPES = 200
+LAYOUTS = {"partitionable": partitionable, "static": static}
 EVERY_POLICY = {"HAWKEYE_MEM_OVERCOMMIT": True, "HAWKEYE_MEM_HOLD_FACTOR": 2, "HAWKEYE_MEM_SETTLE": 30}
+STATE = ("HawkeyeMemModes", "MemoryLentMB")
 ASKS_FOR_ROOM = "(TARGET.AvailMemPerSlot ?: TARGET.Memory) >= RequestMemory"
 
 
@@ -64,7 +66,8 @@ def load(pool, count):
 
 
 def ad_bytes(pool):
-    return len(pool.run("condor_status", "-long", "-constraint", "DSlotId =?= 1").stdout)
+    is_first = 'Activity == "Busy" && (DSlotId ?: SlotID) == 1'
+    return len(pool.run("condor_status", "-long", "-constraint", is_first).stdout)
 
 
 def spread(values):
@@ -78,9 +81,13 @@ def compare(windows, figure):
     return {"stock": spread(stock), "with us": spread(ours), "ratio": spread(ratios)}
 
 
-def main(count):
-    label = f"{count} busy slots"
-    site = {**partitionable(count), **UNHURRIED, "MODIFY_REQUEST_EXPR_REQUESTMEMORY": "RequestMemory"}
+def peaks_mib(pools):
+    return {name: peak_mib(pool.daemon("condor_startd").pid) for name, pool in pools.items()}
+
+
+def main(layout, count):
+    label = f"{count} busy slots, {layout}"
+    site = {**LAYOUTS[layout](count), **UNHURRIED, "MODIFY_REQUEST_EXPR_REQUESTMEMORY": "RequestMemory"}
     with Pool(site, plugin=False) as stock, Pool(site | EVERY_POLICY) as ours:
         assert ours.set_up().returncode == 0
         ours.restart_startd("-fast")
@@ -94,14 +101,15 @@ def main(count):
         record(f"{label}: negotiator's CPU per cycle, ms", compare(windows, "cycle_ms"))
         record(f"{label}: updates, stock and with us", [(a.updates, b.updates) for a, b in windows])
         record(f"{label}: bytes in a slot's ad", {name: ad_bytes(pool) for name, pool in pools.items()})
-        peaks_mib = {name: peak_mib(pool.daemon("condor_startd").pid) for name, pool in pools.items()}
-        record(f"{label}: startd's peak MiB", peaks_mib)
+        record(f"{label}: startd's peak MiB", peaks_mib(pools))
+        record(f"{label}: our modes and lent MB", [ours.value(name, collector=True) for name in STATE])
 
-        stock.reconfigure(POLLING_INTERVAL=1)
+        ours.reconfigure(POLLING_INTERVAL=1)
         time.sleep(SETTLING_S)
         record(f"{label}: startd's CPU at polls of 1 s, %", compare([window(stock, ours)], "startd_percent"))
+        record(f"{label}: startd's peak MiB, once a new sampler has asked about every slot", peaks_mib(pools))
         record(f"{label}: the machine's load", round(psutil.getloadavg()[2], 1))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(sys.argv[1], int(sys.argv[2]))
