@@ -13,7 +13,7 @@ from hawkeye_mem.base import units
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.base.units import Size
 from hawkeye_mem.install import stock
-from hawkeye_mem.install.policy import EVICT, HOLD, RECHECK, Loss
+from hawkeye_mem.install.policy import EVICT, HOLD, RECHECK, Loss, unfinished
 
 PREFIX = "HAWKEYE_MEM_"
 KEYBOARD_SLOTS = "SLOTS_CONNECTED_TO_KEYBOARD"
@@ -119,6 +119,7 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
             values[knob.field] = _within_ram(knob.parse(text), ram_mib)
         except ValueError as error:
             mistakes.append(f"{knob.name} = {printable(text, 40)} is ignored: {error}")
+    mistakes += [f"{name} is ignored: it ends in an operator" for name in unfinished(config)]
     unknown = [f"{printable(name, 60)} is not a knob" for name in unknown_names(config)]
     if values.get("overcommit") and ram_mib:
         values["stock_mib"] = min(ram_mib, stock.stock_mib(config, ram_mib))

@@ -2,7 +2,7 @@
 
 import importlib.resources
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import attr
 
@@ -16,7 +16,13 @@ from hawkeye_mem.knobs import KNOBS
 _VANILLA_FORMS = ("PREEMPT_VANILLA", "WANT_SUSPEND_VANILLA", "WANT_VACATE_VANILLA", "KILL_VANILLA")
 # A site's value, which may be empty. Then `a ? : b` is left, which is `a`, and that gives the default.
 # The value stands once, since each slot has a copy, and a second file of ours extends the result again.
-_WITH_DEFAULT = {"true": "true ? {}: true", "false": "(-1 ? {}: 0) > 0", "0": "int(0.1 ? {}: 0)"}
+_ONCE = {"true": "true ? {0}: true", "false": "(-1 ? {0}: 0) > 0", "0": "int(0.1 ? {0}: 0)"}
+# Older releases skip a broken `x` in `a ? x : b`. In a list it is an error, as it is without us.
+_CHECKED = {
+    "true": "size({{{0}}}) >= 0 ? {0}: true",
+    "false": "size({{{0}}}) > 0 ? {0}: false",
+    "0": "size({{{0}}}) ? {0}: 0",
+}
 _GUARDED_START = Extension("START", f"MY.{policy.GUARD} =?= false", "undefined", "true")
 
 
@@ -80,16 +86,23 @@ def template(name: str, **parts: str) -> str:
     return re.sub(r"@([A-Z0-9_]+)@", lambda match: parts[match[1]], text)
 
 
-def _extensions(site_forms: Iterable[str]) -> str:
+def _extensions(site_forms: Sequence[str]) -> str:
+    release = versions.spell(versions.PARSES_STRICTLY)
+    newer, older = (_each_extended(site_forms, wrappers) for wrappers in (_ONCE, _CHECKED))
+    return f"if version >= {release}\n{newer}\nelse\n{older}\nendif\n"
+
+
+def _each_extended(site_forms: Iterable[str], wrappers: Mapping[str, str]) -> str:
     plain = [extension.knob for extension in policy.EXTENSIONS]
-    lines = [_extended(extension.knob, extension) for extension in policy.EXTENSIONS]
+    lines = [_extended(extension.knob, extension, wrappers) for extension in policy.EXTENSIONS]
     lines.append("# Where a site has these, HTCondor reads them in place of the plain ones.")
     for name in dict.fromkeys([*_VANILLA_FORMS, *sorted(site_forms)]):
         if name not in plain and (extension := policy.extension_of(name)):
-            lines.append(f"if defined {name}\n{_extended(name, extension)}\nendif")
-    return "\n".join(lines) + "\n"
+            lines.append(f"if defined {name}\n{_extended(name, extension, wrappers)}\nendif")
+    return "\n".join(lines)
 
 
-def _extended(name: str, extension: Extension) -> str:
-    theirs = _WITH_DEFAULT[extension.default].format(f"$({name})\n")
+def _extended(name: str, extension: Extension, wrappers: Mapping[str, str] = _ONCE) -> str:
+    # Three files extend START, so the collector would get eight copies. `policy.unfinished` checks it.
+    theirs = (_ONCE if extension.knob == "START" else wrappers)[extension.default].format(f"$({name})\n")
     return f"{name} @=end\n({extension.condition} ? {extension.value} : {theirs})\n@end"

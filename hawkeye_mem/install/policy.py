@@ -103,6 +103,12 @@ def find_losses(config: Mapping[str, str], policies: Collection[str]) -> list[Lo
     return [loss for loss in losses if loss.policy != RECHECK or not survives_overrides(config)]
 
 
+def unfinished(config: Mapping[str, str]) -> list[str]:
+    """The knobs whose site value ends in an operator, as `A && $(NOT_SET)` does. Older releases skip it."""
+    codes = {name: _code(value) for name, value in config.items() if extension_of(name)}
+    return [name for name, code in codes.items() if re.search(r"[-+*/%&|^~<>=!,:({\[]\s*\n\s*:", code)]
+
+
 def carries_reason(config: Mapping[str, str]) -> bool:
     """Whether every form of the subcode is ours. With a site's own, a requeue would become a real hold."""
     subcodes = [value for name, value in config.items() if name.endswith("WANT_HOLD_SUBCODE")]
@@ -126,12 +132,18 @@ def _applies(name: str, value: str, config: Mapping[str, str]) -> bool:
 
 def _decides(policy: str, extension: Extension, value: str) -> bool:
     """Whether our clause is in the value, with nothing around it that could overrule it."""
-    code = re.sub(r'"(?:\\.|[^"\\])*"|//.*', "", value)
+    code = _code(value)
     mark = re.search(_OPENING + _MARKS[policy], code, re.IGNORECASE)
     if mark is None:
         return False
     around = _without_groups(code[: mark.start()]) + _without_groups(code[mark.start() :])
     return not extension.undone_by or extension.undone_by not in around
+
+
+def _code(value: str) -> str:
+    """Without comments, and with each string emptied."""
+    pattern = r'(")(?:\\.|[^"\\])*(")|//.*|/\*(?s:.*?)\*/'
+    return re.sub(pattern, r"\1\2", value)
 
 
 def _without_groups(code: str) -> str:

@@ -99,7 +99,7 @@ def verify(installed: bool) -> None:
     for loss in policy.find_losses(config, read_settings(config).policies):
         raise Failure(str(loss._replace(file=file_that_sets(loss.knob))))
     for name, value in config.items():
-        if value and policy.extension_of(name) and not _parses(value):
+        if name in policy.unfinished(config) or (value and policy.extension_of(name) and not _parses(value)):
             raise Failure(f"{name} is not a valid expression: see condor_config_val -verbose {name}")
 
 

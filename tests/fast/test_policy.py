@@ -7,6 +7,7 @@ import pytest
 from hawkeye_mem.install import policy
 from hawkeye_mem.install.configuration import configuration
 from hawkeye_mem.install.policy import EVICT, HOLD, RECHECK, Loss, find_losses
+from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.probes.htcondor.tools import as_the_startd_reads, assignments
 
 
@@ -81,3 +82,15 @@ def test_the_ad_names_the_file_without_its_folder():
 def test_a_local_name_wins_and_a_value_may_span_lines():
     dump = "SECOND.A = 3\nSTARTD.A = 2\nA = 1\nB = (x\n|| y == 1)\nC @=end\nx = 1\n@end\n"
     assert as_the_startd_reads(assignments(dump)) == {"A": "3", "B": "(x\n|| y == 1)", "C": "x = 1"}
+
+
+@pytest.mark.parametrize("site", ["a && ", "a ||  // b", "(1 +", "f(a,", "a ? b :", "a =?= /* b */", "!"])
+def test_a_site_value_that_ends_in_an_operator_is_named(site):
+    assert "START is ignored: it ends in an operator" in read_settings(shipped(site)).mistakes
+
+
+@pytest.mark.parametrize(
+    "site", ["", "true", 'a == "b &&"', 'a == ""', "a // &&", "a /* b */", "a ?\n b\n : c", "a ?\n: b", "f()"]
+)
+def test_a_whole_or_empty_site_value_is_not(site):
+    assert read_settings(shipped(site)).mistakes == ()

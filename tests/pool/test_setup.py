@@ -97,12 +97,12 @@ def test_a_second_run_follows_the_sites_changes(stopped_pool):
     assert value("POLLING_INTERVAL") == "1\n"
 
 
-@pytest.mark.parametrize("doubt", ["a broken value", "a command that comes last", "another account"])
+@pytest.mark.parametrize("doubt", ["PREEMPT", "START", "a command that comes last", "another account"])
 def test_on_any_doubt_it_changes_nothing_and_says_why(stopped_pool, doubt):
     pool, user = stopped_pool, None
-    if doubt == "a broken value":
-        pool.set_local_file("PREEMPT = (1 +\n")
-        cause = "PREEMPT is not a valid expression"
+    if doubt.isupper():
+        pool.set_local_file(f"{doubt} = (1 +\n")
+        cause = f"{doubt} is not a valid expression"
     elif doubt == "a command that comes last":
         pool.reconfigure_files(LOCAL_CONFIG_FILE="/bin/echo STARTD_CRON_JOBLIST = other |")
         cause = "still replaces STARTD_CRON_JOBLIST"
@@ -114,6 +114,18 @@ def test_on_any_doubt_it_changes_nothing_and_says_why(stopped_pool, doubt):
     (pool.folder / "config.d").chmod(0o755)
     assert (result.returncode, result.stderr.count("\n"), cause in result.stderr) == (1, 1, True), result
     assert files(pool) == before
+
+
+def test_a_syntax_error_in_the_sites_policy_stays_one_within_ours(stopped_pool):
+    pool = stopped_pool
+    pool.set_plugin(True)
+    for name in ("PREEMPT", "WANT_VACATE", "MAXJOBRETIREMENTTIME"):
+        for text, status in (("A && B", 0), ("A && $(NOT_SET)", 1)):
+            pool.reconfigure_files(**{name: text})
+            value = pool.run("condor_config_val", name).stdout
+            assert "HawkeyeMem" in value
+            parsed = pool.run("condor_status", "-ads", "/dev/null", "-af", value, check=False)
+            assert parsed.returncode == status, value
 
 
 @pytest.mark.parametrize("has_package", [True, False])
