@@ -83,14 +83,27 @@ def test_a_job_that_was_read_late_is_not_taken_for_the_owner():
     )
 
 
-@pytest.mark.parametrize("seen", ["listed", "not yet listed", "unmeasured"])
-def test_a_new_job_that_takes_its_request_quickly_is_not_taken_for_the_owner(seen):
+@pytest.mark.parametrize("is_listed", [True, False], ids=["listed", "not yet listed"])
+@pytest.mark.parametrize("seen", ["measured", "unmeasured", "lost from sight", "no job could be read"])
+def test_a_new_job_that_takes_its_request_quickly_evicts_nobody(is_listed, seen):
     def node(at_s, taken_mib):
-        slots = [OLD, busy(2, 2000, started_s=1)] if at_s and seen != "not yet listed" else [OLD]
-        used = {"slot1": 500, **({"slot2": None if seen == "unmeasured" else taken_mib} if at_s else {})}
-        return sample(2500 - taken_mib, slots, at_s, used)
+        slots = [OLD, busy(2, 2000, started_s=1)] if at_s and is_listed else [OLD]
+        is_measured = seen == "measured" or (seen != "unmeasured" and at_s < 3)
+        used = {"slot1": 500, **({"slot2": taken_mib if is_measured else None} if at_s else {})}
+        each = sample(2500 - taken_mib, slots, at_s, used)
+        return attr.evolve(each, jobs=None) if seen == "no job could be read" and at_s == 3 else each
 
-    assert named(*(node(at_s, 600 * at_s) for at_s in range(4))) == []
+    assert named(*(node(at_s, mib) for at_s, mib in enumerate((0, 100, 700, 1950)))) == []
+
+
+def test_a_small_program_that_starts_between_two_close_samples_does_not_inherit_a_jobs_pace():
+    slots = [OLD, busy(2, 2000, started_s=-5)]
+    readings = [(0, 0, 0), (1, 1000, 0), (2, 1990, 0), (2.1, 2000, 20)]
+    samples = (
+        sample(2450 - job_mib - program_mib, slots, at_s, {"slot1": 500, "slot2": job_mib})
+        for at_s, job_mib, program_mib in readings
+    )
+    assert named(*samples) == []
 
 
 @pytest.mark.parametrize(

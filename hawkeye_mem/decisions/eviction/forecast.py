@@ -63,20 +63,26 @@ def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
 
     # A program that opens takes its memory once. Only a fall that has lasted says that more will follow.
     lasting_mib_per_s = max(0, min(latest_mib_per_s, earlier_mib_per_s))
-    outside_mib = lasting_mib_per_s * ahead_s * _outside_share(now, earlier, fallen_mib)
+    # Between two close samples, any small program would have a large share. So take at least a second's fall.
+    outside_share = min(1, _outside_growth_mib(now, earlier, fallen_mib) / max(fallen_mib, lasting_mib_per_s))
+    outside_mib = lasting_mib_per_s * ahead_s * outside_share
     to_spare_s = now.available_mib / latest_mib_per_s - now.settings.startd_lag_s - LANDING_S - STRAIN_S
     return Forecast(now.available_mib - jobs_mib - int(outside_mib), growth_mib, to_spare_s)
 
 
-def _outside_share(now: Situation, earlier: Sequence[Level], fallen_mib: int) -> float:
+def _outside_growth_mib(now: Situation, earlier: Sequence[Level], fallen_mib: int) -> float:
     """How much of the fall is certainly no job's doing."""
+    # On a slow node, a job can be unmeasured before the startd has told us of it. Nothing bounds that job.
+    uses, listed = now.sample.jobs, {demand.slot.name for demand in now.demands}
+    if uses is None or any(use is None and name not in listed for name, use in uses.items()):
+        return 0
     # Jobs are read after the machine. So one that grows fast makes the rest look small for a sample,
     # and what one has just given up may still be in the machine's figure.
     outside_mib = now.outside_mib - max(level.outside_mib for level in earlier)
     jobs_mib = max(0, fallen_mib - outside_mib)
     unmeasured_mib = sum(each.promised_mib for each in now.demands if not now.sample.use_of(each.slot))
     doubtful_mib = jobs_mib / 2 + now.jobs.given_up_mib + unmeasured_mib
-    return min(1, max(0, outside_mib - doubtful_mib) / fallen_mib)
+    return max(0, outside_mib - doubtful_mib)
 
 
 def _may_grow_mib(demand: Demand, track: Track) -> int:
