@@ -96,6 +96,15 @@ def test_a_new_job_that_takes_its_request_quickly_evicts_nobody(is_listed, seen)
     assert named(*(node(at_s, mib) for at_s, mib in enumerate((0, 100, 700, 1950)))) == []
 
 
+def test_a_node_that_lends_expects_a_job_to_grow_on_while_it_cannot_be_read():
+    slots = [busy(1, 4000, started_s=-5)]
+    seen = [sample(2500 - mib, slots, at_s, {"slot1": mib}) for at_s, mib in enumerate((100, 400))]
+    unread = attr.evolve(sample(1300, slots, 2), jobs=None)
+    lending = attr.evolve(EVICTING, overcommit=True)
+    assert named(*seen, settings=lending) == []
+    assert named(*seen, unread, settings=lending) == ["slot1"]
+
+
 def test_a_small_program_that_starts_between_two_close_samples_does_not_inherit_a_jobs_pace():
     slots = [OLD, busy(2, 2000, started_s=-5)]
     readings = [(0, 0, 0), (1, 1000, 0), (2, 1990, 0), (2.1, 2000, 20)]

@@ -54,7 +54,9 @@ def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
     whole_mib = max(fallen_mib, sum(grown_mib.values()))
     growth_mib = {}
     for demand in now.demands:
-        if (name := demand.slot.name) in grown_mib:
+        # An unmeasured job may have reached its request by now. Without lending, all requests fit.
+        is_counted = now.sample.use_of(demand.slot) or now.settings.lends
+        if (name := demand.slot.name) in grown_mib and is_counted:
             further_mib = latest_mib_per_s * ahead_s * grown_mib[name] / whole_mib
             growth_mib[name] = int(min(further_mib, _may_grow_mib(demand, now.tracks[name])))
     # Pages on their way to swap have left their job's figure and are not free yet. They were its growth.

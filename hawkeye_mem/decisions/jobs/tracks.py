@@ -62,7 +62,6 @@ def follow(
             del ended[slot.name]
         else:
             track = _new_track(slot, sample, offers_mib, outside_mib)
-        track = track._replace(grown_mib=0)  # unless this sample shows it
         running[slot.name] = _after_look(track, slot, use, sample.counters.steady_s, step_s) if use else track
     return Jobs(running, ended)
 
