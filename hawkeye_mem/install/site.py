@@ -55,9 +55,10 @@ def _needs(old_text: bytes) -> Site:
     config = read_config(_MODE, _OWN_LIMITS, "SLOT_TYPE_[0-9]+", "NUM_CPUS", _HEALTH)
     settings = read_settings(config)
     evicts = settings.evict or settings.overcommit
+    is_periodic = config.get(_MODE, "").lower() == "periodic"
     limits = (value for name, value in config.items() if re.fullmatch(_OWN_LIMITS, name))
     is_wanted = {
-        "polling": evicts and not _waking_is_better(config),
+        "polling": evicts and (is_periodic or not _waking_is_better(config)),
         "backstop": evicts and config.get("BASE_CGROUP") and can_make_cgroups(),
         "drain": settings.overcommit and all(value.lower() in ("", "false") for value in limits),
     }
@@ -65,7 +66,7 @@ def _needs(old_text: bytes) -> Site:
     memory_forms = ("MEMORY", *tools.matching(r"^\w+\.MEMORY$"))
     return Site(
         forms=(*starts, *tools.matching(rf"^(\w+\.)?{policy.FORMS}$")),
-        periodic=config.get(_MODE, "").lower() == "periodic",
+        periodic=is_periodic,
         has_health_clause=config.get(_HEALTH, "").count("HawkeyeMem") > (_HEALTH.encode() in old_text),
         additions=tuple(name for name in is_wanted if is_wanted[name]),
         raised_knobs=memory_forms if settings.overcommit and not fixed_slots(config) else (),
@@ -74,7 +75,7 @@ def _needs(old_text: bytes) -> Site:
 
 def _waking_is_better(config: Mapping[str, str]) -> bool:
     """Polling needs no right, and no new process on a node that is short of memory. But it costs per slot."""
-    if not (address := local_address(config)) or config.get(_MODE, "").lower() == "periodic":
+    if not (address := local_address(config)):
         return False
     return evaluated(config, "NUM_CPUS") >= _MANY_CORES and condor_may_wake(Startd(None, address))
 
@@ -98,8 +99,9 @@ def verify(installed: bool) -> None:
         raise Failure(f"{file_that_sets(policy.JOBLIST)} still replaces {policy.JOBLIST}")
     for loss in policy.find_losses(config, read_settings(config).policies):
         raise Failure(str(loss._replace(file=file_that_sets(loss.knob))))
+    unfinished = policy.unfinished(config)
     for name, value in config.items():
-        if name in policy.unfinished(config) or (value and policy.extension_of(name) and not _parses(value)):
+        if name in unfinished or (value and policy.extension_of(name) and not _parses(value)):
             raise Failure(f"{name} is not a valid expression: see condor_config_val -verbose {name}")
 
 

@@ -19,7 +19,7 @@ from hawkeye_mem.sample import MAX_SLOTS, Kind, Published, Slot
 _QUIET_S = 300
 _QUIET_WITH_FREE_STATIC_S = 30
 _SLOTS_ASKED_PER_S = 4
-_MOST_RENEWED = 64  # of the unchanged slots, in turn. The startd holds a whole answer, at 50 KB a slot
+_MOST_RENEWED = 64  # of the unchanged slots, in turn. The startd holds a whole answer, at 40 KB a slot
 _FIRST_RETRY_S = 2  # doubled after each refusal, which the startd writes to its log
 
 Ask = Callable[[bool, bool, Sequence[Slot]], Sequence[Ad]]  # as Startd.ask
