@@ -85,7 +85,8 @@ def test_a_job_that_was_read_late_is_not_taken_for_the_owner():
 
 @pytest.mark.parametrize("is_listed", [True, False], ids=["listed", "not yet listed"])
 @pytest.mark.parametrize("seen", ["measured", "unmeasured", "lost from sight", "no job could be read"])
-def test_a_new_job_that_takes_its_request_quickly_evicts_nobody(is_listed, seen):
+@pytest.mark.parametrize("sizes_mib", [(0, 600, 1200, 1800), (0, 100, 700, 1950)], ids=["even", "quickening"])
+def test_a_new_job_that_takes_its_request_quickly_evicts_nobody(is_listed, seen, sizes_mib):
     def node(at_s, taken_mib):
         slots = [OLD, busy(2, 2000, started_s=1)] if at_s and is_listed else [OLD]
         is_measured = seen == "measured" or (seen != "unmeasured" and at_s < 3)
@@ -93,7 +94,7 @@ def test_a_new_job_that_takes_its_request_quickly_evicts_nobody(is_listed, seen)
         each = sample(2500 - taken_mib, slots, at_s, used)
         return attr.evolve(each, jobs=None) if seen == "no job could be read" and at_s == 3 else each
 
-    assert named(*(node(at_s, mib) for at_s, mib in enumerate((0, 100, 700, 1950)))) == []
+    assert named(*(node(at_s, mib) for at_s, mib in enumerate(sizes_mib))) == []
 
 
 def test_a_node_that_lends_expects_a_job_to_grow_on_while_it_cannot_be_read():
