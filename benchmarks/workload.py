@@ -32,7 +32,7 @@ OWNER = [Span(750, 0, DURATION_S), Span(350, 0, 90), Span(400, 180, 260), Span(2
 JOB_OVERHEAD_MIB = 16  # its interpreter, its starter and its shadow
 
 
-def queue(count, least_s, most_s, seed=2026):
+def queue(count, least_s, most_s, seed):
     seeded = random.Random(seed)
     return [
         Job(
