@@ -10,10 +10,9 @@ from typing import Any
 import attr
 
 from hawkeye_mem.base import units
+from hawkeye_mem.base.policy import EVICT, HOLD, RECHECK, BrokenPolicy
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.base.units import Size
-from hawkeye_mem.install import stock
-from hawkeye_mem.install.policy import EVICT, HOLD, RECHECK, Loss, unfinished
 
 PREFIX = "HAWKEYE_MEM_"
 KEYBOARD_SLOTS = "SLOTS_CONNECTED_TO_KEYBOARD"
@@ -45,10 +44,13 @@ class Settings:
     keyboard_slots: int = 0  # HTCondor's own knob: KeyboardIdle is real up to this SlotID
     stale_note: str | None = None  # why this HTCondor release can make a good sample look stale
     problems: tuple[str, ...] = ()  # in words: the mistakes, or why the configuration could not be read
-    losses: tuple[Loss, ...] = ()
+    losses: tuple[BrokenPolicy, ...] = ()
     gives_reason: bool = False  # an eviction can tell the job why
     survives_drain: bool = False
-    stock_mib: int | None = None  # under overcommit: what the slots would have, had MEMORY not been raised
+    sends_recheck: bool = False  # with every dynamic slot's ad, which older releases do
+    reserved_mib: int = 0  # HTCondor's RESERVED_MEMORY
+    raises_memory: bool = False  # for lending, at the startd's next start
+    has_backstop: bool = False  # the running startd still has that of release 0.3.0
     polling_s: int = 5  # how often the startd looks at its policy
     wakes: bool = False  # it lets the sampler make it look at once
     slot_counts: tuple[str, ...] = ()  # NUM_SLOTS_TYPE_n, for each type that is in use
@@ -119,14 +121,12 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
             values[knob.field] = _within_ram(knob.parse(text), ram_mib)
         except ValueError as error:
             mistakes.append(f"{knob.name} = {printable(text, 40)} is ignored: {error}")
-    mistakes += [f"{name} is ignored: it ends in an operator" for name in unfinished(config)]
     unknown = [f"{printable(name, 60)} is not a knob" for name in unknown_names(config)]
-    if values.get("overcommit") and ram_mib:
-        values["stock_mib"] = min(ram_mib, stock.stock_mib(config, ram_mib))
     slot_counts = [count for name, count in config.items() if name.startswith("NUM_SLOTS_TYPE_")]
     return Settings(
         **values,
         keyboard_slots=_product(config.get(KEYBOARD_SLOTS, "")),
+        reserved_mib=_product(config.get("RESERVED_MEMORY", "")),
         polling_s=_product(config.get("POLLING_INTERVAL", "")) or 5,
         slot_counts=tuple(count for count in slot_counts if count not in ("", "0")),
         problems=(*mistakes, *unknown),

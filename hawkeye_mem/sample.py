@@ -134,8 +134,8 @@ class Slot:
     name: str  # slot1_2, without the host
     kind: Kind
     slot_id: int  # a dynamic slot has its parent's
-    memory_mib: int  # on a partitionable slot, what is still unclaimed
-    total_mib: int
+    memory_mib: int  # on a partitionable slot, what is still unclaimed; negative if loans are claimed too
+    total_mib: int  # its stock size
     state: str = "Unclaimed"
     running: bool = False
     dynamic_id: int = 0
@@ -149,6 +149,8 @@ class Slot:
     closed: bool = False  # it takes no job at all, as in a plain drain or a shutdown
     cpus: int | None = None  # on a partitionable slot, those that are still unclaimed
     job: JobFacts | None = None
+    raised_mib: int | None = None  # under a MEMORY that is raised for lending: the most that claims can have
+    refuses_all: bool = False  # its START is false for now, whatever the job
 
     @property
     def asked_mib(self) -> int | None:

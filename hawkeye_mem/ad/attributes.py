@@ -9,9 +9,9 @@ import attr
 from hawkeye_mem import __version__
 from hawkeye_mem.ad import expressions, unasked
 from hawkeye_mem.ad.literals import Value, literal
+from hawkeye_mem.base.policy import RECHECK
 from hawkeye_mem.decisions.health import desktop
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.install.policy import RECHECK
 from hawkeye_mem.sample import Kind, Slot, Use
 
 
@@ -77,7 +77,8 @@ def _modes(report: Report) -> str:
     modes = {
         "enforce": report.settings.enforces,
         "evict": report.settings.evicts,
-        "lend": report.settings.lends and not report.sample.unasked,
+        "lend": report.lends,
+        "restart": report.needs_restart,
         "unasked": report.sample.unasked,
         "wake": report.settings.wakes,
     }
@@ -140,6 +141,7 @@ HELPERS = (
     Attribute("HawkeyeMemHoldReason", expression=expressions.hold_reason),
     Attribute("HawkeyeMemEvictReason", expression=expressions.evict_reason),
     Attribute("HawkeyeMemVacateS", lambda report: report.evictions.vacate_s, expires=False, is_read=_victims),
+    Attribute("HawkeyeMemSetAsideMB", expression=expressions.set_aside),
     Attribute("HawkeyeMemUnlentMB", expression=expressions.unlent),
     Attribute(
         "HawkeyeMemGivesReason", lambda report: report.settings.gives_reason, expires=False, is_read=_victims

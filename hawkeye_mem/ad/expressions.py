@@ -43,7 +43,8 @@ def offer(report: Report) -> str:
     share = pick(shares_mib, "SlotID")
     room = pick({key: each.room_mib for key, each in offers.items()}, "SlotID")
     # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
-    kept = pick({key: max(0, mib - shares_mib[key]) for key, mib in _totals_mib(report).items()}, "SlotID")
+    totals_mib = {slot.slot_id: slot.total_mib for slot in _parents(report)}
+    kept = pick({key: max(0, mib - shares_mib[key]) for key, mib in totals_mib.items()}, "SlotID")
     missing = pick({key: each.shortfall_mib for key, each in offers.items()}, "SlotID")
     if report.offers.withheld_mib:  # in a starter's copy of the ad, a SlotEval is an error
         missing += " - (isInteger(HawkeyeMemWithheldMB) ? HawkeyeMemWithheldMB : 0)"
@@ -66,28 +67,26 @@ def withheld(report: Report) -> str:
     return _on_the_node(report, f"{is_known} ? {figure} : 0")
 
 
-def real_sizes(report: Report) -> dict[str, str]:
-    """Overrides for what a raised MEMORY has inflated. HawkeyeMemSlotMB keeps the figure that they hide."""
-    if stock.real_share(report.sample, report.settings) == 1:
-        return {}
-    raised_mib = stock.raised_mib(report.sample)
-    # The guard in a configuration of format 2, which lacks this attribute, needs the raised figures.
-    total = f"(isUndefined(MY.HawkeyeMemStockMB) ? {raised_mib} : {report.settings.stock_mib})"
-    return {
-        "HawkeyeMemSlotMB": table(_totals_mib(report), "SlotID"),
-        "TotalMemory": total,
-        "TotalSlotMemory": f"{_DYNAMIC} ? Memory : HawkeyeMemSlotMB * TotalMemory / {raised_mib}",
-    }
+def set_aside(report: Report) -> str:
+    """What the guard takes from a partitionable slot's Memory. It is what Offer.memory_mib takes."""
+    offers = report.offers.by_slot_id if report.offers else {}
+    if not report.lends or not offers or not any(slot.raised_mib for slot in report.sample.slots or ()):
+        return "undefined"
+    held_mib = {slot.slot_id: slot.total_mib - slot.memory_mib for slot in _parents(report)}
+    sampled = pick({key: held_mib[key] - offer.lent_mib for key, offer in offers.items()}, "SlotID")
+    lent = pick({key: offer.lent_mib for key, offer in offers.items()}, "SlotID")
+    # A new claim counts at once. One that ends may have lent most of its size, and must not count.
+    return f"({_PARTITIONABLE} ? max({{{sampled}, sum(ChildMemory) - {lent}}}) : 0)"
 
 
 def unlent(report: Report) -> str:
-    """The largest request of a job that cannot run again. Undefined where MEMORY is not raised."""
-    share = stock.real_share(report.sample, report.settings)
-    if share == 1 or report.health is None:
+    """The largest request of a job that cannot run again. Undefined on a node that does not lend."""
+    if not report.lends or report.health is None or not report.demands:
         return "undefined"
-    unlent_mib = stock.unlent_mib(report.health.room_mib, report.demands, share)
-    parents = [slot for slot in report.sample.slots or () if slot.kind is not Kind.DYNAMIC]
-    kept = pick({slot.slot_id: slot.memory_mib - unlent_mib[slot.slot_id] for slot in parents}, "SlotID")
+    unlent_mib = stock.unlent_mib(report.health.room_mib, report.demands)
+    kept = pick(
+        {slot.slot_id: slot.memory_mib - unlent_mib[slot.slot_id] for slot in _parents(report)}, "SlotID"
+    )
     # A new claim lowers it at once. One that ends may have been on lent memory, and must not raise it.
     live = f"min({{Memory - {kept}, {pick(unlent_mib, 'SlotID')}}})"
     # Part of a claim may be lent, so such a job then needs a new one.
@@ -95,10 +94,9 @@ def unlent(report: Report) -> str:
     return f"({_DYNAMIC} ? {in_claim} : SlotID <= {max(unlent_mib, default=0)} ? {live} : undefined)"
 
 
-def _totals_mib(report: Report) -> dict[int, int]:
-    return {
-        slot.slot_id: slot.total_mib for slot in report.sample.slots or () if slot.kind is not Kind.DYNAMIC
-    }
+def _parents(report: Report) -> list[Slot]:
+    """With the Memory that each shows, which includes what its claims lend."""
+    return [demand.slot for demand in report.demands if demand.slot.kind is not Kind.DYNAMIC]
 
 
 def job_figure(report: Report, value_of: Callable[[Report, Slot], Value]) -> str:

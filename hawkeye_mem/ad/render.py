@@ -3,11 +3,15 @@
 from hawkeye_mem.ad import expressions
 from hawkeye_mem.ad.attributes import HELPERS, PUBLIC, Attribute
 from hawkeye_mem.ad.literals import literal, plain
+from hawkeye_mem.base import policy, reruns
 from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Kind, Slot
 
 END, END_AND_PUSH = "-\n", "- update:true\n"
 _WHEN_DISABLED = {"HasHawkeyeMem": False}  # the rest is undefined
+# A dynamic slot's ad as the startd sends it out. Only the startd's own copy has its policy.
+_IS_SENT_FOR_A_CLAIM = '(TARGET.DynamicSlot && evalInEachContext(unparse(KILL), {TARGET})[0] == "") =?= true'
 
 
 def ad_text(report: Report) -> str:
@@ -16,8 +20,18 @@ def ad_text(report: Report) -> str:
     if not report.sample.has_startd:
         return "".join(f"{attribute.name} = {literal(attribute.value(report))}\n" for attribute in PUBLIC)
     lines = {each.name: _expression(each, report) for each in PUBLIC + HELPERS if each.is_read(report)}
-    lines |= expressions.real_sizes(report)
     return "".join(f"{name} = {expression}\n" for name, expression in lines.items())
+
+
+def standing_ads(settings: Settings) -> str:
+    """Ads that never change. They keep long expressions out of the dynamic slots in the collector."""
+    text = ""
+    if settings.sends_recheck:
+        text += f"SlotMergeConstraint = {_IS_SENT_FOR_A_CLAIM}\n{policy.ADMITS} = undefined\n- claims\n"
+    if settings.lends:
+        text += f"SlotMergeConstraint = !({_IS_SENT_FOR_A_CLAIM})\n"
+        text += f"HawkeyeMemJobRunsOnce = {reruns.IN_A_SLOT}\n- reruns\n"
+    return text
 
 
 def disabled_ad_text() -> str:

@@ -10,7 +10,7 @@ from hawkeye_mem.decisions.report import Report
 _MOST_TERMS = 32
 _SPARE_TERMS = 4  # for claims that have no job
 _USES = "MY.HawkeyeMemUsesMB"
-_CLAIMED = "((MY.HawkeyeMemSlotMB ?: MY.TotalSlotMemory) - MY.Memory)"  # see expressions.real_sizes
+_CLAIMED = "(MY.TotalSlotMemory - MY.Memory)"
 _OWN_SHARE = "MY.TotalSlotMemory / MY.TotalMemory"
 
 

@@ -12,7 +12,7 @@ RETRIES_WITH_MORE_MEMORY = (25, 6, 1)  # has retry_request_memory, with its know
 LIMITS_MATCHES_PER_USER = (25, 11, 0)
 SELECTS_AD_TYPES = (24, 4, 0)  # a startd answers `condor_status -multiple`
 REQUEUES_WITH_REASON = (25, 2, 1)
-PARSES_STRICTLY = (25, 13, 2)  # HTCONDOR-3814
+HAS_SLOT_CLAUSES = (25, 10, 1)  # PSLOT_REQUIREMENTS_CLAUSES
 
 # On cgroup v2, a job's ResidentSetSize includes file cache.
 COUNTS_FILE_CACHE: Ranges = (

@@ -6,14 +6,13 @@ import os
 import sys
 import time
 
+from hawkeye_mem.base import policy
 from hawkeye_mem.commands.terminal import paint, wrapped
-from hawkeye_mem.install import account, policy
+from hawkeye_mem.install import account, site
 from hawkeye_mem.install.access_point import checks as access_point
 from hawkeye_mem.install.checks import findings
 from hawkeye_mem.install.facts import Facts, Finding, Level
-from hawkeye_mem.install.policy_checks import ALWAYS_HOLDS, ENVIRONMENT, GROUPS_STARTERS
-from hawkeye_mem.install.site import running_value
-from hawkeye_mem.install.sizes import read_sizes
+from hawkeye_mem.install.sizes import obstacles_to_raising, read_sizes
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import has_tool, read_config
 from hawkeye_mem.probes.linux.cgroups import Cgroups
@@ -60,7 +59,7 @@ def _show(results: list[Finding], conclusion: str) -> None:
 
 def _gather() -> Facts:
     cron_job = (policy.JOBLIST, policy.EXECUTABLE, _ARGUMENTS)
-    config = read_config(*cron_job, "DAEMON_LIST", _MORE_POLICY, ENVIRONMENT, ALWAYS_HOLDS)
+    config = read_config(*cron_job, "DAEMON_LIST", _MORE_POLICY, "STARTD_ENVIRONMENT", policy.BACKSTOP)
     installation = open_installation()
     node = installation.node(ONE_SHOT_PATIENCE_S)
     sample = node.sample()
@@ -69,15 +68,18 @@ def _gather() -> Facts:
     startd = installation.startd
     address = startd.address if startd and sample.slots else None
     state_file = state_path(config.get("LOG", ""))
+    sizes = read_sizes()
     return Facts(
         config=config,
         settings=installation.settings,
-        sizes=read_sizes(),
+        sizes=sizes,
         sample=sample,
         published=node.published,
         obstacle=account.obstacle_for_condor([executable, *arguments]) if executable else None,
-        startd_joblist=running_value(address, policy.JOBLIST) if address else None,
-        startd_groups_starters=running_value(address, GROUPS_STARTERS) if address else None,
+        startd_joblist=site.running_value(address, policy.JOBLIST) if address else None,
+        startd_has_backstop=site.has_backstop(config),
+        obstacles_to_raising=list(obstacles_to_raising(sizes.layout)) if sizes.raises else [],
+        guard_fits_slots=not sizes.has_guard or site.guard_fits(sizes),
         linux=sys.platform == "linux",
         has_cgroups=Cgroups(Files()).has_memory_controller(),
         hides_processes=account.hidden_from_condor(Files()),

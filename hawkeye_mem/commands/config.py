@@ -6,7 +6,7 @@ import sys
 
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.install.account import obstacle_for_condor
-from hawkeye_mem.install.configuration import configuration
+from hawkeye_mem.install.configuration import printed_file
 from hawkeye_mem.probes.live import archive_path
 
 UNREACHABLE = (
@@ -17,7 +17,7 @@ UNREACHABLE = (
 
 def run(_options: argparse.Namespace) -> int:
     command = own_command()
-    print(configuration(command), end="")
+    print(printed_file(command), end="")
     if obstacle := obstacle_for_condor(command):
         print(f"hawkeye-mem: warning: {UNREACHABLE.format(printable(obstacle))}.", file=sys.stderr)
     return 0

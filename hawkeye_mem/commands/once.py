@@ -7,7 +7,7 @@ import json
 
 import attr
 
-from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, plain_values
+from hawkeye_mem.ad.render import END, END_AND_PUSH, ad_text, plain_values, standing_ads
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.decisions.decide import baseline, decide
 from hawkeye_mem.decisions.eviction.evictions import Evictions
@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> int:
         print(json.dumps(plain_values(report), indent=2))
     elif installation and installation.startd and installation.startd.runs_us:
         push = report.settings.enable and differs_from(readings.published, report)
-        print(ad_text(report), end=END_AND_PUSH if push else END, flush=True)
+        print(standing_ads(report.settings) + ad_text(report), end=END_AND_PUSH if push else END, flush=True)
         deliver(installation.startd, report)
     else:
         print(ad_text(report), end="")

@@ -136,11 +136,17 @@ def _text(overview: Overview, history_note: str, now_s: float) -> Iterator[str]:
     if overview.with_faults:
         yield f"\n{counted(overview.with_faults, 'machine')} with a fault of hawkeye-mem's:"
     for title, names in _findings(overview).items():
-        more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-        count = f", {len(names):,} machines" if len(names) > 1 else ""
-        yield wrapped(f"{title}{count}: {', '.join(names[:_MOST_LISTED])}{more}.", rest="  ")
+        yield wrapped(_listed(title, names), rest="  ")
+    if waiting := [machine.name for machine in overview.machines if machine.needs_restart]:
+        yield "\n" + wrapped(_listed("Waiting for a restart of the startd", waiting), rest="  ")
     yield from _overuse(overview)
     yield from _black_holes(overview.black_holes, history_note)
+
+
+def _listed(title: str, names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    count = f", {len(names):,} machines" if len(names) > 1 else ""
+    return f"{title}{count}: {', '.join(names[:_MOST_LISTED])}{more}."
 
 
 def _rows(found: Sequence[Machine], now_s: float) -> Iterator[str]:

@@ -20,7 +20,7 @@ def run(_options: argparse.Namespace) -> int:
     while (site := read_access_point()).value(configuration.RETRYING):
         fault = ""
         try:
-            retry.retry_held_jobs()
+            retry.retry_held_jobs(site.submit_requirements)
         except Failure as failure:
             fault = str(failure)
         Path(site.value("LOG"), retry.STATUS_FILE).write_text(fault)

@@ -5,16 +5,18 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator
 
+from hawkeye_mem.base import policy
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.commands.config import UNREACHABLE, own_command
 from hawkeye_mem.commands.terminal import wrapped
-from hawkeye_mem.install import policy, site
+from hawkeye_mem.install import site
 from hawkeye_mem.install.access_point import checks as access_point
 from hawkeye_mem.install.access_point import configuration as access_point_file
 from hawkeye_mem.install.account import obstacle_for_condor
-from hawkeye_mem.install.lending_checks import step_to_lending, step_to_stock
-from hawkeye_mem.install.placement import ACCESS_POINT, NODE, Plan
-from hawkeye_mem.install.policy_checks import ENVIRONMENT, GROUPS_STARTERS, START_BACKSTOP
+from hawkeye_mem.install.exclusive import alone_with
+from hawkeye_mem.install.facts import RESTART
+from hawkeye_mem.install.lending_checks import STEP_TO_STOCK, step_to_lending
+from hawkeye_mem.install.placement import ACCESS_POINT, Plan
 from hawkeye_mem.install.sizes import read_sizes
 from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.probes.htcondor.startd import local_address
@@ -22,25 +24,27 @@ from hawkeye_mem.probes.htcondor.tools import file_that_sets, read_config, run_t
 
 
 def run(options: argparse.Namespace) -> int:
-    plan = _plan(options)
-    changes = plan.changes
-    summary = "\n".join(plan.describe(options.dry_run))
-    verify = access_point.verify if options.access_point else site.verify
-    if not options.dry_run:
-        plan.carry_out(lambda: verify(not options.remove))
-    print(summary or "Nothing to change.")
+    with alone_with(site.plan().site_files[0]):
+        plan = _plan(options)
+        changes = plan.changes
+        summary = "\n".join(plan.describe(options.dry_run))
+        verify = access_point.verify if options.access_point else site.verify
+        if not options.dry_run:
+            plan.carry_out(lambda: verify(not options.remove))
+    print(summary or "Nothing to change in the files.")
     if options.dry_run:
         return 0
+    # Also where no file has changed, since a knob may have.
     config = read_config("MASTER_ADDRESS_FILE")
     master = local_address(config, "MASTER")
     if options.access_point or any(path.name in ACCESS_POINT for path in changes):
-        print(wrapped(_reconfigure("master", master, bool(changes))))
+        print(wrapped(_reconfigure("master", master)))
         if changes:
             print("Jobs that are in the queue already keep their requirements.")
     if not options.access_point:
         # Through the master, since that gives the next startd its environment.
         startd = local_address(config)
-        print(wrapped(_reconfigure("startd", startd and (master or startd), bool(changes))))
+        print(wrapped(_reconfigure("startd", startd and (master or startd))))
         for note in _what_remains(options.remove):
             print(wrapped(note))
     return 0
@@ -51,14 +55,13 @@ def _plan(options: argparse.Namespace) -> Plan:
     if options.remove:
         plan.remove(ACCESS_POINT)
         if not options.access_point:
-            site.keep_guard(plan, is_removed=True)
-            plan.remove(NODE)
+            site.remove(plan)
     elif options.access_point:
         command = _command_for_condor() if options.retry else None
         text = access_point_file.configuration(access_point.read_access_point(), options.ask_for_all, command)
         plan.install(ACCESS_POINT, text)
-    else:
-        site.install(plan, _command_for_condor())
+    elif obstacles := site.install(plan, _command_for_condor()):
+        raise Failure(f"nothing was changed, since {'. Also, '.join(obstacles)}")
     return plan
 
 
@@ -69,11 +72,9 @@ def _command_for_condor() -> list[str]:
     return command
 
 
-def _reconfigure(daemon: str, address: str | None, changed: bool) -> str:
+def _reconfigure(daemon: str, address: str | None) -> str:
     if address is None:
         return f"No {daemon} is running. It reads the configuration when HTCondor starts."
-    if not changed:
-        return "After a change of knobs, run condor_reconfig."
     try:
         run_tool("condor_reconfig", "-addr", address)
     except Failure as failure:
@@ -82,14 +83,14 @@ def _reconfigure(daemon: str, address: str | None, changed: bool) -> str:
 
 
 def _what_remains(is_removal: bool) -> Iterator[str]:
-    config, sizes = read_config(policy.EXECUTABLE, ENVIRONMENT), read_sizes()
+    config, sizes = read_config(policy.EXECUTABLE, policy.BACKSTOP), read_sizes()
     lends = read_settings(config).overcommit and not is_removal
-    wants_backstop, address = GROUPS_STARTERS in config.get(ENVIRONMENT, ""), local_address(config)
     if is_removal and policy.EXECUTABLE in config:
         yield f"{file_that_sets(policy.EXECUTABLE)} still runs hawkeye-mem. Setup leaves it alone."
-    if lends and not sizes.is_raised and (sizes.has_startd or sizes.fixed_slots):
-        yield step_to_lending(sizes)
-    elif wants_backstop and address and not site.running_value(address, GROUPS_STARTERS):
-        yield START_BACKSTOP
-    if sizes.has_lasting_guard and not lends:
-        yield step_to_stock(sizes)
+    has_all = sizes.raises and (sizes.is_raised or not sizes.has_startd)
+    if lends and not has_all and (step := step_to_lending(sizes)):
+        yield step
+    elif site.has_backstop(config):
+        yield f"The startd keeps {policy.BACKSTOP} until it restarts. This waits for running jobs: {RESTART}"
+    if sizes.has_guard and not sizes.raises:
+        yield STEP_TO_STOCK

@@ -14,9 +14,9 @@ import attr
 from hawkeye_mem import knobs
 from hawkeye_mem.base import units
 from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.policy import RAISE
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.commands.terminal import figure, paint, show_progress, table, with_progress, wrapped
-from hawkeye_mem.install import stock
 from hawkeye_mem.probes.live import machine_probes
 from hawkeye_mem.simulation import outcome
 from hawkeye_mem.simulation.jobs import Job
@@ -28,7 +28,7 @@ from hawkeye_mem.simulation.traces import read_trace
 _OWN_KNOBS = ("INTERVAL", "RESERVE", "DESKTOP_RESERVE", "SETTLE", "COOLDOWN")
 # HTCondor's own, at their defaults. `setup` sets the memory and the polling.
 _HTCONDOR_KNOBS = {
-    "MEMORY": f"{stock.RAISE}x",
+    "MEMORY": f"{RAISE}x",
     "NEGOTIATOR_INTERVAL": "60",
     "CLAIM_WORKLIFE": "1200",
     "POLLING_INTERVAL": "1",

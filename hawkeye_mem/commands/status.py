@@ -73,6 +73,7 @@ def _as_json(report: Report, published: Published | None) -> dict[str, object]:
 
 def _slot_rows(report: Report, published: Published | None) -> list[dict[str, Any]]:
     rows = []
+    memory_mib = {demand.slot.name: demand.slot.memory_mib for demand in report.demands}
     promises_mib = {demand.slot.name: demand.promised_mib for demand in report.demands}
     for slot in report.sample.slots or ():
         use, refusal = report.sample.use_of(slot), report.loans.refusals.get(slot.name)
@@ -80,7 +81,7 @@ def _slot_rows(report: Report, published: Published | None) -> list[dict[str, An
             "name": slot.name,
             "state": slot.state,
             "job": slot.job_id,
-            "memory_mib": slot.memory_mib,
+            "memory_mib": max(0, memory_mib.get(slot.name, slot.memory_mib)),
             "promise_mib": promises_mib.get(slot.name),
             "lent_mib": report.loans.lent_mib.get(slot.name, 0),
             "lends_nothing_because": refusal.value if refusal else None,
@@ -165,14 +166,14 @@ def _slots(report: Report, published: Published | None) -> list[str]:
         names = (slot.name[:12], slot.state[:10], (slot.job_id or "-")[:12])
         promise = _promise(slot, row["promise_mib"], report, published)
         use, swap = (figure(row[key]) if slot.running else "-" for key in ("use_mib", "swap_mib"))
-        rows.append((*names, figure(slot.memory_mib), promise, use, swap, figure(row["offer_mib"])))
+        rows.append((*names, figure(row["memory_mib"]), promise, use, swap, figure(row["offer_mib"])))
     heading, *body = table(rows, "<<<>>>>>")
     return [paint(heading, "bold"), *body]
 
 
 def _promise(slot: Slot, promise_mib: int | None, report: Report, published: Published | None) -> str:
     if slot.kind is Kind.PARTITIONABLE:
-        return figure(slot.total_mib - slot.memory_mib)
+        return figure(sum(each.promised_mib for each in report.demands if each.slot.slot_id == slot.slot_id))
     if not slot.claimed:
         return "-"
     # On a static slot, or under a loan, the sampler's promise rests on what it remembers.

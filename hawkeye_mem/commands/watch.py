@@ -9,6 +9,7 @@ import time
 
 import attr
 
+from hawkeye_mem.ad.render import standing_ads
 from hawkeye_mem.decisions.eviction.evictions import Evictions
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import end_tools, file_suffix
@@ -43,6 +44,8 @@ def _loop(installation: Installation, stop: Stop, watchdog: Watchdog) -> None:
     knobs, installed = KnobCheck(installation), package_stamp()
     lagging = installation.startd if installation.under_startd and installation.settings.stale_note else None
     delivery, turns = TimeLimited(patience_s=0), itertools.cycle(range(_ADS_PER_REFRESH))
+    if installation.under_startd:
+        print(standing_ads(installation.settings), end="")
     while not stop.asked and not knobs.changed():
         time.sleep(schedule.pause_s(time.monotonic()))
         update = schedule.tick(time.monotonic(), int(time.time()))

@@ -14,12 +14,11 @@ from hawkeye_mem.decisions.health.thresholds import thresholds_for
 from hawkeye_mem.decisions.health.verdict import Health, Verdict, judge
 from hawkeye_mem.decisions.health.wording import Finding
 from hawkeye_mem.decisions.jobs.tracks import follow
-from hawkeye_mem.decisions.offers import admission
+from hawkeye_mem.decisions.offers import admission, stock
 from hawkeye_mem.decisions.offers.budget import budget_of
 from hawkeye_mem.decisions.offers.lending import NO_LOANS, lend
 from hawkeye_mem.decisions.offers.neighbours import own_part
 from hawkeye_mem.decisions.offers.promises import demands_of
-from hawkeye_mem.decisions.offers.stock import real_share, within_stock_mib
 from hawkeye_mem.decisions.past import Past, Shares
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.knobs import Settings
@@ -38,7 +37,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     verdict = judge(past.verdict, Finding(sample, limit, thresholds, sign), settings.cooldown_s)
     desktop_reserve_mib = settings.desktop_reserve.of(limit.capacity_mib) if sample.logins.user_count else 0
     host_room_mib = limit.mib - thresholds.reserve_mib - desktop_reserve_mib
-    health = Health(limit, thresholds, within_stock_mib(host_room_mib, sample, settings), verdict)
+    health = Health(limit, thresholds, stock.within_stock_mib(host_room_mib, sample, settings), verdict)
     if not sample.slots and not sample.unasked:
         report = Report(sample, settings, pressure, past.evictions, health)
         return report, attr.evolve(past, window=window, verdict=verdict)
@@ -48,8 +47,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     evicted = [victim.slot_name for victim in past.evictions.victims]
     usage = past.usage.after(sample, jobs, window.step_s, settings)
     losses = past.losses.after(jobs, evicted, sample.counters.steady_s, window.step_s, settings)
-    lends = settings.lends and not sample.unasked
-    loans = lend(sample, jobs.running, usage, losses, settings) if lends else NO_LOANS
+    loans = lend(sample, jobs.running, usage, losses, settings) if stock.lends(sample, settings) else NO_LOANS
     demands = demands_of(sample, jobs.running, past.shares.recent_mib, loans.lent_mib)
 
     evictions = past.evictions._replace(victims=(), pause=None)
@@ -65,7 +63,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     elif verdict.starved or evictions.pause:
         offers = admission.closed(demands)
     else:
-        terms = admission.Terms(past.shares.last_mib, settings.evicts, loans, real_share(sample, settings))
+        terms = admission.Terms(past.shares.last_mib, settings.evicts, loans)
         offers = admission.admit(room_mib, demands, terms)
     shares = past.shares.after(offers.shares_mib) if offers else past.shares
     return (

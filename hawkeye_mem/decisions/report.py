@@ -7,6 +7,7 @@ import attr
 from hawkeye_mem.decisions.eviction.evictions import Evictions
 from hawkeye_mem.decisions.health.pressure import Pressure
 from hawkeye_mem.decisions.health.verdict import Health
+from hawkeye_mem.decisions.offers import stock
 from hawkeye_mem.decisions.offers.admission import Offers
 from hawkeye_mem.decisions.offers.budget import Budget
 from hawkeye_mem.decisions.offers.lending import NO_LOANS, Loans
@@ -56,11 +57,19 @@ class Report:
     @property
     def enforcing(self) -> bool:
         """An evicted job need not ask for room, and must not come straight back without it."""
-        return self.settings.enforces or (self.settings.evicts and self.evictions.guard_mib > 0)
+        return self.settings.enforces or (self.settings.evicts and self.evictions.wariness is not None)
+
+    @property
+    def lends(self) -> bool:
+        return stock.lends(self.sample, self.settings)
+
+    @property
+    def needs_restart(self) -> bool:
+        return self.settings.has_backstop or stock.awaits_raise(self.sample, self.settings)
 
     @property
     def lent_mib(self) -> int | None:
-        if not self.settings.lends or self.sample.unasked:
+        if not self.lends:
             return 0
         return None if self.offers is None else sum(demand.lent_mib for demand in self.demands)
 
@@ -79,7 +88,7 @@ class Report:
         memory = self.sample.memory
         usable_mib = (memory.total_mib or 0) - memory.huge_pages_mib - memory.kernel_mib
         ceiling_mib = min(usable_mib, self.health.limit.capacity_mib) - self.health.thresholds.reserve_mib
-        return max(0, min(ceiling_mib, self.settings.stock_mib or ceiling_mib))
+        return max(0, min(ceiling_mib, stock.usable_mib(self.sample, self.settings) or ceiling_mib))
 
     def offer_mib(self, slot: Slot | None) -> int | None:
         """With no slot: the best that a job could get on this machine now."""

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import attr
 
+from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.files import Files, field
-from hawkeye_mem.probes.htcondor.startd import Startd
-from hawkeye_mem.probes.linux.cgroups import Cgroups
+from hawkeye_mem.probes.htcondor.tools import run_tool
 from hawkeye_mem.probes.linux.processes import find_startds
 
 if sys.platform != "win32":
@@ -47,16 +47,16 @@ def hidden_from_condor(files: Files) -> bool:
     return is_hidden and options.get("gid", "") not in map(str, _cron_account().groups)
 
 
-def can_make_cgroups() -> bool:
-    """Of version 2, which takes daemons that run as root."""
-    cgroups = Cgroups(Files())
-    is_root = sys.platform == "linux" and os.geteuid() == 0
-    return is_root and cgroups.has_memory_controller() and not cgroups.v1
-
-
-def condor_may_wake(startd: Startd) -> bool:
+def condor_may_wake(address: str) -> bool:
+    """Whether the startd gives it the access that a wake needs. Asking changes nothing there."""
     uid = _cron_account().uid
-    return sys.platform != "win32" and uid >= 0 and os.geteuid() in (0, uid) and startd.wake(uid)
+    if sys.platform == "win32" or uid < 0 or os.geteuid() not in (0, uid):
+        return False
+    try:
+        run_tool("condor_ping", "-address", address, "WRITE", uid=uid)
+    except Failure:
+        return False
+    return True
 
 
 def _cron_account() -> _Account:

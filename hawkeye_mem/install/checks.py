@@ -6,10 +6,11 @@ import difflib
 import re
 
 from hawkeye_mem import __version__, knobs
-from hawkeye_mem.base import versions
-from hawkeye_mem.install import lending_checks, policy, policy_checks
+from hawkeye_mem.base import policy, versions
+from hawkeye_mem.base.policy import CRON_JOB, EXECUTABLE, JOBLIST
+from hawkeye_mem.install import lending_checks, policy_checks
 from hawkeye_mem.install.facts import READ_LAST, Facts, Finding, failed, ok, warning
-from hawkeye_mem.install.policy import CRON_JOB, EXECUTABLE, JOBLIST, lists_us
+from hawkeye_mem.probes.htcondor.site_policy import lists_us
 from hawkeye_mem.resident.state import SAVE_EVERY_S
 
 _RECONFIGURE = "then run condor_reconfig"
@@ -151,7 +152,7 @@ def htcondor_version(facts: Facts) -> Finding:
 
 
 def free_memory_unused(facts: Facts) -> Finding:
-    users = [name for name, value in facts.config.items() if re.search(r"(?i)\bFreeMemoryMB\b(?!\|)", value)]
+    users = [name for name, value in facts.config.items() if re.search(r"(?i)\bFreeMemoryMB\b", value)]
     if users:
         text = f"policy: {', '.join(sorted(users))} reads FreeMemoryMB, which a warm cache keeps small"
         return warning(text, "Use AvailMemoryMB, or AvailMemPerSlot for what one job can have.")

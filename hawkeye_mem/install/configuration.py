@@ -1,73 +1,74 @@
-"""The HTCondor configuration. `setup`, `config`, the packages and the tests all get it from here."""
+"""The text of HTCondor's configuration. `setup`, `config`, the packages and the tests get it from here."""
 
 import importlib.resources
 import re
-from collections.abc import Iterable, Mapping, Sequence
-
-import attr
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
 
 from hawkeye_mem.ad.attributes import PUBLIC
-from hawkeye_mem.base import reruns, units, versions
+from hawkeye_mem.base import policy, units, versions
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.install import policy, stock
-from hawkeye_mem.install.policy import Extension
+from hawkeye_mem.base.policy import Extension
+from hawkeye_mem.install.placement import MARK_FILE
+from hawkeye_mem.install.slot_types import SlotType, stock_sizes
 from hawkeye_mem.knobs import KNOBS
 
 _VANILLA_FORMS = ("PREEMPT_VANILLA", "WANT_SUSPEND_VANILLA", "WANT_VACATE_VANILLA", "KILL_VANILLA")
-# A site's value, which may be empty. Then `a ? : b` is left, which is `a`, and that gives the default.
-# The value stands once, since each slot has a copy, and a second file of ours extends the result again.
-_ONCE = {"true": "true ? {0}: true", "false": "(-1 ? {0}: 0) > 0", "0": "int(0.1 ? {0}: 0)"}
-# Older releases skip a broken `x` in `a ? x : b`. In a list it is an error, as it is without us.
-_CHECKED = {
-    "true": "size({{{0}}}) >= 0 ? {0}: true",
-    "false": "size({{{0}}}) > 0 ? {0}: false",
-    "0": "size({{{0}}}) ? {0}: 0",
-}
-_GUARDED_START = Extension("START", f"MY.{policy.GUARD} =?= false", "undefined", "true")
+_LENDS = ("HAWKEYE_MEM_OVERCOMMIT",)
+_EVICTS = ("HAWKEYE_MEM_EVICT", *_LENDS)
+_NAMES_WIDTH = 150
 
 
-@attr.frozen
-class Site:
-    """What one site needs beyond the file that suits all. It has no size, so a file suits any like node."""
-
-    forms: tuple[str, ...] = ()  # of the knobs that we extend, such as SLOT_TYPE_2_START
-    periodic: bool = False  # it runs us as a Periodic job, with settings of its own
-    has_health_clause: bool = False  # from an earlier file of ours. A second would count in HealthFactor too
-    additions: tuple[str, ...] = ()  # the names of templates
-    raised_knobs: tuple[str, ...] = ()  # the forms of MEMORY that lending raises
+def package_file(command: Sequence[str]) -> str:
+    """All that suits any site. Each policy's part is read only if its knob was set in an earlier file."""
+    return _unless_set_up(command, preempt())
 
 
-def configuration(command: Sequence[str], site: Site = Site()) -> str:  # it is frozen
-    sampler = program(command, "watch")
-    stale_releases = (map(versions.spell, releases) for releases in versions.IGNORES_PUSH)
-    main = template(
-        "htcondor",
-        KNOBS="\n".join(f"#   {knob.name:<30}default: {knob.default}" for knob in KNOBS),
-        FORMAT=str(policy.FORMAT),
-        EXECUTABLE=sampler["EXECUTABLE"],
-        RESIDENT="" if site.periodic else template("resident", **sampler),
-        GUARD=template("guard", YES="|".join(units.YES)),
-        NAMES="|".join(attribute.name for attribute in PUBLIC),
-        RUNS_ONCE=reruns.IN_A_SLOT,
-        HEALTH="" if site.has_health_clause else template("health"),
-        EXTENSIONS=_extensions(site.forms),
-        UPDATE_CAP="".join(template("update-cap", FIRST=first, LAST=last) for first, last in stale_releases),
+def printed_file(command: Sequence[str]) -> str:
+    """The same for where `setup` cannot run. Holds and evictions work wherever their knobs are set."""
+    return _unless_set_up(command, _endings(()))
+
+
+def main_file(command: Sequence[str], site_forms: Iterable[str], is_periodic: bool) -> str:
+    """`site_forms` are the site's forms of the knobs that we extend, such as SLOT_TYPE_2_START."""
+    return _header() + _sampler(command, is_periodic) + _recheck(site_forms)
+
+
+def enforce() -> str:
+    return _while_on(("HAWKEYE_MEM_ENFORCE", *_EVICTS), template("enforce"))
+
+
+def preempt(site_forms: Iterable[str] = ()) -> str:
+    return _while_on(("HAWKEYE_MEM_HOLD_FACTOR", *_EVICTS), _endings(site_forms))
+
+
+def evict() -> str:
+    return _while_on(_EVICTS, template("evict"))
+
+
+def lend(memory_forms: Iterable[str]) -> str:
+    factor = str(policy.RAISE)
+    raises = "".join(template("raise", MEMORY=name, RAISE=factor) for name in memory_forms)
+    return _while_on(_LENDS, template("lend", RAISE=factor, RAISES=raises))
+
+
+def guard(layout: Sequence[SlotType]) -> str:
+    sizes = stock_sizes(layout, "$(HawkeyeMemStock)")
+    slot_ads = (
+        template(
+            "guard-partitionable" if each.is_partitionable else "guard-static",
+            TYPE=each.number,
+            RAISE=str(policy.RAISE),
+        )
+        for each in layout
+        if each.number in sizes
     )
-    raises = (template("lending", MEMORY=name, RAISE=str(stock.RAISE)) for name in site.raised_knobs)
-    return "".join([main, *map(template, site.additions), *raises])
-
-
-def lasting_guard(slot_types: Iterable[str], is_raised_by_hand: bool, is_removed: bool) -> str:
-    """The guard by itself, for a file that needs neither the sampler nor the rest."""
-    names = (f"SLOT_TYPE_{number}_START" for number in slot_types)
-    starts = (template("slot-start", NAME=name, GUARDED=_extended(name, _GUARDED_START)) for name in names)
     return template(
-        "lasting",
-        BY_HAND=str(is_raised_by_hand).lower(),
-        REMOVED=str(is_removed).lower(),
-        GUARD=template("guard", YES="|".join(units.YES)),
-        START=_extended("START", _GUARDED_START),
-        SLOT_TYPE_STARTS="".join(starts),
+        "guard",
+        SIZES="".join(f"HawkeyeMemStockOfType{number} = {size}\n" for number, size in sizes.items()),
+        SLOT_ADS="".join(slot_ads),
+        EXE=".exe" if sys.platform == "win32" else "",
     )
 
 
@@ -81,28 +82,72 @@ def program(command: Sequence[str], subcommand: str) -> dict[str, str]:
 
 
 def template(name: str, **parts: str) -> str:
-    """A file beside this one, with each `@PART@` filled in."""
-    text = importlib.resources.files("hawkeye_mem.install").joinpath(f"{name}.conf.in").read_text("ascii")
-    return re.sub(r"@([A-Z0-9_]+)@", lambda match: parts[match[1]], text)
+    """A file in templates/, with each `@PART@` filled in."""
+    path = importlib.resources.files("hawkeye_mem.install") / "templates" / f"{name}.conf.in"
+    return re.sub(r"@([A-Z0-9_]+)@", lambda match: parts[match[1]], path.read_text("ascii"))
 
 
-def _extensions(site_forms: Sequence[str]) -> str:
-    release = versions.spell(versions.PARSES_STRICTLY)
-    newer, older = (_each_extended(site_forms, wrappers) for wrappers in (_ONCE, _CHECKED))
-    return f"if version >= {release}\n{newer}\nelse\n{older}\nendif\n"
+def _unless_set_up(command: Sequence[str], endings: str) -> str:
+    text = _sampler(command, is_periodic=False) + _recheck(()) + enforce() + endings
+    return _header() + template("unless-set-up", MARK_FILE=MARK_FILE, TEXT=text)
 
 
-def _each_extended(site_forms: Iterable[str], wrappers: Mapping[str, str]) -> str:
-    plain = [extension.knob for extension in policy.EXTENSIONS]
-    lines = [_extended(extension.knob, extension, wrappers) for extension in policy.EXTENSIONS]
-    lines.append("# Where a site has these, HTCondor reads them in place of the plain ones.")
-    for name in dict.fromkeys([*_VANILLA_FORMS, *sorted(site_forms)]):
-        if name not in plain and (extension := policy.extension_of(name)):
-            lines.append(f"if defined {name}\n{_extended(name, extension, wrappers)}\nendif")
-    return "\n".join(lines)
+def _header() -> str:
+    lines = (f"#   {knob.name:<30}default: {knob.default}" for knob in KNOBS)
+    return template("header", KNOBS="\n".join(lines))
 
 
-def _extended(name: str, extension: Extension, wrappers: Mapping[str, str] = _ONCE) -> str:
-    # Three files extend START, so the collector would get eight copies. `policy.unfinished` checks it.
-    theirs = (_ONCE if extension.knob == "START" else wrappers)[extension.default].format(f"$({name})\n")
-    return f"{name} @=end\n({extension.condition} ? {extension.value} : {theirs})\n@end"
+def _sampler(command: Sequence[str], is_periodic: bool) -> str:
+    """A site that runs us as a Periodic job has settings of its own for that."""
+    sampler = program(command, "watch")
+    releases = (map(versions.spell, each) for each in versions.IGNORES_PUSH)
+    return template(
+        "sampler",
+        FORMAT=str(policy.FORMAT),
+        EXECUTABLE=sampler["EXECUTABLE"],
+        RESIDENT="" if is_periodic else template("resident", **sampler),
+        UPDATE_CAP="".join(
+            template("update-cap", FIRST=first, LAST=last) for first, last in releases
+        ).strip(),
+    )
+
+
+def _recheck(site_forms: Iterable[str]) -> str:
+    rows = textwrap.wrap(" ".join(attribute.name for attribute in PUBLIC), _NAMES_WIDTH)
+    names = {f"HawkeyeMemNames{number}": row.replace(" ", "|") for number, row in enumerate(rows, start=1)}
+    return template(
+        "recheck",
+        NAMES="\n".join(f"{macro} = {row}" for macro, row in names.items()),
+        ALL_NAMES="|".join(f"$({macro})" for macro in names),
+        HAS_CLAUSES=versions.spell(versions.HAS_SLOT_CLAUSES),
+        EXTENSIONS=_extensions([policy.START], site_forms),
+    )
+
+
+def _endings(site_forms: Iterable[str]) -> str:
+    return template("preempt", EXTENSIONS=_extensions(policy.ENDINGS, [*_VANILLA_FORMS, *site_forms]))
+
+
+def _while_on(knob_names: Sequence[str], text: str) -> str:
+    return template(
+        "switch",
+        WORDS=" or ".join(knob_names),
+        YES="|".join(word for word in units.YES if word.isalpha()),
+        QUOTED=", ".join(f"$Fq({name})" for name in knob_names),
+        TEXT=text,
+    )
+
+
+def _extensions(extensions: Sequence[Extension], site_forms: Iterable[str]) -> str:
+    """A form such as PREEMPT_VANILLA is extended only where it is set, since it replaces the plain knob."""
+    text = template("extending") + "".join(_extended(each.knob, each) for each in extensions)
+    for name in sorted(set(site_forms) - set(policy.BY_KNOB)):
+        extension = policy.extension_of(name)
+        if extension and extension in extensions:
+            text += f"if defined {name}\n{_extended(name, extension)}endif\n"
+    return text
+
+
+def _extended(name: str, extension: Extension) -> str:
+    parts = {"CONDITION": extension.condition, "VALUE": extension.value, "DEFAULT": extension.default}
+    return template("extension", NAME=name, **parts)

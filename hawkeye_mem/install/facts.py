@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import attr
 
@@ -44,7 +44,9 @@ class Facts:
     published: Published | None
     obstacle: str | None  # why the condor account could not run the configured executable
     startd_joblist: str | None  # of the running daemon
-    startd_groups_starters: str | None  # its CGROUP_ALL_DAEMONS
+    startd_has_backstop: bool
+    obstacles_to_raising: Sequence[str]
+    guard_fits_slots: bool
     linux: bool
     has_cgroups: bool
     hides_processes: bool

@@ -1,51 +1,58 @@
-"""Is there memory to lend, and what holds the requests when nothing is lent?"""
+"""Is there memory to lend, and does each slot show its stock size?"""
 
 from __future__ import annotations
 
-from hawkeye_mem.install.facts import RESTART, SET_UP, Facts, Finding, failed, ok, warning
+from hawkeye_mem.install.facts import READ_LAST, RESTART, SET_UP, Facts, Finding, failed, ok, warning
 from hawkeye_mem.install.sizes import Sizes
 
-
-def step_to_lending(sizes: Sizes) -> str:
-    """For a node whose knob is on, and whose startd has only the stock memory."""
-    if sizes.memory_mib > min(sizes.site_mib, sizes.ram_mib):
-        return f"Lending begins when the startd restarts. This waits for running jobs: {RESTART}"
-    if sizes.fixed_slots:
-        return f"Nothing can be lent while {sizes.fixed_slots[0]} gives memory in MB. Give it as a share."
-    return SET_UP
+STEP_TO_STOCK = "The guard keeps each slot at its stock size until you restart the startd."
 
 
-def step_to_stock(sizes: Sizes) -> str:
-    first = "lower MEMORY and " if sizes.is_raised_by_hand else ""
-    return f"A guard keeps requests within the stock memory until you {first}restart the startd."
+def step_to_lending(sizes: Sizes) -> str | None:
+    """What a node whose knob is on still lacks. A static slot lends at its stock size."""
+    partitionable = [each for each in sizes.layout if each.is_partitionable]
+    if sizes.is_guarded or not partitionable:
+        return None
+    if not sizes.can_grow:
+        name = f"SLOT_TYPE_{partitionable[0].number}"
+        return f"No more jobs can start while {name} gives memory in MB. Give it as a share."
+    if not sizes.raises:
+        return SET_UP
+    return f"Lending begins when the startd restarts. This waits for running jobs: {RESTART}"
 
 
 def room_to_lend(facts: Facts) -> Finding | None:
     sizes = facts.sizes
-    if not facts.settings.overcommit or sizes.running_mib is None:
+    if not facts.settings.overcommit or sizes.is_raised is None:
         return None
-    if sizes.was_removed:
-        return failed("overcommit: a removal has ended lending", "Delete the knob, or run hawkeye-mem setup.")
-    if not sizes.is_raised:
-        return warning(
-            "overcommit: MEMORY is not raised, so there is nothing to lend", step_to_lending(sizes)
-        )
-    return ok(f"overcommit: jobs may request {sizes.running_mib} MB, where stock has {sizes.stock_mib}")
+    if sizes.raises and facts.obstacles_to_raising:
+        return failed("overcommit: it changes a knob of the site's", f"{facts.obstacles_to_raising[0]}.")
+    if step := step_to_lending(sizes):
+        return warning("overcommit: MEMORY is not raised, so requests stay within the stock size", step)
+    return ok("overcommit: jobs may use what others have requested and do not use")
 
 
 def guard(facts: Facts) -> Finding | None:
-    sizes, lends = facts.sizes, facts.settings.overcommit
-    if not sizes.is_raised or not sizes.needs_guard(lends):
+    sizes = facts.sizes
+    if not sizes.has_guard:
         return None
-    raised = f"the startd has {sizes.running_mib} MB, where stock has {sizes.stock_mib}"
-    if lends and sizes.has_lasting_guard and sizes.is_guarded:
-        return ok(f"guard: without lending, requests stay within {sizes.stock_mib} MB")
-    if lends:
-        return warning("guard: it would not outlast the end of lending", SET_UP)
+    if not facts.guard_fits_slots:
+        return failed("guard: it was written for other slot types", SET_UP)
+    if not sizes.is_raised:
+        return None
     if not sizes.is_guarded:
-        return failed(f"guard: it is not in force, and {raised}", SET_UP)
-    cure = SET_UP if sizes.memory_mib > sizes.site_mib else step_to_stock(sizes)
-    return warning(f"guard: lending is off, and {raised}", cure)
+        return failed("guard: it is not in force, so the slots show a raised Memory", READ_LAST)
+    if not facts.settings.overcommit:
+        return warning("guard: lending is off, and the startd still has a raised MEMORY", STEP_TO_STOCK)
+    return ok(f"guard: without lending, requests stay within {sizes.stock_mib} MB")
 
 
-CHECKS = (room_to_lend, guard)
+def blind_overcommit(facts: Facts) -> Finding | None:
+    sizes, settings = facts.sizes, facts.settings
+    if sizes.stock_mib <= sizes.ram_mib or settings.enforces or settings.evicts:
+        return None
+    text = f"memory: the slots have {sizes.stock_mib} MB, RAM is {sizes.ram_mib}, and nothing watches it"
+    return warning(text, "Set HAWKEYE_MEM_EVICT, so that a job is evicted before the kernel kills one.")
+
+
+CHECKS = (room_to_lend, guard, blind_overcommit)

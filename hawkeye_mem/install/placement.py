@@ -27,7 +27,8 @@ class Part(NamedTuple):
 NODE = Part("zzz-hawkeye-mem.conf", "hawkeye-mem.inc")
 ACCESS_POINT = Part("zzz-hawkeye-mem-access-point.conf", "hawkeye-mem-access-point.inc")
 GUARD = Part("zzz-hawkeye-mem-guard.conf", "hawkeye-mem-guard.inc")
-_NAMES = (*NODE, *ACCESS_POINT, *GUARD)
+MARK_FILE = "zzz-hawkeye-mem-set-up.conf"  # always in LOCAL_CONFIG_DIR, where the package's file looks for it
+_POLICIES = ("enforce", "preempt", "evict", "lend")  # each can have a file beside the node's
 
 
 class Plan:
@@ -53,19 +54,26 @@ class Plan:
 
     def remove(self, part: Part) -> None:
         """Only what `setup` wrote is touched."""
+        found = list(self._files)
         for path in self._files:
-            for own in (path, *map(_included, _INCLUDE.finditer(self.content(path)))):
-                if own.name in part and _is_ours(own):
-                    self.wanted[own] = None
+            found += map(_included, _INCLUDE.finditer(self.content(path)))
+        own = [path for path in found if path.name in part]
+        if part == NODE:
+            own += [_beside(path, policy) for path in own for policy in _POLICIES]
+            own += [path for path in found if path.name == MARK_FILE]
+        self.wanted.update(dict.fromkeys(filter(_is_ours, own)))
         for path in self.site_files:
             self.wanted[path] = _INCLUDE.sub(lambda include: _without(part, include), self.content(path))
 
-    def install(self, part: Part, text: str) -> None:
-        """A file of our own in LOCAL_CONFIG_DIR where that comes last; else an include in the last file."""
+    def install(self, part: Part, text: str, policies: Mapping[str, str] = {}) -> None:
+        """A file of our own in LOCAL_CONFIG_DIR where that comes last; else an include in the last file.
+
+        `policies` has the texts of the files that go beside it.
+        """
         main, last = self.site_files[0], self.site_files[-1]
         before = self.content(last)
         self.remove(part)
-        if self._folder_is_last(part):
+        if self._folder_is_last():
             own = self._folders[-1] / part.last_in_folder
         else:
             # Beside the main file, since anything in the folder would be read a second time.
@@ -74,9 +82,14 @@ class Plan:
             _, found, after = before.partition(include)
             is_in_place = found and not _INCLUDE.sub(b"", after)
             self.wanted[last] = before if is_in_place else self.content(last) + include
-        if own.exists() and not _is_ours(own):
-            raise Failure(f"{own} was not written by setup, and is in its way: rename it")
-        self.wanted[own] = HEADER + text.encode()
+            text += "".join(f"include ifexist : {_beside(own, policy)}\n" for policy in policies)
+        self._put(own, text)
+        for policy, policy_text in policies.items():
+            self._put(_beside(own, policy), policy_text)
+
+    def mark(self, text: str) -> None:
+        if self._folders and self._folders[-1].is_dir():
+            self._put(self._folders[-1] / MARK_FILE, text)
 
     def describe(self, is_dry_run: bool = False) -> Iterator[str]:
         for path, content in self.changes.items():
@@ -100,12 +113,17 @@ class Plan:
                 raise Failure(f"nothing was changed, since {error}") from None
             raise
 
-    def _folder_is_last(self, part: Part) -> bool:
+    def _put(self, path: Path, text: str) -> None:
+        if path.exists() and not _is_ours(path):
+            raise Failure(f"{path} was not written by setup, and is in its way: rename it")
+        self.wanted[path] = HEADER + os.fsencode(text)
+
+    def _folder_is_last(self) -> bool:
         last = self.site_files[-1]
         if not self._folders or not self._folders[-1].is_dir():
             return False
         if last.parent == self._folders[-1]:
-            return last.name < part.last_in_folder
+            return last.name < "zzz-hawkeye-mem"
         return last == self.site_files[0] or last.parent in self._folders
 
 
@@ -131,8 +149,12 @@ def _included(include: re.Match[bytes]) -> Path:
     return Path(os.fsdecode(include[2]))
 
 
+def _beside(own: Path, policy: str) -> Path:
+    return own.with_name(f"{own.stem}-{policy}{own.suffix}")
+
+
 def _is_ours(path: Path) -> bool:
-    return path.name in _NAMES and path.is_file() and path.read_bytes().startswith(HEADER)
+    return "hawkeye-mem" in path.name and path.is_file() and path.read_bytes().startswith(HEADER)
 
 
 def _without(part: Part, include: re.Match[bytes]) -> bytes:

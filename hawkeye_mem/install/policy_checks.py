@@ -2,16 +2,8 @@
 
 from __future__ import annotations
 
-from hawkeye_mem.install import policy
+from hawkeye_mem.base import policy
 from hawkeye_mem.install.facts import READ_LAST, RESTART, SET_UP, Facts, Finding, failed, ok, warning
-
-GROUPS_STARTERS, ALWAYS_HOLDS = "CGROUP_ALL_DAEMONS", "STARTER_ALWAYS_HOLD_ON_OOM"
-ENVIRONMENT = "STARTD_ENVIRONMENT"
-START_BACKSTOP = f"The backstop begins when the startd restarts. This waits for running jobs: {RESTART}"
-_GET_BACKSTOP = (
-    "Run hawkeye-mem setup, if you have HTCondor 24.8.1, cgroup v2, and no STARTD_ENVIRONMENT of your own. "
-    "Otherwise hawkeye-mem setup --access-point --retry releases such jobs."
-)
 
 
 def rechecked(facts: Facts) -> Finding | None:
@@ -57,19 +49,14 @@ def polling(facts: Facts) -> Finding | None:
 
 
 def backstop(facts: Facts) -> Finding | None:
-    """What becomes of a job that the kernel kills for the node's sake, before we can evict it."""
-    if not facts.settings.evicts or not facts.linux:
+    if not facts.startd_has_backstop:
         return None
-    if not facts.has_cgroups or not facts.config.get("BASE_CGROUP"):
-        text = "backstop: none without cgroups, so a job that the kernel kills ends with signal 9"
-        return warning(text, "Run HTCondor as root, with BASE_CGROUP at its default.")
-    is_set_up = GROUPS_STARTERS in facts.config.get(ENVIRONMENT, "")
-    running = facts.startd_groups_starters
-    if is_set_up if running is None else running.lower() == "true":
-        return ok("backstop: a job that the kernel kills for the node's sake goes back to the queue")
-    when = "" if facts.config.get(ALWAYS_HOLDS, "").lower() == "true" else " at over 90% of its request"
-    text = f"backstop: none, so a job that the kernel kills{when} is held"
-    return warning(text, START_BACKSTOP if is_set_up else _GET_BACKSTOP)
+    text = f"backstop: the startd still has {policy.BACKSTOP}, so its jobs' CPU figures and weights are wrong"
+    if policy.BACKSTOP in facts.config.get("STARTD_ENVIRONMENT", ""):
+        return warning(
+            text, f"Run hawkeye-mem setup, or take it out of your STARTD_ENVIRONMENT. Then: {RESTART}"
+        )
+    return warning(text, f"Restart it. This waits for running jobs: {RESTART}")
 
 
 CHECKS = (rechecked, policies_work, drain, file_format, polling, backstop)

@@ -4,25 +4,19 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
+from hawkeye_mem.base import policy
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.install import migration, policy
-from hawkeye_mem.install.account import can_make_cgroups, condor_may_wake
-from hawkeye_mem.install.configuration import Site, configuration, lasting_guard
+from hawkeye_mem.install import configuration, migration
+from hawkeye_mem.install.account import condor_may_wake
 from hawkeye_mem.install.placement import GUARD, NODE, Plan
-from hawkeye_mem.install.sizes import evaluated, fixed_slots, read_sizes
+from hawkeye_mem.install.sizes import Sizes, obstacles_to_raising, read_sizes
 from hawkeye_mem.knobs import read_settings
-from hawkeye_mem.probes.htcondor import tools
+from hawkeye_mem.probes.htcondor import site_policy, tools
 from hawkeye_mem.probes.htcondor.startd import Startd, local_address
-from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config
+from hawkeye_mem.probes.htcondor.tools import NotInstalled, evaluated, file_that_sets, read_config
 
 _MODE = "STARTD_CRON_HAWKEYE_MEM_MODE"
-_HEALTH = "STARTD_HEALTH_EXPRS"
 _MANY_CORES = 64  # from here, a poll each second takes over 1% of a core
-# With any of these, HTCondor's WithinResourceLimits has more in it than we could state.
-_OWN_LIMITS = (
-    "(SLOT_TYPE_[0-9]+_)?CONSUMPTION_POLICY|NO_JOB_NETWORKING|STARTD_JOB_HAS_REQUEST_ATTRS|"
-    "MACHINE_RESOURCE_(?!(INVENTORY_)?GPUS$).*"
-)
 
 
 def plan() -> Plan:
@@ -34,50 +28,59 @@ def plan() -> Plan:
     return Plan(sources, re.findall(r"[^\s,]+", folders))
 
 
-def install(plan: Plan, command: Sequence[str]) -> None:
+def install(plan: Plan, command: Sequence[str]) -> list[str]:
+    """Returns why MEMORY cannot be raised for lending. The plan then has all but that."""
+    config, sizes = read_config(_MODE, "NUM_CPUS"), read_sizes()
+    settings = read_settings(config)
+    is_periodic = config.get(_MODE, "").lower() == "periodic"
+    forms = [f"SLOT_TYPE_{each.number}_START" for each in sizes.layout]
+    forms += tools.matching(rf"^(\w+\.)?{policy.FORMS}$")
+    policies = {"enforce": configuration.enforce(), "preempt": configuration.preempt(forms)}
+    if (settings.evict or settings.overcommit) and (is_periodic or not _waking_is_better(config)):
+        policies["evict"] = configuration.evict()
+    would_raise = settings.overcommit and sizes.can_grow
+    obstacles = list(obstacles_to_raising(sizes.layout)) if would_raise else []
+    if would_raise and not obstacles:
+        policies["lend"] = configuration.lend(["MEMORY", *tools.matching(r"^\w+\.MEMORY$")])
+
     migration.add_to(plan, command)
-    keep_guard(plan, is_removed=False)
-    plan.install(NODE, configuration(command, _needs(plan.text_of(NODE))))
+    _keep_guard(plan, sizes, will_be_raised="lend" in policies)
+    plan.install(NODE, configuration.main_file(command, forms, is_periodic), policies)
+    plan.mark(configuration.template("set-up"))
+    return obstacles
 
 
-def keep_guard(plan: Plan, is_removed: bool) -> None:
-    """The guard has a file of its own for as long as the startd has, or will have, a raised MEMORY."""
-    config, sizes = read_config(), read_sizes()
-    knob_is_on = read_settings(config).overcommit
-    if (knob_is_on and not is_removed) or sizes.needs_guard(knob_is_on):
-        plan.install(GUARD, lasting_guard(policy.slot_types(config), sizes.is_raised_by_hand, is_removed))
+def remove(plan: Plan) -> None:
+    _keep_guard(plan, read_sizes(), will_be_raised=False)
+    plan.remove(NODE)
+
+
+def _keep_guard(plan: Plan, sizes: Sizes, will_be_raised: bool) -> None:
+    """The guard stays for as long as the startd has a MEMORY that we raised."""
+    may_be_raised = sizes.has_startd and sizes.is_raised is not False
+    if will_be_raised or (may_be_raised and plan.text_of(GUARD)):
+        plan.install(GUARD, configuration.guard(sizes.layout))
     else:
         plan.remove(GUARD)
 
 
-def _needs(old_text: bytes) -> Site:
-    """`old_text` is what the last `setup` wrote."""
-    config = read_config(_MODE, _OWN_LIMITS, "SLOT_TYPE_[0-9]+", "NUM_CPUS", _HEALTH)
-    settings = read_settings(config)
-    evicts = settings.evict or settings.overcommit
-    is_periodic = config.get(_MODE, "").lower() == "periodic"
-    limits = (value for name, value in config.items() if re.fullmatch(_OWN_LIMITS, name))
-    is_wanted = {
-        "polling": evicts and (is_periodic or not _waking_is_better(config)),
-        "backstop": evicts and config.get("BASE_CGROUP") and can_make_cgroups(),
-        "drain": settings.overcommit and all(value.lower() in ("", "false") for value in limits),
-    }
-    starts = (f"SLOT_TYPE_{number}_START" for number in policy.slot_types(config))  # the guard may set them
-    memory_forms = ("MEMORY", *tools.matching(r"^\w+\.MEMORY$"))
-    return Site(
-        forms=(*starts, *tools.matching(rf"^(\w+\.)?{policy.FORMS}$")),
-        periodic=is_periodic,
-        has_health_clause=config.get(_HEALTH, "").count("HawkeyeMem") > (_HEALTH.encode() in old_text),
-        additions=tuple(name for name in is_wanted if is_wanted[name]),
-        raised_knobs=memory_forms if settings.overcommit and not fixed_slots(config) else (),
-    )
+def guard_fits(sizes: Sizes) -> bool:
+    return configuration.guard(sizes.layout).encode() in plan().text_of(GUARD)
+
+
+def has_backstop(config: Mapping[str, str]) -> bool:
+    """Whether the running startd has that knob from its environment, and not from a file of the site's."""
+    address = local_address(config)
+    if address is None or policy.BACKSTOP in config:
+        return False
+    return running_value(address, policy.BACKSTOP).lower() == "true"
 
 
 def _waking_is_better(config: Mapping[str, str]) -> bool:
     """Polling needs no right, and no new process on a node that is short of memory. But it costs per slot."""
     if not (address := local_address(config)):
         return False
-    return evaluated(config, "NUM_CPUS") >= _MANY_CORES and condor_may_wake(Startd(None, address))
+    return evaluated(config, "NUM_CPUS") >= _MANY_CORES and condor_may_wake(address)
 
 
 def running_value(address: str, name: str) -> str:
@@ -90,18 +93,17 @@ def running_value(address: str, name: str) -> str:
 
 def verify(installed: bool) -> None:
     """Raises Failure unless HTCondor's own tools read the files as we meant them."""
-    config = read_config(policy.JOBLIST)
+    config = read_config(policy.JOBLIST, "HawkeyeMemGuardAds")
     if not installed:
         return
     if config.get(policy.FORMAT_KNOB.upper()) != str(policy.FORMAT):
         raise Failure("HTCondor does not read the new file")
-    if not policy.lists_us(config.get(policy.JOBLIST, "")):
+    if not site_policy.lists_us(config.get(policy.JOBLIST, "")):
         raise Failure(f"{file_that_sets(policy.JOBLIST)} still replaces {policy.JOBLIST}")
-    for loss in policy.find_losses(config, read_settings(config).policies):
-        raise Failure(str(loss._replace(file=file_that_sets(loss.knob))))
-    unfinished = policy.unfinished(config)
+    for broken in site_policy.find_broken(config, read_settings(config).policies):
+        raise Failure(str(broken._replace(file=file_that_sets(broken.knob))))
     for name, value in config.items():
-        if name in unfinished or (value and policy.extension_of(name) and not _parses(value)):
+        if value and policy.extension_of(name) and not _parses(value):
             raise Failure(f"{name} is not a valid expression: see condor_config_val -verbose {name}")
 
 

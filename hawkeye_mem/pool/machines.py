@@ -19,10 +19,11 @@ NAMES = (
     *("HawkeyeMemLost", "HawkeyeMemFault", "HawkeyeMemModes"),
     *("TotalMemory", "TotalSlotMemory", "TotalSlotCpus"),
 )
-SIZE_NAMES = ("Memory", "TotalSlotMemory", "DetectedMemory", "HawkeyeMemCeilingMB", "HawkeyeMemStockMB")
+SIZE_NAMES = ("Memory", "TotalSlotMemory", "DetectedMemory", "HawkeyeMemCeilingMB")
 _NODE_NAMES = ("TotalCpus", "CondorVersion", "HasHawkeyeMem", *SIZE_NAMES)
 MODES = ("enforce", "evict", "lend")
 _BRIEF_NAMES = ("State", "Cpus", "Memory", "TotalSlotMemory", "MyCurrentTime", "AvailMemPerSlot")
+_IS_STOPPING = 'State == "Claimed" && Draining =!= true && unparse(Requirements) == "false"'
 # RAM plus swap over this multiple of the slot's Memory is "far over".
 FAR_OVER = 1.5
 
@@ -33,6 +34,7 @@ class State(enum.Enum):
     STARVED = "starved"
     STALE = "stale"
     UNREADABLE = "unreadable"
+    STOPPING = "stopping"  # in a peaceful restart or shutdown, which ends the sampler
     OPEN = "open"
     NO_PLUGIN = "no_plugin"
 
@@ -48,15 +50,21 @@ _FAULTY_STATES = {
 class Machine:
     """Its fields are keys in the JSON of `pool`."""
 
-    def __init__(self, slots: Sequence[Ad], brief_slots: Sequence[Ad] = ()) -> None:
+    def __init__(
+        self, slots: Sequence[Ad], brief_slots: Sequence[Ad] = (), is_stopping: bool = False
+    ) -> None:
         ad = _newest(slots)
         self.name = startd_name(ad)
         self.state = _state(ad)
+        if is_stopping and self.state is State.STALE:
+            self.state = State.STOPPING
         self.sampled_s = integer(ad, "HawkeyeMemSampleTime")
         self.since_s = self.sampled_s if self.state is State.STALE else integer(ad, "MemoryStateSince")
         self.reason = (text(ad, "MemoryReason") or "") if self.state is not State.NO_PLUGIN else ""
         self.version = text(ad, "HawkeyeMemVersion")
-        self.modes = [mode for mode in MODES if mode in (text(ad, "HawkeyeMemModes") or "").split()]
+        modes = (text(ad, "HawkeyeMemModes") or "").split()
+        self.modes = [mode for mode in MODES if mode in modes]
+        self.needs_restart = "restart" in modes and not is_stopping
         self.total_mib = integer(ad, "DetectedMemory")  # TotalMemory is whatever the site set MEMORY to
         self.available_mib = integer(ad, "AvailMemoryMB")
         self.jobs_mib = integer(ad, "JobsMemoryMB")
@@ -66,13 +74,15 @@ class Machine:
         self.lent_mib = integer(ad, "MemoryLentMB")
         self.evictions = integer(ad, "MemoryEvictions")
 
-        self.lost_policy = text(ad, "HawkeyeMemLost")  # why a policy that is switched on does not work
+        # Why a policy that is switched on does not work.
+        self.lost_policy = None if self.state is State.STOPPING else text(ad, "HawkeyeMemLost")
         self.fault = text(ad, "HawkeyeMemFault")  # a knob that is ignored, or a figure that is missing
         self.faults = list(filter(None, (_FAULTY_STATES.get(self.state), self.lost_policy, self.fault)))
 
         free = [slot for slot in (*slots, *brief_slots) if _can_take_a_job(slot)]
         offers_mib = (integer(slot, "AvailMemPerSlot") or 0 for slot in free)
         self.best_offer_mib = max(offers_mib, default=0) if self.state in REPORTING else None
+        free = [] if is_stopping else free
         self.idle_cores = sum(integer(slot, "Cpus") or 0 for slot in free)
         # Where MEMORY is raised, a node of release 0.2.0 advertises the raised sizes.
         real_share = min(1, (self.total_mib or math.inf) / (integer(ad, "TotalMemory") or 1))
@@ -116,12 +126,13 @@ def read_named(pool: str | None, names: Iterable[str]) -> dict[str, Machine]:
 def read_machines(collector: Collector, constraint: str) -> Iterator[Machine]:
     # Only free slots have figures of their own. The first stands for the rest, unless a constraint drops it.
     telling = 'State =?= "Unclaimed" || SlotID =?= 1' if constraint == "true" else "true"
+    stopping = collector.by_machine(_IS_STOPPING, ())
     for part in collector.parts(constraint):
         brief = collector.by_machine(all_of(part, STATIC, telling), _BRIEF_NAMES)
         newest = {name: _newest(slots) for name, slots in brief.items()}
         for name, slots in collector.whole(part, newest.values(), NAMES).items():
             others = [slot for slot in brief.get(name, ()) if slot is not newest[name]]
-            yield Machine(slots, others)
+            yield Machine(slots, others, name in stopping)
 
 
 def _newest(slots: Sequence[Ad]) -> Ad:
@@ -142,10 +153,9 @@ def _held_back_cores(slot: Ad, real_share: float) -> int:
 
 
 def most_mib(slot: Ad) -> int:
-    """The most that the slot could ever offer. Where the node lends, Memory can be above TotalSlotMemory."""
+    """The most that the slot could ever offer. A stale sample has no ceiling."""
     whole_mib = max(integer(slot, "TotalSlotMemory") or 0, integer(slot, "Memory") or 0)
-    # A stale sample has no ceiling. The stock memory is the guard's limit, with or without a sampler.
-    limits_mib = [whole_mib, integer(slot, "HawkeyeMemCeilingMB"), integer(slot, "HawkeyeMemStockMB")]
+    limits_mib = [whole_mib, integer(slot, "HawkeyeMemCeilingMB")]
     if flag(slot, "HasHawkeyeMem"):
         limits_mib.append(integer(slot, "DetectedMemory"))
     return min(mib for mib in limits_mib if mib is not None)

@@ -18,7 +18,7 @@ from hawkeye_mem.pool.collector import startd_name
 _RESOURCES = ("Memory", "Cpus", "Disk", "GPUs")
 _SLOT_NAMES = (
     *("Requirements", "State", "SlotType", "HasHawkeyeMem", "HawkeyeMemFresh", *machines.SIZE_NAMES),
-    *("SlotTypeID", "Draining", "HawkeyeMemEnforce", "MemoryLentMB", "HawkeyeMemSlotMB"),
+    *("SlotTypeID", "Draining", "HawkeyeMemEnforce", "MemoryLentMB"),
     *("HawkeyeMemModes", "CondorVersion"),
     *("AvailMemPerSlot", "MemoryStarved", *_RESOURCES, *(f"TotalSlot{name}" for name in _RESOURCES)),
 )
@@ -167,7 +167,6 @@ def _memory_obstacle(job: Ad, wished: _Wished) -> Obstacle | None:
         if text(slot, "SlotType") == "Partitionable":
             totals = (name for name in list(slot) if name.lower().startswith("totalslot"))
             amounts = {name[len("TotalSlot") :]: integer(slot, name) or 0 for name in totals}
-            amounts["Memory"] = integer(slot, "HawkeyeMemSlotMB") or amounts.get("Memory", 0)  # as raised
             wished.grant(**{name: n for name, n in amounts.items() if n > (integer(slot, name) or 0)})
         if text(slot, "State") == "Drained":
             wished.grant(Draining=True)

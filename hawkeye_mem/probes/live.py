@@ -9,15 +9,15 @@ from collections.abc import Mapping
 
 import attr
 
-from hawkeye_mem.base import versions
+from hawkeye_mem.base import policy, versions
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.install import policy
 from hawkeye_mem.knobs import Settings, read_settings
 from hawkeye_mem.probes.clock import LiveClock
 from hawkeye_mem.probes.files import Files
+from hawkeye_mem.probes.htcondor import site_policy
 from hawkeye_mem.probes.htcondor.slot_list import SlotList
 from hawkeye_mem.probes.htcondor.startd import Startd, local_address, parent_startd, startd_at
-from hawkeye_mem.probes.htcondor.tools import NotInstalled, file_that_sets, read_config
+from hawkeye_mem.probes.htcondor.tools import NotInstalled, evaluated, file_that_sets, read_config
 from hawkeye_mem.probes.reader import Probes, SampleReader
 from hawkeye_mem.sample import Published, Sample
 
@@ -79,7 +79,8 @@ def read_twice(host: Installation) -> Readings:
 def read_config_or_defaults(expected: bool = False) -> tuple[Mapping[str, str], str | None]:
     """The configuration, and what went wrong. Having no HTCondor is wrong only where one is expected."""
     try:
-        return read_config(policy.EXECUTABLE), None
+        config = read_config(policy.EXECUTABLE)
+        return {**config, "RESERVED_MEMORY": str(evaluated(config, "RESERVED_MEMORY"))}, None
     except Failure as failure:
         absent = isinstance(failure, NotInstalled) and not expected
         return {}, None if absent else f"the knobs are at their defaults: {failure}"
@@ -89,14 +90,17 @@ def settings_from(config: Mapping[str, str], problem: str | None, machine: Probe
     settings = read_settings(config, machine.memory().capacity_mib)
     version = versions.parse(config.get("CONDOR_VERSION", ""))
     is_installed = policy.EXECUTABLE in config  # a capture's knobs do not say so
-    losses = policy.find_losses(config, settings.policies) if is_installed else ()
+    losses = site_policy.find_broken(config, settings.policies) if is_installed else ()
     return attr.evolve(
         settings,
         problems=(problem,) if problem else settings.problems,
         stale_note=versions.lag_note(version),
         losses=tuple(loss._replace(file=file_that_sets(loss.knob)) for loss in losses),
-        gives_reason=version >= versions.REQUEUES_WITH_REASON and policy.carries_reason(config),
-        survives_drain=policy.survives_overrides(config),
+        gives_reason=version >= versions.REQUEUES_WITH_REASON and site_policy.carries_reason(config),
+        survives_drain=site_policy.survives_overrides(config),
+        sends_recheck=is_installed and version < versions.HAS_SLOT_CLAUSES,
+        raises_memory=policy.RAISES_KNOB in config,
+        has_backstop=f"_CONDOR_STARTD.{policy.BACKSTOP}" in os.environ,
     )
 
 

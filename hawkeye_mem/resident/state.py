@@ -14,7 +14,7 @@ from typing import Any
 import attr
 
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.eviction.evictions import Evictions, Victim
+from hawkeye_mem.decisions.eviction.evictions import Evictions, Victim, Wariness
 from hawkeye_mem.decisions.health.verdict import Verdict
 from hawkeye_mem.decisions.jobs.history import Losses, Usage
 from hawkeye_mem.decisions.jobs.tracks import Track
@@ -23,7 +23,7 @@ from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import file_suffix
 
 FILE_NAME = "HawkeyeMemState"
-FORMAT = 2
+FORMAT = 3
 SAVE_EVERY_S = 30
 
 
@@ -63,7 +63,8 @@ _VICTIM: Keys = {
     "available_mib": _number,
     "used_mib": _count,
 }
-_EVICTIONS: Keys = {"total": _count, "last_steady_s": _optional(_number), "guard_mib": _count}
+_EVICTIONS: Keys = {"total": _count, "last_steady_s": _optional(_number)}
+_WARINESS: Keys = {"request_mib": _count, "calm_outside_mib": _optional(_number)}
 _VERDICT: Keys = {
     "starved": bool,
     "since_s": _optional(_number),
@@ -99,6 +100,7 @@ class StateFile:
             "tracks": {name: _saved(track, _TRACK) for name, track in past.tracks.items()},
             "victims": [_saved(victim, _VICTIM) for victim in past.evictions.victims],
             "evictions": _saved(past.evictions, _EVICTIONS),
+            "wariness": past.evictions.wariness and _saved(past.evictions.wariness, _WARINESS),
         }
         # A full disk must not stop the figures, and a crash must not leave half a file.
         try:
@@ -114,6 +116,7 @@ class StateFile:
         try:
             state = json.loads(Files().read(self._path))
             state = _from_format_1(state) if state["format"] == 1 else state
+            state = _from_format_2(state) if state["format"] == 2 else state
             if state["format"] != FORMAT:
                 return past
             restored = attr.evolve(past, losses=Losses(**_read(state["losses"], _LOSSES)))
@@ -131,7 +134,8 @@ def _with_run(past: Past, state: Any, steady_s: float) -> Past:
         verdict = Verdict(**fields)
     tracks = {name: Track(**_read(saved, _TRACK)) for name, saved in state["tracks"].items()}
     victims = tuple(Victim(**_read(saved, _VICTIM)) for saved in state["victims"])
-    evictions = Evictions(victims, **_read(state["evictions"], _EVICTIONS))
+    wariness = state["wariness"] and Wariness(**_read(state["wariness"], _WARINESS))
+    evictions = Evictions(victims, wariness=wariness or None, **_read(state["evictions"], _EVICTIONS))
     usage = Usage(**_read(state["usage"], _USAGE))
     return attr.evolve(past, verdict=verdict, tracks=tracks, usage=usage, evictions=evictions)
 
@@ -161,5 +165,11 @@ def _from_format_1(state: Any) -> Any:
         "verdict": state["verdict"] and {**state["verdict"], "finding": state["verdict"]["sign"]},
         "tracks": tracks,
         "victims": [dict(zip(_VICTIM, [name, *job, *rest])) for name, job, *rest in state["victims"]],
-        "evictions": dict(zip(_EVICTIONS, state["evictions"])),
+        "evictions": dict(zip([*_EVICTIONS, "guard_mib"], state["evictions"])),
     }
+
+
+def _from_format_2(state: Any) -> Any:
+    request_mib = state["evictions"]["guard_mib"]
+    wariness = {"request_mib": request_mib, "calm_outside_mib": None} if request_mib else None
+    return {**state, "format": 3, "wariness": wariness}

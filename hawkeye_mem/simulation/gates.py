@@ -105,6 +105,8 @@ class SamplerGate(Gate):
         return _offer_mib(self._report, slot)
 
     def most_mib(self, empty_mib: int) -> float:
+        if not self._settings.enforces:
+            return math.inf
         return empty_mib - self._settings.reserve_mib(self._node.glance().total_mib or 0)
 
     def victims(self) -> list[tuple[str, int]]:

@@ -38,7 +38,7 @@ class Node:
 
     published = None
 
-    def __init__(self, machine: Machine, memory_factor: float) -> None:
+    def __init__(self, machine: Machine, memory_factor: float, lends: bool = False) -> None:
         self._machine = machine
         self._dynamic_ids, self._order = itertools.count(1), itertools.count()
         self._agenda: list[tuple[int, int, Claim]] = []  # each claim's next change
@@ -47,9 +47,18 @@ class Node:
         self.owner = Owner(0, 0)
         self.claims: dict[str, Claim] = {}
         kind = Kind.STATIC if machine.static_slots else Kind.PARTITIONABLE
-        slot_mib = machine.slot_mib(memory_factor)
+        slot_mib = machine.slot_mib(1 if lends else memory_factor)
+        raised_mib = machine.slot_mib(memory_factor) if lends and not machine.static_slots else None
         self._slots = {
-            number: Slot(f"slot{number}", kind, number, slot_mib, slot_mib, cpus=machine.slot_cores)
+            number: Slot(
+                f"slot{number}",
+                kind,
+                number,
+                slot_mib,
+                slot_mib,
+                cpus=machine.slot_cores,
+                raised_mib=raised_mib,
+            )
             for number in range(1, (machine.static_slots or 1) + 1)
         }
 

@@ -43,7 +43,7 @@ class Simulation:
         self._polling_s = settings.polling_s
         self._owner = iter(machine.owner())
         self._next_owner = next(self._owner, None)
-        self._node = Node(machine, policy.memory_factor)
+        self._node = Node(machine, policy.memory_factor, lends="overcommit" in policy.switches)
         self._gate = policy.gate(self._node, settings, max((job.request_mib for job in jobs), default=0))
         most_mib = self._gate.most_mib(machine.ram_mib - machine.system_mib)
         self._queue = collections.deque(

@@ -193,3 +193,22 @@ def test_no_history_of_starts_and_ends_overfills_a_static_machine(room_mib, expo
         start_some(now_s)
         last, past = decide(now, past, NO_RESERVE)
         start_some(now_s)
+
+
+def test_every_static_slot_of_an_empty_node_can_start_a_job_of_three_quarters_its_size():
+    found = offers(report(sample(22_500, [static(n, 1500) for n in range(1, 17)], total_mib=24_000)))
+    assert found == [1500] * 12 + [1125] * 4
+
+
+def test_jobs_of_a_whole_slot_then_get_the_rest_in_one_more_cycle():
+    slots = [
+        *(busy(n, 1500, request_mib=1500) for n in range(1, 13)),
+        *(static(n, 1500) for n in range(13, 17)),
+    ]
+    assert offers(report(sample(22_500, slots, total_mib=24_000)))[12:] == [1500, 1500, 1500, 0]
+
+
+def test_a_slot_that_refuses_every_job_gets_only_what_is_left():
+    slots = [static(1, 8000, refuses_all=True), *partitionable(2, 16_000)]
+    assert offers(report(sample(15_000, slots, total_mib=24_000))) == [0, 15_000]
+    assert offers(report(sample(23_000, slots, total_mib=24_000))) == [7000, 16_000]

@@ -6,23 +6,23 @@ import pytest
 from hawkeye_mem import __version__
 from hawkeye_mem.install.checks import findings
 from hawkeye_mem.install.facts import Facts, Level
-from hawkeye_mem.install.sizes import Sizes, fixed_slots
+from hawkeye_mem.install.sizes import Sizes
+from hawkeye_mem.install.slot_types import SlotType
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Published
 from tests.support.samples import sample, static
 
 STOCK = Sizes(
     ram_mib=8000,
-    site_mib=8000,
-    memory_mib=8000,
-    reserved_mib=1000,
-    fixed_slots=(),
-    has_lasting_guard=False,
-    was_removed=False,
+    stock_mib=7000,
+    layout=[SlotType("1", "1", is_partitionable=True)],
+    raises=False,
+    has_guard=False,
     has_startd=True,
-    running_mib=7000,
-    is_guarded=True,
+    is_raised=False,
 )
+LENDING = attr.evolve(STOCK, raises=True, has_guard=True, is_raised=True, is_guarded=True)
+LENDS = Settings(overcommit=True, polling_s=1)
 HEALTHY = Facts(
     config={
         "STARTD_CRON_JOBLIST": "gpus, hawkeye_mem",
@@ -35,7 +35,9 @@ HEALTHY = Facts(
     published=Published({"slot1": 1000}, False, "", 0, __version__),
     obstacle=None,
     startd_joblist="HAWKEYE_MEM",
-    startd_groups_starters="true",
+    startd_has_backstop=False,
+    obstacles_to_raising=[],
+    guard_fits_slots=True,
     linux=True,
     has_cgroups=True,
     hides_processes=False,
@@ -84,7 +86,10 @@ def test_windows_is_not_asked_for_what_only_linux_has():
     ("changes", "words"),
     [
         ({"settings": Settings(evict=True)}, "an eviction waits up to 5 s"),
-        ({"settings": Settings(overcommit=True, polling_s=1)}, "there is nothing to lend"),
+        ({"settings": LENDS}, "MEMORY is not raised"),
+        ({"sizes": attr.evolve(LENDING, raises=False)}, "lending is off"),
+        ({"sizes": attr.evolve(STOCK, stock_mib=16000)}, "nothing watches it"),
+        ({"startd_has_backstop": True}, "still has CGROUP_ALL_DAEMONS"),
         ({"published": attr.evolve(HEALTHY.published, fault="no space left")}, "no space left"),
     ],
 )
@@ -94,52 +99,33 @@ def test_what_weakens_a_policy_is_a_warning(changes, words):
 
 
 @pytest.mark.parametrize(
-    ("config", "words"),
+    "changes",
     [
-        ({"BASE_CGROUP": ""}, "none without cgroups"),
-        ({"STARTD_ENVIRONMENT": '"_CONDOR_STARTD.CGROUP_ALL_DAEMONS=true"'}, "when the startd restarts"),
-        ({"STARTER_ALWAYS_HOLD_ON_OOM": "true"}, "kills is held"),
-        ({"STARTER_ALWAYS_HOLD_ON_OOM": "false"}, "over 90%"),
-        pytest.param({}, "over 90%", id="before 24.0.2"),
+        pytest.param({"sizes": LENDING}, id="raised and guarded"),
+        pytest.param({"sizes": attr.evolve(STOCK, layout=[SlotType("1", "8", False)])}, id="static slots"),
     ],
 )
-def test_what_remains_of_the_backstop_is_named(config, words):
-    config = {**HEALTHY.config, **config}
-    found = complaints(settings=Settings(evict=True), config=config, startd_groups_starters="")
-    (finding,) = (finding for finding in found if finding.text.startswith("backstop"))
-    assert words in finding.text + finding.cure
+def test_a_node_that_lends_has_no_complaint(changes):
+    assert complaints(settings=LENDS, **changes) == []
+
+
+def test_twice_ram_with_eviction_is_a_fair_choice():
+    evicts = Settings(evict=True, polling_s=1)
+    assert complaints(settings=evicts, sizes=attr.evolve(STOCK, stock_mib=16000)) == []
 
 
 @pytest.mark.parametrize(
-    ("changes", "knob_is_on", "is_needed"),
+    ("changes", "words"),
     [
-        pytest.param({}, True, False, id="never raised"),
-        pytest.param({"running_mib": 31000}, False, True, id="the knob went first"),
-        pytest.param({"site_mib": 24000, "has_startd": False, "running_mib": None}, True, True, id="by hand"),
-        pytest.param({"site_mib": 24000, "running_mib": 23000}, False, False, id="the site's own overcommit"),
-        pytest.param({"site_mib": 4000}, False, False, id="MEMORY was lowered, and nothing was ever lent"),
-        pytest.param({"site_mib": 2000, "has_lasting_guard": True}, False, True, id="raised within RAM"),
-        pytest.param({"has_lasting_guard": True}, False, False, id="restarted"),
-        pytest.param({"has_lasting_guard": True, "running_mib": None}, False, True, id="no answer"),
+        ({"sizes": attr.evolve(LENDING, is_guarded=False)}, "guard: it is not in force"),
+        ({"guard_fits_slots": False}, "guard: it was written for other slot types"),
+        ({"obstacles_to_raising": ["START reads $(MEMORY)"]}, "START reads $(MEMORY)"),
     ],
 )
-def test_the_guard_stays_only_while_it_is_needed(changes, knob_is_on, is_needed):
-    assert attr.evolve(STOCK, **changes).needs_guard(knob_is_on) is is_needed
-
-
-@pytest.mark.parametrize(
-    ("slot_type", "is_fixed"),
-    [
-        *(
-            (text, True)
-            for text in ("cpus=1, mem=2048", "RAM = 2G, disk=5%", "m=512", "cpus=1\nmemory=1.5 GB")
-        ),
-        *((text, False) for text in ("100%", "1/4", "cpus=2", "mem=25%", "ram=1/4, gpus=1", "memory=auto")),
-    ],
-)
-def test_a_slot_type_with_memory_in_mb_cannot_be_raised(slot_type, is_fixed):
-    config = {"NUM_SLOTS_TYPE_1": "2", "SLOT_TYPE_1": slot_type, "SLOT_TYPE_2": "mem=100"}
-    assert fixed_slots(config) == (("SLOT_TYPE_1",) if is_fixed else ())
+def test_a_raised_memory_that_shows_through_fails(changes, words):
+    found = complaints(**{"settings": LENDS, "sizes": LENDING, **changes})
+    (failure,) = (finding for finding in found if finding.level is Level.FAILED)
+    assert words in failure.text + failure.cure
 
 
 def test_slow_polling_is_no_fault_where_the_sampler_wakes_the_startd():

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hawkeye_mem.base.policy import EVICT, BrokenPolicy
 from hawkeye_mem.base.units import Size
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.eviction.evictions import GUARD_S, MOST_VACATE_S, Sake
-from hawkeye_mem.install.policy import EVICT, Loss
+from hawkeye_mem.decisions.eviction.evictions import MOST_VACATE_S, WARY_S, Sake
 from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Desktop, JobFacts, Logins, Use
 from tests.support.samples import (
@@ -47,7 +47,9 @@ def test_a_shortage_evicts_the_youngest_and_only_as_many_as_needed():
 
 def test_nothing_is_evicted_with_the_knob_off_or_its_policy_lost():
     assert named(*falling(150), settings=attr.evolve(EVICTING, evict=False)) == []
-    assert named(*falling(150), settings=attr.evolve(EVICTING, losses=(Loss(EVICT, "WANT_HOLD"),))) == []
+    assert (
+        named(*falling(150), settings=attr.evolve(EVICTING, losses=(BrokenPolicy(EVICT, "WANT_HOLD"),))) == []
+    )
 
 
 def test_a_lasting_fall_evicts_before_the_floor_and_a_single_step_does_not():
@@ -216,12 +218,40 @@ def test_workers_that_share_memory_do_not_put_their_job_over_its_request():
     assert victim.used_mib == 600
 
 
-def test_after_an_eviction_every_job_needs_room_until_the_room_is_back():
-    left = [OLD, MIDDLE, static(3)]
-    later = [(5, 650), (GUARD_S + 10, 650), (GUARD_S + 20, 5000)]
-    samples = [sample(mib, left, at_s=at_s, used={"slot1": 500, "slot2": 500}) for at_s, mib in later]
-    history = reports(*falling(5000), *falling(150), *samples, settings=EVICTING)
-    assert [each.enforcing for each in history] == [False, True, True, True, False]
+def enforces_after(shortage, at_s, available_mib):
+    """Whether every job still needs room, once the youngest job has gone."""
+    left, used = [OLD, MIDDLE, static(3)], {"slot1": 500, "slot2": 500}
+    later = (sample(mib, left, each_s, used) for each_s, mib in ((5, 650), (at_s, available_mib)))
+    return report(*shortage, *later, settings=EVICTING).enforcing
+
+
+def test_no_job_needs_room_before_an_eviction():
+    assert not report(*falling(5000), settings=EVICTING).enforcing
+
+
+@pytest.mark.parametrize(
+    ("at_s", "available_mib", "expected"),
+    [
+        pytest.param(20 * WARY_S, 650, True, id="they keep it"),
+        pytest.param(20, 5500, False, id="they give it back"),
+        pytest.param(20, 2500, True, id="the request would fit, but only just now"),
+        pytest.param(WARY_S + 10, 2500, False, id="the request would fit"),
+    ],
+)
+def test_after_other_programs_took_the_memory_every_job_needs_room(at_s, available_mib, expected):
+    assert enforces_after(falling(5000, 150), at_s, available_mib) is expected
+
+
+@pytest.mark.parametrize(("at_s", "expected"), [(WARY_S - 10, True), (WARY_S + 10, False)])
+def test_after_the_jobs_took_it_that_lasts_ten_minutes_however_full_the_node_stays(at_s, expected):
+    assert enforces_after(falling(150), at_s, 650) is expected
+
+
+def test_an_empty_node_takes_any_job_again_although_the_evicted_request_never_fits():
+    whole = partitionable(1, 16384, 15900)
+    samples = [sample(mib, whole, at_s, {"slot1_1": 2000}) for at_s, mib in enumerate((13500, 150))]
+    history = reports(*samples, sample(15500, partitionable(1, 16384), 30), settings=EVICTING)
+    assert [each.enforcing for each in history] == [False, True, False]
 
 
 def test_thrashing_evicts_only_where_something_grew_and_then_waits_for_new_rates():

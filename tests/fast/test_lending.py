@@ -28,8 +28,20 @@ def seen(ratio):
     return Past(usage=Usage(ratio * 1e15, 1e15, 1e6))
 
 
+def raised(*requests_mib, **fields):
+    parent, *children = partitionable(1, RAM_MIB, *requests_mib, **fields)
+    return attr.evolve(parent, raised_mib=4 * RAM_MIB), *children
+
+
+def parent_ad(last, *requests_mib):
+    """With these claims by now, and the Memory that the guard gives it."""
+    parent = raised(*requests_mib)[0]
+    set_aside_mib = value(slot_ad(last, parent, ChildMemory=list(requests_mib)), "HawkeyeMemSetAsideMB")
+    return slot_ad(last, parent, Memory=max(0, RAM_MIB - min(sum(requests_mib), set_aside_mib)))
+
+
 def node(at_s, *used, request_mib=4000, available_mib=12000, started_s=-1):
-    parent, *children = partitionable(1, 4 * RAM_MIB, *[request_mib] * len(used))
+    parent, *children = raised(*[request_mib] * len(used))
     children = [
         attr.evolve(child, job_start_s=EPOCH_S + started_s, job=JobFacts(request_mib)) for child in children
     ]
@@ -174,8 +186,7 @@ def test_a_claims_next_job_needs_its_whole_request():
 
 def test_a_claim_that_ends_does_not_put_more_than_the_room_on_offer():
     last = run(node(0, 400, available_mib=6000), past=seen(0.1))
-    emptied = attr.evolve(last.sample.slots[0], memory_mib=4 * RAM_MIB)
-    assert value(slot_ad(last, emptied), "AvailMemPerSlot") == last.offer_mib(emptied) == 6000
+    assert value(parent_ad(last), "AvailMemPerSlot") == last.offer_mib(raised()[0]) == 6000
 
 
 def test_a_young_job_goes_so_that_any_lender_can_take_its_loan_back_at_once():
@@ -212,17 +223,12 @@ def test_the_headroom_is_at_most_a_sixth_of_the_node():
     assert run(node(0, 100, request_mib=12000), past=seen(0.1)).loans.headroom_mib == RAM_MIB / 6
 
 
-def raised_static(available_mib):
-    return run(sample(available_mib, [static(n, 6000) for n in range(1, 17)], total_mib=RAM_MIB))
-
-
-def test_each_static_slot_of_an_empty_node_can_start_a_job_at_once():
-    assert offers(raised_static(23000))[1:] == [1500] * 14 + [500]
-
-
-def test_one_static_slot_can_start_a_job_above_its_real_size():
-    assert offers(raised_static(23000))[0] == 6000
-    assert offers(raised_static(2000))[:3] == [2000, 500, 0]
+def test_a_node_that_lends_defends_its_whole_reserve():
+    settings = read_settings({**KNOBS, "HAWKEYE_MEM_RESERVE": "400"}, RAM_MIB)
+    old = [node(at_s, 2000, 2000, available_mib=mib) for at_s, mib in ((0, 300), (2 * HORIZON_S, 300))]
+    assert run(old[0], settings=settings).evictions.victims == ()
+    (victim,) = run(old[0], past=seen(0.5), settings=settings).evictions.victims
+    assert victim.cause is Cause.SHORTAGE
 
 
 def test_reserved_memory_is_not_lent():
@@ -233,12 +239,49 @@ def test_reserved_memory_is_not_lent():
     assert last.ceiling_mib == 16000
 
 
-def test_the_node_tells_its_real_size_and_offers_the_same():
-    last = run(node(0, 100))
-    parent, child = (slot_ad(last, slot, HawkeyeMemStockMB=RAM_MIB) for slot in last.sample.slots)
-    assert value(parent, "TotalMemory") == value(parent, "TotalSlotMemory") == RAM_MIB
-    assert value(child, "TotalSlotMemory") == 4000
-    assert value(parent, "AvailMemPerSlot") == offers(last)[0] == 8100
+@pytest.mark.parametrize(
+    ("requests_mib", "memory_mib"),
+    [
+        pytest.param([4000, 4000], RAM_MIB - 2000, id="the stock size, less what is set aside"),
+        pytest.param([4000, 4000, 3000], RAM_MIB - 5000, id="a new claim counts at once"),
+        pytest.param([4000], RAM_MIB - 2000, id="a claim that ends takes its loan with it"),
+        pytest.param([], RAM_MIB, id="empty"),
+    ],
+)
+def test_the_memory_that_a_slot_shows(requests_mib, memory_mib):
+    last = run(node(0, 100, 100), past=seen(0.25))
+    assert value(parent_ad(last, *requests_mib), "Memory") == memory_mib
+    assert value(parent_ad(last, *requests_mib), "AvailMemPerSlot") == last.offer_mib(
+        raised(*requests_mib)[0]
+    )
+
+
+def test_claims_never_pass_what_the_startd_really_has():
+    last = run(node(0, *[10] * 23, available_mib=23000), past=seen(0.05))
+    assert offers(last)[0] == 4 * RAM_MIB - 23 * 4000
+
+
+def test_a_stale_sample_sets_nothing_aside_so_the_guard_counts_whole_requests():
+    last = run(node(0, 100), past=seen(0.25))
+    assert value(slot_ad(last, last.sample.slots[0], age_s=60), "HawkeyeMemSetAsideMB") is None
+
+
+def test_a_node_that_is_starved_still_tells_the_guard_that_it_lends():
+    settings = read_settings({**KNOBS, "HAWKEYE_MEM_RESERVE": "400"}, RAM_MIB)
+    last = run(node(0, 100, available_mib=100), past=seen(0.25), settings=settings)
+    assert last.starved
+    assert value(slot_ad(last, last.sample.slots[1]), "HawkeyeMemSetAsideMB") == 0
+
+
+@pytest.mark.parametrize(
+    ("stock_mib", "modes"),
+    [(RAM_MIB, "enforce evict restart"), (2 * RAM_MIB, "enforce evict lend restart")],
+    ids=["RAM", "the site's own overcommit"],
+)
+def test_until_the_restart_a_node_says_that_it_needs_one(stock_mib, modes):
+    slots = partitionable(1, stock_mib)
+    last = run(sample(9000, slots, total_mib=RAM_MIB), settings=attr.evolve(LENDING, raises_memory=True))
+    assert value(slot_ad(last, slots[0]), "HawkeyeMemModes") == modes
 
 
 def with_pilots(now):
@@ -253,23 +296,23 @@ def test_a_job_that_cannot_run_again_lends_nothing_and_teaches_nothing():
 
 def test_such_a_job_is_charged_its_whole_request_and_needs_a_claim_of_its_own():
     last = run(node(0, 100, available_mib=9000), past=seen(0.5))
-    parent, child = last.sample.slots
-    assert value(slot_ad(last, parent), "AvailMemPerSlot") == 6400
-    assert value(slot_ad(last, parent), "HawkeyeMemUnlentMB") == 7100
-    assert value(slot_ad(last, parent, Memory=parent.memory_mib - 3000), "HawkeyeMemUnlentMB") == 4100
-    assert value(slot_ad(last, parent, Memory=parent.total_mib), "HawkeyeMemUnlentMB") == 7100
+    child = last.sample.slots[1]
+    assert value(parent_ad(last, 4000), "AvailMemPerSlot") == 6400
+    assert value(parent_ad(last, 4000), "HawkeyeMemUnlentMB") == 7100
+    assert value(parent_ad(last, 4000, 3000), "HawkeyeMemUnlentMB") == 4100
+    assert value(parent_ad(last), "HawkeyeMemUnlentMB") == 7100
     assert value(slot_ad(last, child), "HawkeyeMemUnlentMB") == 0
 
 
 def test_such_jobs_keep_to_the_real_size_of_their_own_slot():
     pilot = JobFacts(9000, can_run_again=False)
-    slots = [*partitionable(1, 2 * RAM_MIB, 9000, job=pilot), static(2, 2 * RAM_MIB)]
+    slots = [*partitionable(1, RAM_MIB // 2, 9000, job=pilot), static(2, RAM_MIB // 2)]
     last = run(sample(23000, slots, 0, {"slot1_1": 100}, RAM_MIB))
     assert value(slot_ad(last, slots[0]), "HawkeyeMemUnlentMB") == RAM_MIB / 2 - 9000
 
 
 def test_on_a_static_slot_such_a_job_has_only_the_real_size():
-    last = raised_static(23000)
+    last = run(sample(23000, [static(n, 1500) for n in range(1, 17)], total_mib=RAM_MIB))
     assert {value(slot_ad(last, slot), "HawkeyeMemUnlentMB") for slot in last.sample.slots} == {1500}
 
 
@@ -277,19 +320,14 @@ def test_on_a_static_slot_such_a_job_has_only_the_real_size():
 def test_the_requests_of_such_jobs_never_pass_real_ram(requests_mib, ratio, data):
     started_mib = []
     for request_mib in requests_mib:
-        parent, *pilots = partitionable(1, 4 * RAM_MIB, *started_mib, job=JobFacts(1, can_run_again=False))
+        parent, *pilots = raised(*started_mib, job=JobFacts(1, can_run_again=False))
         used = {slot.name: data.draw(st.integers(0, slot.memory_mib)) for slot in pilots}
         last = run(
             sample(RAM_MIB - sum(used.values()), [parent, *pilots], 0, used, RAM_MIB), past=seen(ratio)
         )
-        if request_mib <= value(slot_ad(last, parent), "HawkeyeMemUnlentMB"):
+        if request_mib <= value(parent_ad(last, *started_mib), "HawkeyeMemUnlentMB"):
             started_mib.append(request_mib)
     assert sum(started_mib) <= RAM_MIB
-
-
-def test_a_node_that_does_not_lend_keeps_the_size_that_its_site_gave_it():
-    last = run(node(0, 100), settings=read_settings({"HAWKEYE_MEM_EVICT": "true"}, RAM_MIB))
-    assert "TotalMemory" not in slot_ad(last, last.sample.slots[0])
 
 
 @given(st.integers(-500, 20000), st.lists(st.integers(1, 4000), max_size=6), st.floats(0.05, 1), st.data())
@@ -299,7 +337,7 @@ def test_with_loans_every_offer_is_there_and_new_claims_fit_at_the_ratio(room_mi
     for child in children:
         lent_mib = data.draw(st.integers(0, child.memory_mib))
         demands.append(Demand(child, child.memory_mib - lent_mib, data.draw(st.integers(0, 4000)), lent_mib))
-    dealt = admit(room_mib, demands, Terms({}, True, Loans({}, {}, ratio), real_share=0.25))
+    dealt = admit(room_mib, demands, Terms({}, True, Loans({}, {}, ratio)))
     for demand in demands:
         assert dealt.offer_mib(demand.slot) <= max(0, room_mib + demand.used_mib)
     owed_mib = sum(max(0, demand.promised_mib - demand.used_mib) for demand in demands)

@@ -59,8 +59,8 @@ def test_two_whose_memory_fits_lose_nothing():
 
 
 def test_two_that_lend_each_keep_their_own_half_of_the_host():
-    lending = attr.evolve(NO_RESERVE, overcommit=True, stock_mib=6000)
-    assert settled_offers(12_000, Node(24_000, lending), Node(24_000, lending)) == [6000, 6000]
+    lending = attr.evolve(NO_RESERVE, overcommit=True)
+    assert settled_offers(12_000, Node(6000, lending), Node(6000, lending)) == [6000, 6000]
 
 
 def test_what_one_has_promised_is_offered_by_neither():

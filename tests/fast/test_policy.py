@@ -4,16 +4,15 @@ import re
 
 import pytest
 
-from hawkeye_mem.install import policy
-from hawkeye_mem.install.configuration import configuration
-from hawkeye_mem.install.policy import EVICT, HOLD, RECHECK, Loss, find_losses
-from hawkeye_mem.knobs import read_settings
+from hawkeye_mem.base.policy import BY_KNOB, EVICT, HOLD, RECHECK, BrokenPolicy
+from hawkeye_mem.install.configuration import printed_file
+from hawkeye_mem.probes.htcondor.site_policy import carries_reason, find_broken
 from hawkeye_mem.probes.htcondor.tools import as_the_startd_reads, assignments
 
 
 def shipped(site="a || b && c // mine"):
     """Our file's values, expanded over this value of the site's."""
-    values = as_the_startd_reads(assignments(configuration(["hawkeye-mem"]).replace("\\\n", "")))
+    values = as_the_startd_reads(assignments(printed_file(["hawkeye-mem"])))
 
     def expanded(text):
         return re.sub(
@@ -22,7 +21,7 @@ def shipped(site="a || b && c // mine"):
             text,
         )
 
-    return {extension.knob: expanded(values[extension.knob]) for extension in policy.EXTENSIONS}
+    return {knob: expanded(values[knob]) for knob in BY_KNOB}
 
 
 def losses(**later):
@@ -31,7 +30,7 @@ def losses(**later):
         **ours,
         **{name: text.replace("OURS", ours.get(name, ours["START"])) for name, text in later.items()},
     }
-    return {(loss.policy, loss.knob) for loss in find_losses(config, (RECHECK, HOLD, EVICT))}
+    return {(loss.policy, loss.knob) for loss in find_broken(config, (RECHECK, HOLD, EVICT))}
 
 
 @pytest.mark.parametrize(
@@ -70,12 +69,12 @@ def test_what_replaces_or_overrules_them_is(name, text, policies):
 
 
 def test_an_eviction_is_never_a_hold_with_the_sites_own_subcode():
-    assert policy.carries_reason(shipped())
-    assert not policy.carries_reason({**shipped(), "SLOT_TYPE_1_WANT_HOLD_SUBCODE": "7"})
+    assert carries_reason(shipped())
+    assert not carries_reason({**shipped(), "SLOT_TYPE_1_WANT_HOLD_SUBCODE": "7"})
 
 
 def test_the_ad_names_the_file_without_its_folder():
-    words = str(Loss(HOLD, "PREEMPT", "/home/ann/condor/condor_config.local"))
+    words = str(BrokenPolicy(HOLD, "PREEMPT", "/home/ann/condor/condor_config.local"))
     assert words == "HAWKEYE_MEM_HOLD_FACTOR does not work: condor_config.local sets PREEMPT without it"
 
 
@@ -84,13 +83,7 @@ def test_a_local_name_wins_and_a_value_may_span_lines():
     assert as_the_startd_reads(assignments(dump)) == {"A": "3", "B": "(x\n|| y == 1)", "C": "x = 1"}
 
 
-@pytest.mark.parametrize("site", ["a && ", "a ||  // b", "(1 +", "f(a,", "a ? b :", "a =?= /* b */", "!"])
-def test_a_site_value_that_ends_in_an_operator_is_named(site):
-    assert "START is ignored: it ends in an operator" in read_settings(shipped(site)).mistakes
-
-
-@pytest.mark.parametrize(
-    "site", ["", "true", 'a == "b &&"', 'a == ""', "a // &&", "a /* b */", "a ?\n b\n : c", "a ?\n: b", "f()"]
-)
-def test_a_whole_or_empty_site_value_is_not(site):
-    assert read_settings(shipped(site)).mistakes == ()
+def test_where_the_recheck_is_a_clause_the_list_that_lost_it_is_named():
+    clauses = {"PSLOT_REQUIREMENTS_CLAUSES": "Mine", "DSLOT_REQUIREMENTS_CLAUSES": "HawkeyeMemAdmitsClaim"}
+    found = losses(START="true", CONDOR_VERSION="25.14.1", **clauses)
+    assert found == {(RECHECK, "PSLOT_REQUIREMENTS_CLAUSES")}

@@ -31,7 +31,12 @@ HELD = HeldJob(
         pytest.param({}, 1300, 1280, id="all that the largest node has"),
         pytest.param({}, 1100, None, id="it had all that there is"),
         pytest.param({"stated_mib": 4096}, 4000, None, id="it used more than any node has"),
-        pytest.param({}, 0, None, id="the pool has no nodes now"),
+        pytest.param(
+            {"was_killed": 1, "stated_mib": 1024}, 1024, 1000, id="killed, perhaps for the node's sake"
+        ),
+        pytest.param(
+            {"was_killed": 1, "sampled_mib": 1100}, 1024, None, id="killed, and seen over its limit"
+        ),
     ],
 )
 def test_the_next_request(figures, largest_mib, request_mib):

@@ -105,15 +105,11 @@ def test_switching_eviction_off_ends_the_enforcement_that_followed_one(restartin
     assert not restarting(sample(300, [static(1)], 9))[0].enforcing
 
 
-def test_format_1_opens_whole(tmp_path):
-    past = StateFile(str(STORED / "state-1.json"), STARTD).restore(Past(), 505)
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_each_format_opens_whole(tmp_path, number):
+    past = StateFile(str(STORED / f"state-{number}.json"), STARTD).restore(Past(), 505)
     StateFile(str(tmp_path / "state"), STARTD).save(past, 500)
-    assert json.loads((tmp_path / "state").read_text()) == json.loads((STORED / "state-2.json").read_text())
-
-
-def test_format_2_opens_whole():
-    old, new = (StateFile(str(STORED / f"state-{n}.json"), STARTD).restore(Past(), 505) for n in (1, 2))
-    assert new == old != Past()
+    assert json.loads((tmp_path / "state").read_text()) == json.loads((STORED / "state-3.json").read_text())
 
 
 def test_a_new_startd_takes_only_the_losses():

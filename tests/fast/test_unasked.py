@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hawkeye_mem.install.configuration import configuration
+from hawkeye_mem.install.configuration import printed_file
 from hawkeye_mem.probes.htcondor.config_files import ConfigFiles
 from hawkeye_mem.probes.htcondor.starters import Starter, slots_of
 from tests.support.samples import (
@@ -132,11 +132,11 @@ def test_loops_end(files):
 
 
 def test_setup_needs_no_tool_and_a_later_file_is_still_noticed(files, tmp_path, monkeypatch, cli):
-    ours = configuration(["/usr/bin/hawkeye-mem"])
+    ours = printed_file(["/usr/bin/hawkeye-mem"])
     files("LOCAL_CONFIG_DIR = $(HERE)/d\nHAWKEYE_MEM_EVICT = true", d__1=ours, d__2="PREEMPT = false")
     monkeypatch.setenv("CONDOR_CONFIG", str(tmp_path / "main"))
     monkeypatch.setattr("hawkeye_mem.commands.setup.obstacle_for_condor", lambda _: None)
     assert "2 sets PREEMPT without it" in cli("--format", "json")[1]
     assert cli("setup")[0] == 0
     assert "does not work" not in cli("--format", "json")[1]
-    assert "POLLING_INTERVAL = 1" in (tmp_path / "d/zzz-hawkeye-mem.conf").read_text()
+    assert "POLLING_INTERVAL = 1" in (tmp_path / "d/zzz-hawkeye-mem-evict.conf").read_text()

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.guest import Program, record, swap, vmstat
 from tests.support.hog import available_mib
-from tests.support.pool import IDLE, Pool, htcondor_version, partitionable
+from tests.support.pool import Pool, htcondor_version, partitionable
 from tests.support.waiting import stays, wait_for
 
 SITE = {
@@ -15,20 +15,17 @@ SITE = {
     "MAXJOBRETIREMENTTIME": 86400,
     "NEGOTIATOR_INTERVAL": 5,
     "UPDATE_INTERVAL": 10,
+    "PERIODIC_EXPR_INTERVAL": 10,
     "HAWKEYE_MEM_SETTLE": 10,
 }
 
 
-def has_backstop():
-    return htcondor_version() >= (24, 8, 1)
-
-
 @pytest.fixture(scope="module")
 def shared_pool():
-    with Pool(SITE) as pool:
-        pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True, HAWKEYE_MEM_EVICT=True)
-        assert "when the startd restarts" in pool.set_up().stdout
-        pool.restart_startd()
+    pool = Pool({**SITE, "HAWKEYE_MEM_OVERCOMMIT": True, "HAWKEYE_MEM_EVICT": True})
+    pool.install()
+    pool.set_up("--access-point", "--retry")
+    with pool:
         pool.wait_until_advertised().reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=False)
         yield pool
 
@@ -101,52 +98,25 @@ def test_eight_jobs_that_all_take_their_loans_back_all_finish(pool):
     jobs, signal = eight_lenders(pool, "grow:350,10")
     kills, before = vmstat("oom_kill"), pool.value("MemoryEvictions")
     signal.touch()
-    wait_for(lambda: jobs.finished() == 8 or jobs.held(), "every job to finish", 400)
+    wait_for(lambda: jobs.finished() == 8, "every job to finish", 400)
     evicted = pool.value("MemoryEvictions") - before
     record("eight jobs grow to their requests", {"evicted": evicted, "OOM kills": vmstat("oom_kill") - kills})
-    assert jobs.held() == []
     assert evicted > 0
 
 
-def test_with_the_sampler_stopped_lenders_that_take_all_at_once_are_killed_and_run_again(pool):
-    assert pool.check()[1]["backstop"][0] == ("ok" if has_backstop() else "warning")
+def test_with_the_sampler_stopped_lenders_that_take_all_at_once_are_killed_and_retried(pool):
     jobs, signal = eight_lenders(pool, "take:300 sleep:5")
     kills, sampler = vmstat("oom_kill"), pool.sampler()
     sampler.suspend()
     signal.touch()
     wait_for(lambda: vmstat("oom_kill") > kills, "a kill")
-    wait_for(lambda: jobs.finished() >= 3 or jobs.held(), "those that stay to finish", 180)
     sampler.resume()
-    wait_for(lambda: jobs.finished() == 8 or jobs.held(), "every job to finish", 400)
-    assert jobs.held() == []
+    wait_for(lambda: jobs.finished() == 8, "every job to finish, with no one's help", 400)
     assert jobs.started() > 8
 
 
-def test_a_job_over_its_own_limit_is_still_held_and_told(pool):
-    (held,) = wait_for(pool.submit("take:400 sleep:600", request_memory=256).held, "the hold")
-    assert "over cgroup memory limit of 256" in held["HoldReason"]
-
-
 def test_control_without_eviction_the_growing_owner_gets_a_job_killed(pool):
-    """A startd that lost the backstop's knob at this reconfig would exit at its next job."""
-    startd, kills = pool.daemon("condor_startd"), vmstat("oom_kill")
-    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=False, HAWKEYE_MEM_EVICT=False)
-    assert "Changed" in pool.set_up().stdout
-    pool.reconfigure_and_wait()
+    kills = vmstat("oom_kill")
+    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=False, HAWKEYE_MEM_EVICT=False)
     with three_jobs_and_an_owner_who_outgrows_the_rest(pool):
         wait_for(lambda: vmstat("oom_kill") > kills, "a kill")
-    assert pool.daemon("condor_startd") == startd
-
-
-def test_in_a_peaceful_shutdown_an_owner_who_takes_all_at_once_gets_no_job_held(pool):
-    """It ends the sampler, so it comes last. Older releases would hold a job at over 90% of its request."""
-    sizes_mib = (30, 490 if has_backstop() else 400)
-    small, large = (pool.submit(f"take:{mib} mark:up sleep:600", request_memory=512) for mib in sizes_mib)
-    wait_for(lambda: small.times("up") and large.times("up"), "both jobs")
-    pool.run("condor_off", "-peaceful", "-daemon", "startd")
-    wait_for(lambda: not pool.sampler(), "the sampler to be ended")
-
-    # The small job keeps the startd there. Without one, the shadow would wait out the job's lease.
-    with Program(f"take:{available_mib() + 250} sleep:600"):
-        wait_for(lambda: not large.is_running(), "the large job to be killed", 180)
-    assert large.queue() == [{"JobStatus": IDLE}]

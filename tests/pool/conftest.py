@@ -20,8 +20,11 @@ def pytest_configure():
 def start_pool():
     with contextlib.ExitStack() as pools:
 
-        def start(site, **options):
-            pool = pools.enter_context(Pool({**QUICK, **site}, **options))
+        def start(site, set_up=False, **options):
+            pool = Pool({**QUICK, **site}, **options)
+            if set_up:
+                pool.install()
+            pools.enter_context(pool)
             return pool.wait_until_advertised() if options.get("plugin", True) else pool
 
         yield start

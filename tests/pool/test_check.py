@@ -46,7 +46,12 @@ def test_one_slot_type_without_the_recheck_is_named(start_pool):
         f"{key}_{n}": text for n in (1, 2) for key, text in (("SLOT_TYPE", "50%"), ("NUM_SLOTS_TYPE", 1))
     }
     pool = start_pool({"NUM_CPUS": 2, **halves}, late={"SLOT_TYPE_2_START": True, **WITHOUT_CLAUSES})
-    assert_finding(pool, "START", "FAILED", "missing on slot2 ", "zz-late.conf sets SLOT_TYPE_2_START")
+    if htcondor_version() < (25, 10, 1):
+        assert_finding(pool, "START", "FAILED", "missing on slot2 ", "zz-late.conf sets SLOT_TYPE_2_START")
+    else:
+        assert_finding(
+            pool, "START", "FAILED", "on slot1, slot2 ", "zz-late.conf sets PSLOT_REQUIREMENTS_CLAUSES"
+        )
 
 
 def test_a_frozen_sampler_and_a_stopped_startd_fail(start_pool):

@@ -3,7 +3,7 @@
 from tests.support import lending
 from tests.support.pool import IDLE, htcondor_version, partitionable
 from tests.support.reruns import CANNOT_RUN_AGAIN
-from tests.support.waiting import wait_for
+from tests.support.waiting import stays, wait_for
 
 SAVES_ON_A_SIGNAL = """\
 #!/bin/sh
@@ -21,7 +21,12 @@ def start_without_sampler(start_pool, site, **attributes):
     pool = start_pool(site, plugin=False)
     pool.set_plugin(True)
     pool.reconfigure(late={"STARTD_CRON_JOBLIST": ""})
-    wait_for(lambda: pool.value("HawkeyeMemStockMB", collector=True), "our configuration")
+    wait_for(
+        lambda: (
+            "Hawkeye" in pool.run("condor_status", "-long").stdout.partition("MaxJobRetirementTime =")[2][:99]
+        ),
+        "our configuration",
+    )
     return pool
 
 
@@ -51,16 +56,16 @@ def test_an_evicted_job_gets_its_signal_and_no_more_than_the_time_allowed(start_
     assert ("no room" in log) is attributes["HawkeyeMemGivesReason"], log
 
 
-def test_a_job_that_cannot_run_again_starts_only_on_memory_that_is_not_lent(start_pool):
-    pool = start_pool({**partitionable(), **lending.BY_HAND})
-    once = CANNOT_RUN_AGAIN["removed when idle again"]
-    lending.fill(pool, **once)
-    wait_for(pool.submit("sleep:900", request_memory=lending.SMALL_MIB).started, "a job that lends")
-    third = pool.submit("sleep:1", request_memory=lending.LARGE_MIB, **once)
-    wait_for(pool.submit("sleep:4", request_memory=lending.LARGE_MIB).finished, "an ordinary job, on a loan")
-    # Its claim is offered to the waiting job too. After a job of one second, a claim would still look new.
-    wait_for(lambda: len(pool.slots()) == 4, "its claim to end")
-    assert third.started() == 0
+def test_a_job_that_cannot_run_again_follows_no_short_job_onto_lent_memory(start_pool):
+    pool = start_pool({**partitionable(12), **lending.SITE}, set_up=True)
+    signal, request = pool.folder / "jobs/end", {"request_memory": 512}
+    lenders = pool.submit(f"until:{signal}", count=8, priority=2, **request)
+    wait_for(lambda: lenders.started() == 8, "eight jobs where five fit")
+    pool.submit("sleep:3", count=16, priority=1, **request)
+    once = pool.submit("sleep:900", count=8, **request, **CANNOT_RUN_AGAIN["removed when idle again"])
+    signal.touch()
+    wait_for(lambda: once.started() >= 5, "the jobs that fit")
+    stays(lambda: once.started() == 5, "no sixth", for_s=5)
 
 
 def test_a_busy_slot_is_matched_only_with_a_job_that_has_room_there(start_pool):
@@ -69,7 +74,7 @@ def test_a_busy_slot_is_matched_only_with_a_job_that_has_room_there(start_pool):
     wait_for(pool.submit("sleep:300").started, "the job to be preempted")
     wait_for(lambda: pool.value("Activity", "slot1_1", collector=True) == "Busy", "the collector to know")
     recheck = pool.run("condor_status", "-af:r", "HawkeyeMemAdmits", "-constraint", "DynamicSlot").stdout
-    assert ("regexp" in recheck) is (htcondor_version() < (25, 10, 1))
+    assert ("regexp" in recheck) is (htcondor_version() < (25, 10, 1))  # no sampler keeps it out here
 
     too_large = pool.submit("sleep:300", request_memory=100, **{"MY.Urgent": True})
     wait_for(pool.submit("sleep:300", request_memory=50, **{"MY.Urgent": True}).started, "the job behind it")

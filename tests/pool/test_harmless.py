@@ -5,7 +5,16 @@ import re
 
 import pytest
 
-from tests.support.pool import IDLE, OVERCOMMIT, RUNNING, free_port, htcondor_version, partitionable, static
+from tests.support.pool import (
+    EVICT,
+    IDLE,
+    OVERCOMMIT,
+    RUNNING,
+    free_port,
+    htcondor_version,
+    partitionable,
+    static,
+)
 from tests.support.room import NO_ROOM
 from tests.support.waiting import stays, wait_for
 
@@ -73,8 +82,8 @@ def test_values_with_comments_are_kept_and_a_frozen_sampler_evicts_nobody(start_
 
 
 def test_empty_values_stop_nothing(start_pool):
-    empty = dict.fromkeys(("START", "PREEMPT", "WANT_HOLD", "WANT_SUSPEND", "MAXJOBRETIREMENTTIME"), "")
-    pool = start_pool({**partitionable(), **empty, "KILL": "$(NOT_SET)", "POLLING_INTERVAL": 1})
+    empty = dict.fromkeys(("PREEMPT", "WANT_HOLD", "WANT_SUSPEND", "MAXJOBRETIREMENTTIME"), "")
+    pool = start_pool({**partitionable(), **empty, **dict.fromkeys(("KILL", "START"), "$(NOT_SET)"), **EVICT})
     jobs = pool.submit("sleep:4")
     wait_for(jobs.finished, "a job")
     assert jobs.started() == 1
@@ -82,7 +91,7 @@ def test_empty_values_stop_nothing(start_pool):
 
 def test_like_jobs_stay_in_one_autocluster(start_pool):
     """If our clause made any unique attribute significant, each job would be negotiated by itself."""
-    pool = start_pool({**partitionable(1), **OVERCOMMIT})
+    pool = start_pool({**partitionable(1), **OVERCOMMIT}, set_up=True)
     jobs = pool.submit("sleep:300", "needs-room.sub", count=5)
     wait_for(jobs.started, "a negotiation")
     waiting = [ad for ad in jobs.queue("AutoClusterId", "AutoClusterAttrs") if ad["JobStatus"] == IDLE]
@@ -124,6 +133,9 @@ def test_a_hold_that_lapses_in_a_peaceful_shutdown_is_reported(start_pool):
     checked = pool.hawkeye_mem("check", check=False)
     assert (checked.returncode, "shutting down" in checked.stdout) == (1, True)
     assert jobs.queue() == [{"JobStatus": RUNNING}]
+
+    wait_for(lambda: pool.answer("pool")["totals"]["machines"]["stopping"], "pool to see the shutdown")
+    assert pool.answer("pool")["totals"]["with_faults"] == 0
 
 
 def test_check_is_quiet_while_a_job_vacates_and_on_an_access_point(start_pool):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from hawkeye_mem import __version__
-from hawkeye_mem.install.policy import FORMAT
+from hawkeye_mem.base.policy import FORMAT
 from tests.support import lending
 from tests.support.pool import OUR_FILE, PROJECT, RUNNING, Pool, partitionable
 from tests.support.waiting import stays, wait_for
@@ -39,7 +39,7 @@ class Rpm(Package):
     kind, pattern = "rpm", "dist/*.noarch.rpm"
 
     def install(self, file):
-        return self.run("rpm", "-U", "--oldpackage", "--nodeps", file)
+        return self.run("rpm", "-U", "--nodeps", file)
 
     def remove(self):
         self.run("rpm", "-e", "hawkeye-mem")
@@ -118,28 +118,30 @@ def test_install_upgrade_and_remove_disturb_no_job(kind, old_version, tmp_path):
 
 
 @pytest.mark.parametrize("kind", [Rpm, Deb])
-def test_a_site_that_lent_under_0_2_0_goes_on_and_is_guarded_on_each_way_back(kind, tmp_path):
-    with pool_that_reads_the_packages_file({**partitionable(), **lending.BY_HAND}) as pool:
-        package = kind(pool, tmp_path, "0.2.0")
+def test_a_node_that_lent_under_0_3_0_is_migrated_with_its_jobs_and_guarded_after_a_removal(kind, tmp_path):
+    with pool_that_reads_the_packages_file({**partitionable(), **lending.SITE}) as pool:
+        package = kind(pool, tmp_path, "0.3.0")
         package.install(package.old)
         pool.run("/usr/bin/hawkeye-mem", "setup")
-        assert "zzz-hawkeye-mem-guard.conf" in package.install(package.new)
+        # Only a guest has the cgroups for which that release adds its backstop.
+        with open(CONFIG_FOLDER / "zzz-hawkeye-mem.conf", "a") as file:
+            print('STARTD_ENVIRONMENT = "_CONDOR_STARTD.CGROUP_ALL_DAEMONS=false"', file=file)
+        pool.restart_startd()
+        wait_for_version(pool, "0.3.0")
+        running = lending.fill(pool)
+
+        assert "Now run condor_reconfig" in package.install(package.new)
+        assert "CGROUP_ALL_DAEMONS" not in pool.run("condor_config_val", "-summary").stdout
         pool.reconfigure()
         wait_for_version(pool, __version__)
-        lending.fill(pool)
         lending.assert_lends(pool)
+        assert pool.value("Memory", collector=True) <= pool.value("TotalSlotMemory") == lending.STOCK_MIB
 
-        pool.run("/usr/bin/hawkeye-mem", "setup")
-        package.install(package.old)
-        wait_for_version(pool, "0.2.0")
-        lending.assert_admits_as_stock(pool)
-
-        package.install(package.new)
-        pool.reconfigure(HAWKEYE_MEM_OVERCOMMIT=None, MEMORY=None)
         package.remove()
         package.purge()
         pool.reconfigure()
         lending.assert_admits_as_stock(pool)
+        assert running.started() == 2
     assert [path.name for path in CONFIG_FOLDER.iterdir()] == ["zzz-hawkeye-mem-guard.conf"]
     (CONFIG_FOLDER / "zzz-hawkeye-mem-guard.conf").unlink()
 

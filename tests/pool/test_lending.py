@@ -23,7 +23,7 @@ QUICK = {"HAWKEYE_MEM_INTERVAL": 1, "HAWKEYE_MEM_SETTLE": 15}
 
 @pytest.mark.alone
 def test_three_start_in_room_for_three_and_eight_run_once_they_have_settled(start_pool, layout):
-    pool = start_pool({**layout(8), **OVERCOMMIT, **QUICK})
+    pool = start_pool({**layout(8), **OVERCOMMIT, **QUICK}, set_up=True)
     # Measured only now, since the last test's jobs give their memory back while the pool starts.
     request_mib = available_mib() // 8 // 128 * 128
     pool.reconfigure_and_wait(**leaving(3.5 * request_mib))
@@ -46,8 +46,7 @@ def leaving_4000_mib():
 
 
 def test_a_node_that_lends_tells_its_real_size_and_its_claims_run_on(start_pool):
-    pool = start_pool({**partitionable(9), **OVERCOMMIT, **leaving_4000_mib()})
-    wait_for(lambda: pool.value("TotalMemory", collector=True) == 4000, "the real size")
+    pool = start_pool({**partitionable(9), **OVERCOMMIT, **leaving_4000_mib()}, set_up=True)
     assert pool.value("TotalSlotMemory") == pool.value("AvailMemPerSlot") == 4000
     too_large = pool.submit("sleep:1", requirements="TARGET.TotalMemory >= 8000")
 
@@ -63,18 +62,24 @@ def test_a_node_that_lends_tells_its_real_size_and_its_claims_run_on(start_pool)
 
 
 def test_every_static_slot_of_an_empty_node_starts_a_job_at_once(start_pool):
-    pool = start_pool({**static(8), **OVERCOMMIT, **leaving_4000_mib(), "HAWKEYE_MEM_INTERVAL": 300})
-    jobs = pool.submit("sleep:300", count=8, request_memory=400)
-    wait_for(lambda: jobs.started() == 8, "a job on each slot, from the first offers")
+    pool = start_pool({**static(16), **OVERCOMMIT, "HAWKEYE_MEM_INTERVAL": 300}, set_up=True)
+    jobs = pool.submit("sleep:300", count=16, request_memory=pool.value("Memory") * 2 // 3)
+    wait_for(lambda: jobs.started() == 16, "a job on each slot, from the first offers")
 
 
-def test_without_a_sample_only_real_ram_is_admitted_and_nothing_is_evicted(start_pool):
-    pool = start_pool({**partitionable(), **OVERCOMMIT, **QUICK})
-    pool.sampler().suspend()
-    wait_for(lambda: not pool.value("HawkeyeMemFresh", collector=True), "the expiry")
-    jobs = pool.submit("sleep:12", count=4, request_memory=pool.value("DetectedMemory") * 2 // 5)
-    wait_for(lambda: jobs.finished() == 4, "all four, in turn")
-    assert (jobs.most_at_once(), jobs.started()) == (2, 4)
+def test_a_slot_that_is_kept_for_the_owner_takes_no_room_from_the_others(start_pool):
+    kept = {"NUM_SLOTS_TYPE_2": 1, "SLOT_TYPE_2": "cpus=1, mem=1/3", "SLOT_TYPE_2_START": "SlotID < 0"}
+    special = {
+        "NUM_SLOTS_TYPE_3": 1,
+        "SLOT_TYPE_3": "cpus=1, mem=100",
+        "SLOT_TYPE_3_START": "Special =?= true",
+    }
+    site = {**partitionable(), "SLOT_TYPE_1": "auto", **kept, **special, "HAWKEYE_MEM_RESERVE": "33%"}
+    pool = start_pool(site, set_up=True)
+    rooms_mib = {name: row["AvailMemPerSlot"] for name, row in pool.slots("AvailMemPerSlot").items()}
+    assert rooms_mib["slot2"] == 0
+    assert rooms_mib["slot3"] == 100
+    assert rooms_mib["slot1"] > pool.value("DetectedMemory") // 3
 
 
 def ad_that_evicts(pool, slot_name):

@@ -228,8 +228,7 @@ def test_expressions_claims_and_lost_jobs_in_the_history(start_pool):
 
 
 def test_a_raised_memory_misleads_neither_pool_nor_why(start_pool):
-    pool = start_pool({**partitionable(16), **lending.BY_HAND})
-    wait_for(lambda: pool.value("TotalMemory", collector=True) == lending.STOCK_MIB, "the real size")
+    pool = start_pool({**partitionable(16), **lending.SITE}, set_up=True)
     assert not any(pool.answer("pool")["totals"]["held_back_cores"].values())
     lending.fill(pool)
     pool.daemon("condor_negotiator").suspend()
@@ -244,6 +243,6 @@ def test_a_raised_memory_misleads_neither_pool_nor_why(start_pool):
     wait_for(lambda: pool.answer("pool")["totals"]["machines"]["stale"], "the expiry")
     assert_answers()
     pool.sampler().resume()
-    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=None, MEMORY=None)
+    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=None)
     wait_for(lambda: pool.answer("pool")["machines"][0]["modes"] == [], "lending to end")
     assert_answers()

@@ -30,7 +30,13 @@ def retrying(pool):
 
 def test_a_job_that_is_held_for_memory_runs_again_with_more(start_pool):
     site = {"HAWKEYE_MEM_HOLD_FACTOR": 1, "POLLING_INTERVAL": 1, "PERIODIC_EXPR_INTERVAL": 2}
-    pool = start_pool({**partitionable(), **site, "MEMORY": 1000})
+    limits = {
+        "SUBMIT_REQUIREMENT_NAMES": "Cap, Advice",
+        "SUBMIT_REQUIREMENT_Cap": "TARGET.Capped =!= true || TARGET.RequestMemory <= 700 // MB",
+        "SUBMIT_REQUIREMENT_Advice": "RequestMemory < 200",
+        "SUBMIT_REQUIREMENT_Advice_IS_WARNING": True,
+    }
+    pool = start_pool({**partitionable(), **site, **limits, "MEMORY": 1000})
     assert pool.set_up("--access-point", "--retry").returncode == 0
     wait_for(lambda: retrying(pool).startswith("a job that is held"), "the master to run it")
 
@@ -44,12 +50,16 @@ def test_a_job_that_is_held_for_memory_runs_again_with_more(start_pool):
         "MemoryProvisioned": 256,
     }
     half_done = held_as(pool, {**unreleased, **CGROUP_HOLD}, request_memory=384)
+    on_the_largest = held_as(pool, CGROUP_HOLD, request_memory=1000)
+    capped = held_as(pool, CGROUP_HOLD, request_memory=512, **{"MY.Capped": True})
     example = held_as(pool, CGROUP_HOLD, example="retry-with-more.sub")
     left_alone = {
         "by its user": pool.submit("sleep:0", hold=True),
         "for its disk": held_as(pool, {**CGROUP_HOLD, "HoldReason": '"Job has exceeded request_disk"'}),
         "the fourth time": held_as(pool, {"HawkeyeMemRetries": 3, **CGROUP_HOLD}),
-        "on the largest node": held_as(pool, CGROUP_HOLD, request_memory=1000),
+        "over the largest node": held_as(
+            pool, {**CGROUP_HOLD, "ResidentSetSize": 2**21}, request_memory=1000
+        ),
         "it runs once": held_as(pool, CGROUP_HOLD, can_run_again=False),
         "its own rule": held_as(pool, CGROUP_HOLD, periodic_release="time() - EnteredCurrentStatus > 3600"),
     }
@@ -61,6 +71,8 @@ def test_a_job_that_is_held_for_memory_runs_again_with_more(start_pool):
     assert log.read_text().count("hawkeye-mem: retry 1 of 3, with request_memory = 384") == 2
     assert ended_with(by_cgroup, "RequestMemory", "HawkeyeMemRetries") == ["384", "1"]
     assert ended_with(half_done, "RequestMemory", "HawkeyeMemRetries") == ["384", "3"]
+    assert ended_with(on_the_largest, "RequestMemory", "HawkeyeMemRetries") == ["1000", "1"]
+    assert ended_with(capped, "RequestMemory") == ["640"]
     assert ended_with(example, "HawkeyeMemRetries") == ["undefined"]
     for name, jobs in left_alone.items():
         assert jobs.queue("HawkeyeMemRaisedAtHold") == [

@@ -1,16 +1,18 @@
 """`hawkeye-mem setup` on sites with a policy of their own, and a file that an earlier release wrote."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from hawkeye_mem.install.configuration import template
-from tests.support.pool import AS_ROOT, EVICT, HAWKEYE_MEM, OUR_FILE, USER, Pool, partitionable
+from tests.support import lending
+from tests.support.pool import AS_ROOT, EVICT, HAWKEYE_MEM, OUR_FILE, PROJECT, USER, Pool, partitionable
 from tests.support.room import NO_ROOM
 from tests.support.waiting import stays, wait_for
 
-HERE = Path(__file__).parent
+STORED = Path(__file__).parents[1] / "stored"
 # The desktop policy, with an owner who is always away.
 LOCAL = """\
 use POLICY : Desktop
@@ -83,18 +85,15 @@ def test_a_second_run_follows_the_sites_changes(stopped_pool):
     pool.set_up()
     local = pool.set_local_file("PREEMPT = false\n")
     pool.set_up()
-    assert not list(pool.folder.glob("config.d/*hawkeye*"))
+    assert [path.name for path in pool.folder.glob("config.d/*hawkeye*")] == ["zzz-hawkeye-mem-set-up.conf"]
     with open(local, "a") as file:
         file.write("PREEMPT = TARGET.Late =?= true\nHAWKEYE_MEM_EVICT = Yes\n")
     pool.set_up()
 
-    def value(name):
-        return pool.run("condor_config_val", "-subsystem", "STARTD", name).stdout
-
     assert local.read_text().count("include") == 1
-    assert "HawkeyeMemEvictReason" in value("PREEMPT")
-    assert "TARGET.Late" in value("PREEMPT")
-    assert value("POLLING_INTERVAL") == "1\n"
+    assert "HawkeyeMemEvictReason" in value(pool, "PREEMPT")
+    assert "TARGET.Late" in value(pool, "PREEMPT")
+    assert value(pool, "POLLING_INTERVAL") == "1"
 
 
 @pytest.mark.parametrize("doubt", ["PREEMPT", "START", "a command that comes last", "another account"])
@@ -116,28 +115,144 @@ def test_on_any_doubt_it_changes_nothing_and_says_why(stopped_pool, doubt):
     assert files(pool) == before
 
 
-def test_a_syntax_error_in_the_sites_policy_stays_one_within_ours(stopped_pool):
+def value(pool, name):
+    return pool.run("condor_config_val", "-subsystem", "STARTD", name, check=False).stdout.strip()
+
+
+@pytest.mark.parametrize("name", ["START", "PREEMPT", "WANT_VACATE", "MAXJOBRETIREMENTTIME"])
+def test_a_syntax_error_in_the_sites_policy_stays_one_within_ours(stopped_pool, name):
     pool = stopped_pool
     pool.set_plugin(True)
-    for name in ("PREEMPT", "WANT_VACATE", "MAXJOBRETIREMENTTIME"):
-        for text, status in (("A && B", 0), ("A && $(NOT_SET)", 1)):
-            pool.reconfigure_files(**{name: text})
-            value = pool.run("condor_config_val", name).stdout
-            assert "HawkeyeMem" in value
-            parsed = pool.run("condor_status", "-ads", "/dev/null", "-af", value, check=False)
-            assert parsed.returncode == status, value
+    for text, status in (("A && B", 0), ("A && $(NOT_SET)", 1)):
+        pool.reconfigure_files(**{name: text})
+        parsed = pool.run("condor_status", "-ads", "/dev/null", "-af", f"({value(pool, name)})", check=False)
+        assert parsed.returncode == status, value(pool, name)
 
 
-@pytest.mark.parametrize("has_package", [True, False])
-def test_the_list_of_health_checks_has_ours_once(stopped_pool, has_package):
+@pytest.mark.parametrize("local", [None, "START = $(START) && Mine\n"], ids=["config.d", "local file"])
+def test_beside_the_packages_file_everything_is_applied_once(stopped_pool, local):
     pool = stopped_pool
-    pool.set_plugin(has_package)
-    for local in ("", "STARTD_HEALTH_EXPRS = Mine\n", "STARTD_HEALTH_EXPRS = $(STARTD_HEALTH_EXPRS), Mine\n"):
+    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True, PREEMPT="Theirs")
+    if local:
         pool.set_local_file(local)
-        pool.set_up()
-        assert "Nothing to change" in pool.set_up().stdout
-        checks = pool.run("condor_config_val", "STARTD_HEALTH_EXPRS").stdout
-        assert (checks.count("MemoryStarved"), "Mine" in checks) == (1, bool(local)), local
+    pool.install()
+    assert value(pool, "STARTD_CRON_JOBLIST").split().count("HAWKEYE_MEM") == 1
+    assert (value(pool, "START") + value(pool, "PSLOT_REQUIREMENTS_CLAUSES")).count("HawkeyeMemAdmits") == 1
+    assert value(pool, "PREEMPT").count("HawkeyeMemEvictReason") == 1
+    assert value(pool, "STARTD_HEALTH_EXPRS").count("MemoryStarved") == 1
+
+
+@pytest.mark.parametrize("is_set_up", [False, True], ids=["the package's file", "setup"])
+def test_with_no_policy_on_it_adds_little_and_leaves_preempt_alone(stopped_pool, is_set_up):
+    pool = stopped_pool
+    off = {"HAWKEYE_MEM_EVICT": '"No"', "HAWKEYE_MEM_OVERCOMMIT": False, "HAWKEYE_MEM_HOLD_FACTOR": "0.0"}
+    pool.reconfigure_files(PREEMPT="Theirs", **off)
+    before = pool.run("condor_config_val", "-summary").stdout
+    pool.install() if is_set_up else pool.copy_in(PROJECT / "startd_cron" / OUR_FILE, OUR_FILE)
+    after = pool.run("condor_config_val", "-summary").stdout
+    assert value(pool, "PREEMPT") == "Theirs"
+    assert len(after) - len(before) <= 5000
+    assert max(map(len, after.splitlines())) <= 200
+
+
+@pytest.mark.parametrize(
+    ("text", "factor"),
+    [
+        *((text, 4) for text in ("true", '"Yes"', "ON", "1")),
+        *((text, 1) for text in ("false", "'off'", "0", "")),
+    ],
+)
+def test_memory_is_raised_only_while_the_knob_is_on_and_only_for_the_startd(stopped_pool, text, factor):
+    pool = stopped_pool
+    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True, MEMORY=1000)
+    pool.install()
+    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=text)
+    for daemon, mib in (("STARTD", 1000 * factor), ("SCHEDD", 1000)):
+        assert pool.run(
+            "condor_config_val", "-subsystem", daemon, "-macro", "$INT(MEMORY)"
+        ).stdout.split() == [str(mib)]
+
+
+@pytest.mark.parametrize("text", ['tr"ue', "a\\ ", '" + 1 + "', "$(", "true |"])
+def test_no_typo_in_a_knob_keeps_the_files_from_being_read(stopped_pool, text):
+    stopped_pool.install()
+    stopped_pool.reconfigure_files(HAWKEYE_MEM_EVICT=f"{text} x", PREEMPT="Theirs")
+    assert "Theirs" in value(stopped_pool, "PREEMPT")
+
+
+@pytest.mark.parametrize(
+    ("site", "knob"),
+    [
+        ({"MEMORY": 4000, "START": "TARGET.RequestMemory <= $(MEMORY) / 4"}, "START reads $(MEMORY)"),
+        ({"MEMORY": 4000, "RESERVED_MEMORY": "$INT(memory) / 10"}, "RESERVED_MEMORY reads $(MEMORY)"),
+        ({"PROPORTIONAL_SWAP_ASSIGNMENT": True}, "PROPORTIONAL_SWAP_ASSIGNMENT"),
+        ({"ADVERTISE_PSLOT_ROLLUP_INFORMATION": "False"}, "ADVERTISE_PSLOT_ROLLUP_INFORMATION"),
+        ({"NUM_SLOTS_TYPE_2": 1, "SLOT_TYPE_2_BACKFILL": True}, "SLOT_TYPE_2_BACKFILL"),
+    ],
+)
+def test_it_refuses_to_lend_where_a_knob_of_the_sites_would_change_its_meaning(stopped_pool, site, knob):
+    pool = stopped_pool
+    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True, **site)
+    before = files(pool)
+    result = pool.set_up()
+    assert result.returncode == 1
+    assert knob in result.stderr
+    assert files(pool) == before
+
+
+def slow_tool(pool, waits_for):
+    """An environment in which setup's last check of its files takes a while."""
+    tools = pool.folder / "tools"
+    tools.mkdir()
+    (tools / "condor_config_val").symlink_to(shutil.which("condor_config_val"))
+    (tools / "condor_status").write_text(
+        f"#!/bin/sh\ntouch {tools}/reached\nuntil [ -e {waits_for} ]; do sleep 0.1; done\n"
+    )
+    (tools / "condor_status").chmod(0o755)
+    return {**pool.environment, "CONDOR_BIN": str(tools)}
+
+
+def test_a_sigterm_leaves_no_file_that_was_not_checked(stopped_pool):
+    pool, before = stopped_pool, files(stopped_pool)
+    with subprocess.Popen([HAWKEYE_MEM, "setup"], env=slow_tool(pool, "/never")) as setup:
+        wait_for((pool.folder / "tools/reached").exists, "it to check its files")
+        setup.terminate()
+    assert files(pool) == before
+
+
+def test_a_second_run_waits_for_the_first_and_neither_loses_a_file(stopped_pool):
+    pool, go = stopped_pool, stopped_pool.folder / "jobs/go"
+    local = pool.set_local_file("START = true\n")
+    with subprocess.Popen([HAWKEYE_MEM, "setup"], env=slow_tool(pool, go)):
+        wait_for((pool.folder / "tools/reached").exists, "the first to check its files")
+        with subprocess.Popen([HAWKEYE_MEM, "setup", "--access-point"], env=pool.environment) as second:
+            try:
+                stays(lambda: second.poll() is None, "the second waits", for_s=3)
+            finally:
+                go.touch()
+    assert local.read_text().count("include") == 2
+
+
+def test_the_files_of_one_node_suit_another_as_puppet_would_copy_them(stopped_pool, start_pool):
+    stopped_pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True)
+    stopped_pool.install()
+    pool = start_pool({**partitionable(), **lending.SITE}, plugin=False)
+    pool.copy_in(PROJECT / "startd_cron" / OUR_FILE, OUR_FILE)
+    for path in stopped_pool.folder.glob("config.d/zzz-hawkeye-mem*.conf"):
+        shutil.copy(path, pool.folder / "config.d")
+    pool.restart_startd()
+    pool.wait_until_advertised()
+    assert pool.value("TotalSlotMemory") == lending.STOCK_MIB
+    assert pool.check()[1]["overcommit"][0] == "ok"
+    assert value(pool, "STARTD_CRON_JOBLIST").split().count("HAWKEYE_MEM") == 1
+
+
+def test_a_knob_takes_effect_and_is_undone_by_setup_alone(start_pool):
+    pool = start_pool(partitionable(), set_up=True)
+    for is_on in (True, None):
+        pool.reconfigure_files(HAWKEYE_MEM_ENFORCE=is_on)
+        assert "has been reconfigured" in pool.set_up().stdout
+        wait_for(lambda is_on=is_on: pool.value("HawkeyeMemEnforce") is bool(is_on), "the knob to be read")
 
 
 def test_a_site_keeps_its_periodic_job(stopped_pool):
@@ -156,14 +271,11 @@ def test_a_personal_pool_in_a_private_home_needs_no_root_and_gets_no_warning(sto
     assert "Wrote" in pool.run(launcher, "setup", user=USER).stdout
 
 
-@pytest.mark.parametrize("writer", ["the package", "setup"])
-def test_a_file_of_format_2_goes_on_working(start_pool, writer):
+@pytest.mark.parametrize("name", ["zzz-format-2.conf", "99-format-3.conf"])
+def test_a_file_of_an_earlier_format_goes_on_working(start_pool, name):
     knobs = {"HAWKEYE_MEM_HOLD_FACTOR": 2, **EVICT, "HAWKEYE_MEM_ENFORCE": True}
-    pool = start_pool({**partitionable(), **knobs}, plugin=writer == "setup")
-    if writer == "setup":
-        pool.copy_in(HERE / "zzz-format-2.conf", "zzz-hawkeye-mem.conf")
-    else:
-        pool.copy_in(HERE / "99-format-2.conf", OUR_FILE)
+    pool = start_pool({**partitionable(), **knobs}, plugin=False)
+    pool.copy_in(STORED / name, "zzz-hawkeye-mem.conf" if name.startswith("zzz") else OUR_FILE)
     pool.reconfigure()
     pool.wait_until_advertised()
     wait_for(pool.submit("take:300 sleep:300", request_memory=128).held, "our hold")
@@ -194,5 +306,5 @@ def test_it_migrates_a_file_of_format_1_and_keeps_a_backup(stopped_pool):
     pool.set_up("--remove")
     start, enforce = (pool.run("condor_config_val", name).stdout for name in ("START", "HAWKEYE_MEM_ENFORCE"))
     assert "TARGET.Mine" in start
-    assert start.startswith("(MY.HawkeyeMemAdmits")
+    assert "HawkeyeMemRecheck" not in start
     assert enforce == "true\n"

@@ -34,7 +34,9 @@ NOW_S = 1_800_000_000
 
 @pytest.fixture(scope="module")
 def pool():
-    pool = Pool({"RULE": "(TARGET.ImageSize > 1000)", "NUM_SLOTS_TYPE_1": 1}, plugin=False)
+    pool = Pool(
+        {"RULE": "(TARGET.ImageSize > 1000)", "NUM_SLOTS_TYPE_1": 1, "HAWKEYE_MEM_EVICT": True}, plugin=False
+    )
     yield pool
     shutil.rmtree(pool.folder)
 
@@ -108,7 +110,7 @@ def test_every_template_and_odd_value_gives_the_same_answers(pool):
         result = pool.set_up()
         assert result.returncode == 0, (site, result.stderr)
         with_us = policy_of(pool)
-        assert "HawkeyeMemAdmits" in with_us["START"], site
+        assert "HawkeyeMemEvictReason" in with_us["PREEMPT"], site
         for seed in range(40):
             expected = answers(without, seed)
             assert answers(with_us, seed) == expected, (site, seed)

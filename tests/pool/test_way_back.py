@@ -4,7 +4,7 @@ import re
 
 from tests.support import lending
 from tests.support.lending import LARGE_MIB, STOCK_MIB
-from tests.support.pool import partitionable, static
+from tests.support.pool import OVERCOMMIT, partitionable
 from tests.support.waiting import wait_for
 
 GUARD_FILE = "config.d/zzz-hawkeye-mem-guard.conf"
@@ -23,19 +23,16 @@ def assert_finding(pool, name, level, words):
     assert words in findings[name][1], findings
 
 
-def lending_node(start_pool, layout):
-    """The package's file is there too, as on most nodes."""
-    pool = start_pool({**layout, **lending.BY_SETUP, "MAXJOBRETIREMENTTIME": 3600})
-    assert "Lending begins when the startd restarts" in set_up(pool)
-    assert "Nothing to change" in set_up(pool)
-    assert_finding(pool, "overcommit", "warning", "when the startd restarts")
-    pool.restart_startd("-peaceful")
-    return pool.wait_until_advertised()
-
-
 def test_the_knob_and_setup_lend_and_deleting_the_knob_is_enough(start_pool):
-    pool = lending_node(start_pool, partitionable())
-    assert pool.value("Memory") == 4 * 4000 - 1000
+    pool = start_pool({**partitionable(), **lending.SITE, "HAWKEYE_MEM_OVERCOMMIT": None}, set_up=True)
+    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True)
+    assert "Lending begins when the startd restarts" in set_up(pool)
+    assert_finding(pool, "overcommit", "warning", "when the startd restarts")
+    wait_for(lambda: pool.answer("pool")["machines"][0]["needs_restart"], "pool to name the node")
+    assert pool.answer("pool")["totals"]["modes"]["lend"] == 0
+
+    pool.restart_startd("-peaceful")
+    pool.wait_until_advertised()
     assert_finding(pool, "guard", "ok", f"within {STOCK_MIB} MB")
     lending.fill(pool)
     signal = pool.folder / "jobs/end"
@@ -57,15 +54,16 @@ def test_the_knob_and_setup_lend_and_deleting_the_knob_is_enough(start_pool):
     wait_for(lambda: in_turn.finished() == 3, "three small jobs")
     assert pool.log("StartLog").count("Request accepted") == claims + 1
 
-    assert "A guard keeps" in set_up(pool)
+    assert "The guard keeps" in set_up(pool)
     pool.restart_startd()
     assert pool.value("TotalMemory") == STOCK_MIB
     assert re.search(f"Removed \\S+{GUARD_FILE}", set_up(pool))
     assert "guard" not in pool.check()[1]
 
 
-def test_the_guard_outlasts_a_drain_a_removal_and_a_later_start(start_pool):
-    pool = lending_node(start_pool, {"NUM_CPUS": 8})  # HTCondor's own layout, which has no slot type
+def test_the_guard_outlasts_a_drain_a_later_file_and_a_removal(start_pool):
+    site = {"NUM_CPUS": 8, "MAXJOBRETIREMENTTIME": 3600}  # HTCondor's own layout, which has no slot type
+    pool = start_pool({**site, **lending.SITE}, set_up=True)
     lending.fill(pool)
     pool.sampler().suspend()
     pool.run("condor_drain", "-start", "true", pool.address)
@@ -74,58 +72,48 @@ def test_the_guard_outlasts_a_drain_a_removal_and_a_later_start(start_pool):
     pool.run("condor_drain", "-cancel", pool.address)
     pool.sampler().resume()
 
-    assert "A guard keeps" in set_up(pool, "--remove")
-    pool.wait_for_sample(after_s=6)
-    assert_finding(pool, "overcommit", "FAILED", "a removal has ended lending")
+    pool.set_local_file("STARTD_CRON_JOBLIST =\n")
+    pool.reconfigure()
+    wait_for(lambda: pool.value("TotalMemory") > STOCK_MIB, "the guard's job to be dropped")
+    assert_finding(pool, "guard", "FAILED", "not in force")
     lending.assert_admits_as_stock(pool)
 
-    pool.set_plugin(False)
     pool.set_local_file(LATER_START)
-    pool.reconfigure(HAWKEYE_MEM_OVERCOMMIT=None)
+    pool.set_plugin(False)
+    assert "The guard keeps" in set_up(pool, "--remove")
+    wait_for(lambda: pool.value("TotalMemory", collector=True) == STOCK_MIB, "the guard to be back")
     lending.assert_admits_as_stock(pool)
-    assert_finding(pool, "guard", "warning", "A guard keeps requests")
 
-    (pool.folder / GUARD_FILE).unlink()
+    (pool.folder / "hawkeye-mem-guard.inc").unlink()
     pool.reconfigure()
     wait_for(pool.submit("sleep:0", request_memory=LARGE_MIB).finished, "a third large job, with no guard")
 
 
-def test_a_static_slot_falls_back_to_its_stock_size_under_a_later_start(start_pool):
-    pool = lending_node(start_pool, static(2))
-    pool.set_local_file(LATER_START)
-    pool.reconfigure_and_wait()
-    assert pool.check()[1]["START"][0] == "ok"
-    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT="off")
-    large = pool.submit("sleep:0", request_memory=STOCK_MIB // 2 + 1)
-    wait_for(pool.submit("sleep:1", request_memory=STOCK_MIB // 2).finished, "the job that fits")
-    assert large.started() == 0
+def test_at_default_timers_the_guard_alone_shows_memory_as_soon_as_it_is_free(start_pool):
+    late = {"STARTD.UPDATE_INTERVAL": 300, "STARTD_CRON_JOBLIST": "HAWKEYEMEM_GUARD"}
+    pool = start_pool({**partitionable(), **lending.SITE, "CLAIM_WORKLIFE": 0}, set_up=True)
+    pool.set_local_file("".join(f"{name} = {text}\n" for name, text in late.items()))
+    pool.reconfigure(HAWKEYE_MEM_OVERCOMMIT=None)
+    jobs = pool.submit("sleep:2", count=4, request_memory=LARGE_MIB)
+    wait_for(lambda: jobs.finished() == 4, "all four, in turn")
+    assert jobs.most_at_once() == 2
 
 
-def test_with_only_the_printed_file_deleting_both_lines_is_safe(start_pool):
-    pool = start_pool({**partitionable(), **lending.BY_HAND})
-    assert_finding(pool, "guard", "warning", "would not outlast")
-    lending.fill(pool)
-    pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=None, MEMORY=None)
-    lending.assert_admits_as_stock(pool)
-
-    pool.copy_in(lending.FORMAT_2, "99-hawkeye-mem.conf")
-    pool.reconfigure_and_wait()
-    assert_finding(pool, "guard", "FAILED", "not in force")
-    assert "A guard keeps" in set_up(pool, "--remove")
-    lending.assert_admits_as_stock(pool)
-
-
-def test_a_site_that_overcommits_without_us_is_left_alone(start_pool):
-    pool = start_pool({**partitionable(), **lending.BY_HAND, "HAWKEYE_MEM_OVERCOMMIT": None})
+def test_a_site_that_overcommits_has_what_it_had_once_lending_is_undone(start_pool):
+    pool = start_pool({**partitionable(), **OVERCOMMIT, "MEMORY": "2 * $(DETECTED_MEMORY)"}, set_up=True)
+    ram_mib = pool.value("DetectedMemory")
+    assert pool.value("TotalMemory") == 2 * ram_mib
+    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=None)
     set_up(pool)
-    assert not (pool.folder / GUARD_FILE).exists()
-    assert "guard" not in pool.check()[1]
-    jobs = pool.submit("sleep:900", count=2, request_memory=pool.value("DetectedMemory") * 3 // 4)
+    jobs = pool.submit("sleep:900", count=3, request_memory=ram_mib * 3 // 4)
     wait_for(lambda: jobs.started() == 2, "more than RAM")
+    wait_for(pool.submit("sleep:0").finished, "a small job, behind the third")
+    assert jobs.started() == 2
+    assert_finding(pool, "memory", "warning", "nothing watches it")
 
 
 def test_slots_of_a_fixed_size_are_not_raised(start_pool):
-    pool = start_pool({**static(2), "SLOT_TYPE_1": "cpus=1, mem=1500", **lending.BY_SETUP})
-    assert "Nothing can be lent while SLOT_TYPE_1" in set_up(pool)
-    assert pool.run("condor_config_val", "MEMORY").stdout.startswith("8 * 500")
+    pool = start_pool({**partitionable(2), "SLOT_TYPE_1": "cpus=1, mem=1500", **lending.SITE})
+    assert "No more jobs can start while SLOT_TYPE_1" in set_up(pool)
+    assert not (pool.folder / GUARD_FILE).exists()
     assert_finding(pool, "overcommit", "warning", "as a share")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hawkeye_mem.install.configuration import configuration
+from hawkeye_mem.install.configuration import package_file
 from tests.support.shell_files import completion, manual_page
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -10,7 +10,7 @@ PROJECT = Path(__file__).resolve().parents[2]
 
 def files():
     return {
-        "startd_cron/99-hawkeye-mem.conf": configuration(["/usr/bin/hawkeye-mem"]),
+        "startd_cron/99-hawkeye-mem.conf": package_file(["/usr/bin/hawkeye-mem"]),
         "packaging/hawkeye-mem.1": manual_page(),
         "packaging/hawkeye-mem.bash": completion(),
     }

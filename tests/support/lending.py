@@ -1,14 +1,15 @@
 """A node whose stock memory holds two large jobs and a small one, whatever this machine has."""
 
-from tests.support.pool import PROJECT
 from tests.support.waiting import wait_for
 
-FORMAT_2 = PROJECT / "tests/pool/99-format-2.conf"
 STOCK_MIB, LARGE_MIB, SMALL_MIB = 3000, 1280, 256
-_QUICK = {"HAWKEYE_MEM_OVERCOMMIT": True, "HAWKEYE_MEM_SETTLE": 1, "HAWKEYE_MEM_INTERVAL": 1}
-BY_SETUP = {**_QUICK, "MEMORY": "8 * 500 // a part of RAM", "RESERVED_MEMORY": 1000}
-# As the manual of 0.2.0 has it.
-BY_HAND = {**_QUICK, "MEMORY": "3 * $(DETECTED_MEMORY)", "RESERVED_MEMORY": "$(DETECTED_MEMORY) - 3000"}
+SITE = {
+    "MEMORY": "8 * 500 // a part of RAM",
+    "RESERVED_MEMORY": 1000,
+    "HAWKEYE_MEM_OVERCOMMIT": True,
+    "HAWKEYE_MEM_SETTLE": 1,
+    "HAWKEYE_MEM_INTERVAL": 1,
+}
 
 
 def fill(pool, **commands):

@@ -26,11 +26,7 @@ OUR_FILE = "99-hawkeye-mem.conf"
 # As the manual has it, for a site that does without `setup --access-point`.
 RECORD_LINE = "SYSTEM_JOB_MACHINE_ATTRS = $(SYSTEM_JOB_MACHINE_ATTRS) AvailMemPerSlot MemoryStarved"
 EVICT = {"HAWKEYE_MEM_EVICT": True, "STARTD.POLLING_INTERVAL": 1}
-OVERCOMMIT = {
-    "HAWKEYE_MEM_OVERCOMMIT": True,
-    "MEMORY": "3 * $(DETECTED_MEMORY)",
-    "STARTD.POLLING_INTERVAL": 1,
-}
+OVERCOMMIT = {"HAWKEYE_MEM_OVERCOMMIT": True, "STARTD.POLLING_INTERVAL": 1}
 
 _BASE = """
 LOCAL_CONFIG_DIR = $(LOCAL_DIR)/config.d
@@ -182,8 +178,13 @@ class Pool:
         path = self.folder / "config.d" / OUR_FILE
         path.write_text(shipped_configuration()) if installed else path.unlink(missing_ok=True)
 
+    def install(self):
+        """As the README has it: the package's file, and `setup`. Returns what that says."""
+        self.copy_in(PROJECT / "startd_cron" / OUR_FILE, OUR_FILE)
+        return " ".join(self.hawkeye_mem("setup", user=None).stdout.split())
+
     def copy_in(self, source, name):
-        """A file that an earlier release wrote."""
+        """A file of a package's."""
         text = source.read_text().replace("/usr/bin/hawkeye-mem", HAWKEYE_MEM)
         (self.folder / "config.d" / name).write_text(text)
 

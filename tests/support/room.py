@@ -5,13 +5,9 @@ from pathlib import Path
 
 import psutil
 
-# As before 25.10.1, where only START reads the re-check.
-WITHOUT_CLAUSES = {
-    "PSLOT_REQUIREMENTS_CLAUSES": "",
-    "DSLOT_REQUIREMENTS_CLAUSES": "",
-    "STARTD_ATTRS": "HawkeyeMemAdmits HawkeyeMemGuard",
-}
-WITHOUT_RECHECK = {"START": True, **WITHOUT_CLAUSES}  # for a file that is read after ours
+# For a file that is read after ours. Before 25.10.1 the re-check is in START, and from then in the clauses.
+WITHOUT_CLAUSES = {"PSLOT_REQUIREMENTS_CLAUSES": "", "DSLOT_REQUIREMENTS_CLAUSES": ""}
+WITHOUT_RECHECK = {"START": True, **WITHOUT_CLAUSES}
 NO_ROOM = {"HAWKEYE_MEM_RESERVE": "99.9%"}
 
 

@@ -13,7 +13,7 @@ from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.eviction.victims import Candidate, Rank
 from hawkeye_mem.decisions.health.pressure import WINDOW_S
 
-GUARD_S = 600  # after an eviction, every job needs room for at least this long
+WARY_S = 600
 PAUSE_S = 5
 MOST_VACATE_S = 60  # the node takes no job meanwhile
 _PATIENCE_S = 30  # a victim that is still there this long after its time is no longer counted on
@@ -63,11 +63,18 @@ class Pause(NamedTuple):
     outside_mib: int
 
 
+class Wariness(NamedTuple):
+    """After an eviction every job needs room, so that the evicted one does not come straight back."""
+
+    request_mib: int  # the largest that was evicted
+    calm_outside_mib: int | None = None  # if other programs took the memory: at this, they have given it back
+
+
 class Evictions(NamedTuple):
     victims: tuple[Victim, ...] = ()  # named, and not gone yet
     total: int = 0
     last_steady_s: float | None = None  # when a victim was last seen
-    guard_mib: int = 0  # the largest evicted request, for as long as it must not come back without room
+    wariness: Wariness | None = None
     pause: Pause | None = None
     levels: tuple[Level, ...] = ()  # for the next forecast
     vacate_s: int = 0  # what the victims may take between their signal and their end
@@ -81,19 +88,36 @@ def evict(before: Evictions, now: Situation) -> Evictions:
     named = (*still_there, *new)
 
     last_s = now.steady_s if named else before.last_steady_s
-    requests_mib = {demand.slot.name: demand.slot.asked_mib for demand in now.demands}
-    guard_mib = max([before.guard_mib, *(requests_mib[each.slot_name] or each.used_mib for each in new)])
-    if last_s is not None and now.steady_s - last_s >= GUARD_S and now.unpromised_mib >= guard_mib:
-        guard_mib = 0
+    wariness = _wariness_after(before.wariness, new, now) if new else before.wariness
+    if wariness and not named and _is_over(wariness, now.steady_s - (last_s or 0), now):
+        wariness = None
     return Evictions(
         victims=named,
         total=before.total + len(new),
         last_steady_s=last_s,
-        guard_mib=guard_mib,
+        wariness=wariness,
         pause=_pause(before.pause, _awaited(named, before, now), now),
         levels=levels,
         vacate_s=_vacate_s(named, now, ahead),
     )
+
+
+def _wariness_after(before: Wariness | None, new: Sequence[Victim], now: Situation) -> Wariness:
+    asked_mib = {demand.slot.name: demand.slot.asked_mib for demand in now.demands}
+    request_mib = max(asked_mib[victim.slot_name] or victim.used_mib for victim in new)
+    is_for_programs = any(victim.sake in (Sake.OWNER, Sake.PROGRAMS) for victim in new)
+    calm_mib = now.outside_mib - now.outside_growth_mib // 2 if is_for_programs else None
+    if before is None:
+        return Wariness(request_mib, calm_mib)
+    return Wariness(max(request_mib, before.request_mib), before.calm_outside_mib or calm_mib)
+
+
+def _is_over(wariness: Wariness, quiet_s: float, now: Situation) -> bool:
+    """It ends with its cause, since a full node, or one with a large request, may never have the room."""
+    if wariness.calm_outside_mib is None:
+        return quiet_s >= WARY_S
+    would_fit = now.unpromised_mib >= wariness.request_mib
+    return now.outside_mib <= wariness.calm_outside_mib or (would_fit and quiet_s >= WARY_S)
 
 
 def _vacate_s(named: Sequence[Victim], now: Situation, ahead: Forecast) -> int:
@@ -141,9 +165,10 @@ def _victim(chosen: Candidate, cause: Cause, now: Situation) -> Victim:
 def _sake(chosen: Candidate, now: Situation) -> Sake:
     if chosen.rank is Rank.OVER_REQUEST and chosen.slot.memory_mib:
         return Sake.RUNAWAY
-    grown_mib = max(now.outside_mib - track.outside_at_start_mib for track in now.tracks.values())
     # Starters are outside their jobs too, and lending brings many more of them.
-    if grown_mib >= (now.thresholds.low_mib if now.loans.lent_mib else now.thresholds.notable_mib):
+    if now.outside_growth_mib >= (
+        now.thresholds.low_mib if now.loans.lent_mib else now.thresholds.notable_mib
+    ):
         desktop = now.sample.desktop
         is_owner = now.sample.logins.user_count and desktop and 2 * desktop.memory_mib > now.outside_mib
         return Sake.OWNER if is_owner else Sake.PROGRAMS

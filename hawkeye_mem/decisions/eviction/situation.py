@@ -53,5 +53,10 @@ class Situation(NamedTuple):
         return self.outside_mib - track.outside_at_start_mib >= self.thresholds.notable_mib
 
     @property
+    def outside_growth_mib(self) -> int:
+        """The most that other programs have grown under any one job."""
+        return max((self.outside_mib - each.outside_at_start_mib for each in self.tracks.values()), default=0)
+
+    @property
     def outside_grew(self) -> bool:
-        return any(map(self.outside_grew_under, self.tracks.values()))
+        return self.outside_growth_mib >= self.thresholds.notable_mib

@@ -15,12 +15,14 @@ from hawkeye_mem.decisions.offers.lending import NO_LOANS, Loans
 from hawkeye_mem.decisions.offers.promises import Demand, not_yet_used_mib
 from hawkeye_mem.sample import Kind, Slot
 
+# Free static slots give up this much of their size, if each can then start a job. Few jobs ask for all of it.
+_MOST_TRIMMED_SHARE = 0.25
+
 
 class Terms(NamedTuple):
     previous_mib: Mapping[int, int]  # the shares in the last ad
     evicts: bool = False
     loans: Loans = NO_LOANS
-    real_share: float = 1  # of the slots' Memory, which a node that lends has raised
 
 
 class Offer(NamedTuple):
@@ -29,6 +31,14 @@ class Offer(NamedTuple):
     share_mib: int = 0  # the most that the slot's claims may request together
     shortfall_mib: int = 0
     room_mib: int = 0  # the most that one new job can have
+    lent_mib: int = 0  # what the claims' loans add to a partitionable slot's Memory
+    sampled_memory_mib: int = 0  # that Memory at the sample
+
+    def memory_mib(self, slot: Slot) -> int:
+        """The Memory that the slot shows. A claim that has ended since the sample took its loan with it."""
+        if not slot.raised_mib:
+            return slot.memory_mib
+        return max(0, slot.memory_mib, min(slot.memory_mib + self.lent_mib, self.sampled_memory_mib))
 
 
 class Offers(NamedTuple):
@@ -42,17 +52,22 @@ class Offers(NamedTuple):
     def offer_mib(self, slot: Slot) -> int:
         """AvailMemPerSlot. ad/expressions.py says the same to the startd, over its live slots."""
         offer = self.by_slot_id.get(slot.slot_id, Offer())
-        offer_mib = offer.share_mib
+        offer_mib, memory_mib = offer.share_mib, offer.memory_mib(slot)
         if slot.kind is Kind.PARTITIONABLE:
-            offer_mib = min(offer_mib - (slot.total_mib - slot.memory_mib), offer.room_mib)
+            offer_mib = min(offer_mib - (slot.total_mib + offer.lent_mib - memory_mib), offer.room_mib)
         elif slot.kind is Kind.DYNAMIC:
             missing_mib = offer.shortfall_mib + self.withheld_mib.get(slot.name, 0)
-            offer_mib = min(offer_mib, slot.memory_mib - missing_mib)
-        return max(0, min(slot.memory_mib, offer_mib))
+            offer_mib = min(offer_mib, memory_mib - missing_mib)
+        return max(0, min(memory_mib, offer_mib))
 
 
 def closed(demands: Sequence[Demand]) -> Offers:
-    return Offers({demand.slot.slot_id: Offer() for demand in demands}, {})
+    parents = (demand for demand in demands if demand.slot.kind is not Kind.DYNAMIC)
+    return Offers({demand.slot.slot_id: _no_room(demand) for demand in parents}, {})
+
+
+def _no_room(parent: Demand) -> Offer:
+    return Offer(lent_mib=parent.borrowed_mib, sampled_memory_mib=parent.slot.memory_mib)
 
 
 def admit(room_mib: int, demands: Sequence[Demand], terms: Terms) -> Offers:
@@ -78,16 +93,17 @@ def _deal(room_mib: int, demands: Sequence[Demand], terms: Terms) -> Offers:
     lendable_mib = int((spare_mib - terms.loans.cushion_mib) / terms.loans.ratio)
     # Jobs that start together grow together, too fast for an eviction. So their whole requests must fit.
     requests_mib = max(0, min(lendable_mib, room_mib))
-    extras_mib = _extras_mib(parents, requests_mib, terms.real_share)
-    if terms.real_share == 1:
-        extras_mib = _without_double_offers(parents, extras_mib, terms.previous_mib, requests_mib)
+    extras_mib = _extras_mib(parents, requests_mib)
+    extras_mib = _without_double_offers(parents, extras_mib, terms.previous_mib, requests_mib)
 
     offers = {}
     for demand in parents:
         share_mib = demand.held_mib + extras_mib[demand.slot.slot_id] - shortfall_mib
         if demand.slot.kind is Kind.STATIC:
             share_mib = min(share_mib, room_mib + demand.used_mib)
-        offers[demand.slot.slot_id] = Offer(max(0, share_mib), shortfall_mib, max(0, room_mib))
+        offers[demand.slot.slot_id] = _no_room(demand)._replace(
+            share_mib=max(0, share_mib), shortfall_mib=shortfall_mib, room_mib=max(0, room_mib)
+        )
     withheld_mib = {}
     for demand in demands:
         missing_mib = demand.slot.memory_mib - demand.used_mib - room_mib
@@ -96,41 +112,46 @@ def _deal(room_mib: int, demands: Sequence[Demand], terms: Terms) -> Offers:
     return Offers(offers, withheld_mib)
 
 
-def _extras_mib(parents: Sequence[Demand], spare_mib: int, real_share: float) -> dict[int, int]:
+def _extras_mib(parents: Sequence[Demand], spare_mib: int) -> dict[int, int]:
     """What each slot may have on top of what it holds, by SlotID."""
-    slots = [demand.slot for demand in parents]
-    held_mib = {demand.slot.slot_id: demand.held_mib for demand in parents}
-    partitionable = [slot for slot in slots if slot.kind is Kind.PARTITIONABLE]
-    static = [slot for slot in slots if slot.kind is Kind.STATIC]
-    claimed = [slot for slot in static if slot.claimed]
-    free = [slot for slot in static if not slot.claimed and not slot.is_unmatchable]
-    free.sort(key=lambda slot: -slot.memory_mib)  # the largest can take any job
-    extras_mib, left_mib = dict.fromkeys(held_mib, 0), spare_mib
+    free, partitionable, claimed, refusing = [], [], [], []
+    for demand in parents:
+        if demand.slot.refuses_all:
+            refusing.append(demand)
+        elif demand.slot.kind is Kind.PARTITIONABLE:
+            partitionable.append(demand.slot)
+        elif demand.slot.claimed:
+            claimed.append(demand)
+        elif not demand.slot.is_unmatchable:
+            free.append(demand.slot)
 
-    def fill(slot: Slot, up_to_mib: float) -> int:
-        wanted_mib = int(up_to_mib) - held_mib[slot.slot_id] - extras_mib[slot.slot_id]
-        given_mib = max(0, min(wanted_mib, left_mib))
-        extras_mib[slot.slot_id] += given_mib
-        return given_mib
-
-    # One slot at a time: room for one job, split equally, starts none.
-    for slot in free:
-        left_mib -= fill(slot, real_share * slot.memory_mib)
-    unclaimed_mib = sum(slot.memory_mib for slot in partitionable)
-    shared_mib = min(unclaimed_mib, left_mib)
-    left_mib -= shared_mib
+    extras_mib = {demand.slot.slot_id: 0 for demand in parents} | _for_free_static(free, spare_mib)
+    unclaimed_mib = sum(max(0, slot.memory_mib) for slot in partitionable)
+    shared_mib = min(unclaimed_mib, spare_mib - sum(extras_mib.values()))
     for slot in partitionable:
-        extras_mib[slot.slot_id] = shared_mib * slot.memory_mib // max(1, unclaimed_mib)
-    for slot in claimed:
-        left_mib -= fill(slot, real_share * slot.memory_mib)
-
-    if real_share < 1:
-        for slot in (*free, *claimed):
-            left_mib -= fill(slot, slot.memory_mib)
-        # Or an empty node, whose room is all dealt, would never start a job above a slot's real size.
-        for slot in free[:1]:
-            extras_mib[slot.slot_id] = min(slot.memory_mib, spare_mib)
+        extras_mib[slot.slot_id] = shared_mib * max(0, slot.memory_mib) // max(1, unclaimed_mib)
+    left_mib = spare_mib - sum(extras_mib.values())
+    for demand in (*claimed, *refusing):
+        extras_mib[demand.slot.slot_id] = max(0, min(demand.slot.total_mib - demand.held_mib, left_mib))
+        left_mib -= extras_mib[demand.slot.slot_id]
     return extras_mib
+
+
+def _for_free_static(slots: Sequence[Slot], spare_mib: int) -> dict[int, int]:
+    """The largest is served first, since it can take any job. It is never trimmed for the others."""
+    slots = sorted(slots, key=lambda slot: -slot.memory_mib)
+    sizes_mib = {slot.slot_id: slot.memory_mib for slot in slots}
+    lacking_mib = max(0, sum(sizes_mib.values()) - spare_mib)
+    most_cuts_mib = {slot.slot_id: int(_MOST_TRIMMED_SHARE * slot.memory_mib) for slot in slots[1:]}
+    if lacking_mib > sum(most_cuts_mib.values()):
+        most_cuts_mib = dict(
+            sizes_mib
+        )  # whole slots go without: room for one job, split equally, starts none
+    for slot_id in reversed(most_cuts_mib):
+        cut_mib = min(lacking_mib, most_cuts_mib[slot_id])
+        sizes_mib[slot_id] -= cut_mib
+        lacking_mib -= cut_mib
+    return sizes_mib
 
 
 def _without_double_offers(

@@ -1,4 +1,6 @@
-"""A node that lends has raised MEMORY. These hold it to what its slots would have under stock HTCondor."""
+"""A node that lends is held to what its slots have under stock HTCondor."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 
@@ -7,34 +9,42 @@ from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Kind, Sample
 
 
-def raised_mib(sample: Sample) -> int:
-    """What the running startd has given its slots together."""
+def awaits_raise(sample: Sample, settings: Settings) -> bool:
+    """The files raise MEMORY, and the running startd is older than that."""
     slots = sample.slots or ()
-    return sum(slot.total_mib for slot in slots if slot.kind is not Kind.DYNAMIC and not slot.backfill)
+    is_known = bool(slots) and not sample.unasked
+    return is_known and settings.raises_memory and not any(slot.raised_mib for slot in slots)
 
 
-def real_share(sample: Sample, settings: Settings) -> float:
-    """The part of each slot's Memory that is real."""
-    if not settings.stock_mib or sample.unasked:
-        return 1
-    return settings.stock_mib / max(settings.stock_mib, raised_mib(sample))
+def lends(sample: Sample, settings: Settings) -> bool:
+    """Until the restart that raises MEMORY, only slots that the site has made larger than RAM can gain."""
+    if not settings.lends or sample.unasked:
+        return False
+    return not awaits_raise(sample, settings) or _stock_mib(sample) > (sample.memory.capacity_mib or 0)
+
+
+def usable_mib(sample: Sample, settings: Settings) -> int | None:
+    """The most that the jobs may really use together. What the site keeps from them is not ours to lend."""
+    if not settings.overcommit or not sample.slots or sample.unasked or not sample.memory.total_mib:
+        return None
+    return min(_stock_mib(sample), sample.memory.total_mib - settings.reserved_mib)
 
 
 def within_stock_mib(room_mib: int, sample: Sample, settings: Settings) -> int:
-    """What the site keeps from its jobs, as by RESERVED_MEMORY, is not ours to lend."""
-    if not settings.stock_mib:
+    if (most_mib := usable_mib(sample, settings)) is None:
         return room_mib
-    return min(room_mib, settings.stock_mib - sum(use.taken_mib for use in sample.uses))
+    return min(room_mib, most_mib - sum(use.taken_mib for use in sample.uses))
 
 
-def unlent_mib(room_mib: int, demands: Sequence[Demand], share: float) -> dict[int, int]:
+def unlent_mib(room_mib: int, demands: Sequence[Demand]) -> dict[int, int]:
     """By SlotID: the largest request of a job that cannot run again, and so is charged all of it.
 
-    Such jobs together keep to the real size of each slot, which is `share` of its Memory.
+    Such jobs together keep to the stock size of each slot.
     """
     spare_mib = max(0, room_mib - not_yet_used_mib(demands))
     slots = [demand.slot for demand in demands]
-    left_mib = {slot.slot_id: int(share * slot.total_mib) for slot in slots if slot.kind is not Kind.DYNAMIC}
+    parents = [demand for demand in demands if demand.slot.kind is not Kind.DYNAMIC]
+    left_mib = {each.slot.slot_id: each.slot.total_mib - each.borrowed_mib for each in parents}
     for slot in slots:
         if slot.kind is Kind.DYNAMIC and (slot.runs_once or slot.job is None):
             left_mib[slot.slot_id] -= slot.memory_mib
@@ -42,3 +52,8 @@ def unlent_mib(room_mib: int, demands: Sequence[Demand], share: float) -> dict[i
         if slot.kind is Kind.PARTITIONABLE:
             left_mib[slot.slot_id] = min(left_mib[slot.slot_id], spare_mib)
     return left_mib
+
+
+def _stock_mib(sample: Sample) -> int:
+    slots = sample.slots or ()
+    return sum(slot.total_mib for slot in slots if slot.kind is not Kind.DYNAMIC and not slot.backfill)

@@ -26,7 +26,7 @@ _ASKING, _MARKING = f"JOB_TRANSFORM_{ours.ASKING}", f"JOB_TRANSFORM_{ours.MARKIN
 _NAMES = (
     *ours.EXTENDED,
     *(ours.FORMAT_KNOB, ours.KNOWN_RULES_KNOB, ours.RETRYING, _ASKING, _MARKING),
-    *(retry.PERIOD_KNOB, "LOG", "SCHEDD_ADDRESS_FILE"),
+    *(retry.PERIOD_KNOB, "LOG", "SCHEDD_ADDRESS_FILE", "SUBMIT_REQUIREMENT_.*"),
     *(f"{knob}.*" for knob in ours.RULE_KNOBS),
 )
 _SLOW_ROUND_S = 60  # in which several tools reach their time limit

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hawkeye_mem.base import reruns
+from hawkeye_mem.base import reruns, units
 from hawkeye_mem.install.configuration import program, template
 
 FORMAT = 2
@@ -52,6 +52,18 @@ class AccessPoint(NamedTuple):
         return bool(self.value(FORMAT_KNOB))
 
     @property
+    def submit_requirements(self) -> list[str]:
+        """Those that refuse a job, and do not only warn."""
+        names = (
+            f"SUBMIT_REQUIREMENT_{tag}" for tag in re.findall(r"\w+", self.value("SUBMIT_REQUIREMENT_NAMES"))
+        )
+        return [
+            self.value(name)
+            for name in names
+            if units.bare(self.value(f"{name}_IS_WARNING")) not in units.YES
+        ]
+
+    @property
     def rules(self) -> list[str]:
         """The knobs by which the schedd removes or holds jobs."""
         tags = {knob: re.findall(r"\w+", self.value(f"{knob}_NAMES").upper()) for knob in RULE_KNOBS}
@@ -67,12 +79,10 @@ def configuration(site: AccessPoint, ask_for_all: bool, retry_command: Sequence[
         (COMMANDS_KNOB, f"{reruns.COMMAND} = true"),  # the value gives only the command's type
     ]
     if ask_for_all:
-        text += template(
-            "access_point/asking", NAME=ASKING, OPT_OUT=OPT_OUT, CLAUSE=CLAUSE, ASKED_FOR=ASKED_FOR
-        )
+        text += template("asking", NAME=ASKING, OPT_OUT=OPT_OUT, CLAUSE=CLAUSE, ASKED_FOR=ASKED_FOR)
         additions += [(TRANSFORMS_KNOB, ASKING), (COMMANDS_KNOB, f"{OPT_OUT} = true")]
     if retry_command:
-        text += template("access_point/retrying", NAME=RETRYING, **program(retry_command, "retry"))
+        text += template("retrying", NAME=RETRYING, **program(retry_command, "retry"))
         additions.append((DAEMONS_KNOB, RETRYING))
     text += "\n"
     for knob, addition in additions:
@@ -86,11 +96,11 @@ def configuration(site: AccessPoint, ask_for_all: bool, retry_command: Sequence[
 
 def _marking(rules: Sequence[str]) -> str:
     return template(
-        "access_point/marking",
+        "marking",
         NAME=MARKING,
         KNOWN_KNOB=KNOWN_RULES_KNOB,
         KNOWN=" ".join(rules),
         RULE_TEXT=reruns.any_of(["Rule"]),
         ENDS=reruns.ends_a_rerun("$(HawkeyeMemRuleText)", starts="1"),
-        MARKS="".join(template("access_point/mark", RULE=rule, MARK=reruns.MARK) for rule in rules),
+        MARKS="".join(template("mark", RULE=rule, MARK=reruns.MARK) for rule in rules),
     )

@@ -97,6 +97,8 @@ class ConfigFiles:
 
     def _holds(self, condition: str) -> bool:
         condition = self._expanded(condition).strip()
+        if "HawkeyeMemResult" in condition:
+            return True  # the switch of a policy of ours, whose part matters only while it is on
         if condition.startswith("!"):
             return not self._holds(condition.lstrip("! "))
         if defined := re.fullmatch(r"defined\s*(.*)", condition, re.IGNORECASE):

@@ -37,7 +37,7 @@ class SlotList:
         self._starters: frozenset[Starter] | None = None
         self._asked_s: float | None = None
         self._renewed_s = 0.0
-        self._renewals = 0
+        self._answers = self._renewals = 0
         self._retry_s = 0.0
         self._retry_pause_s = 0
         self.may_be_inferred = may_be_inferred  # from the starters, if the startd never answers
@@ -61,6 +61,8 @@ class SlotList:
             return True
         if self._slots is None or self._asked_s is None:
             return steady_s >= self._retry_s
+        if self._needs_jobs and self._answers == 1:
+            return True  # the first may be older than the guard's output, and so have the raised sizes
         started = {starter.slot_name for starter in starters}
         if starters != self._starters or any(slot.claimed != (slot.name in started) for slot in self._slots):
             return True
@@ -102,4 +104,5 @@ class SlotList:
             return
         if first:
             self.published, self.refusal, self._retry_s = published_in(ads), None, 0
+        self._answers += 1
         self._slots, self.problem, self._starters, self._asked_s = slots, None, starters, steady_s

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import attr
 
+from hawkeye_mem.base.policy import RAISE
 from hawkeye_mem.probes.files import number
 from hawkeye_mem.sample import MAX_SLOTS, JobFacts, Kind, Published, Slot
 
@@ -17,6 +18,7 @@ def _as_they_are(names: str) -> dict[str, str]:
     return {name: name for name in names.split()}
 
 
+_SITES_START = 'replace("[(][(]MY.HawkeyeMemAdmits.*?: size[(]",unparse(Start),"(size(")'
 # What we ask for: a name, and the expression that the startd's ad gives it.
 SLOT_COLUMNS = {
     **_as_they_are("Name SlotType SlotID DSlotId BackfillSlot State Activity Draining"),
@@ -25,6 +27,9 @@ SLOT_COLUMNS = {
     "HasRecheck": 'regexp("HawkeyeMemAdmits",strcat(unparse(Requirements),unparse(Start)))'
     '&&(SlotType=="Dynamic"||regexp("evalInEachContext",unparse(HawkeyeMemAdmits),"i"))',
     "Closed": 'unparse(Requirements)=="false"',
+    "StockMB": "HawkeyeMemRaise>1?TotalSlotMemory:undefined",  # where the guard has replaced Memory
+    # False with no job, and the site's part reads nothing of one.
+    "RefusesAll": f'Start=?=false&&eval(strcat("[S=",{_SITES_START},";Names=unresolved(S)].Names"))==""',
 }
 PUBLISHED_COLUMNS = {
     **_as_they_are("HawkeyeMemFresh HawkeyeMemVersion HawkeyeMemModes HawkeyeMemFault AvailMemPerSlot"),
@@ -48,8 +53,10 @@ def slots_in(ads: Iterable[Ad], known: Iterable[Slot] = ()) -> tuple[Slot, ...]:
 
 
 def _with_total(parent: Slot, claims: Sequence[Slot]) -> Slot:
-    """Not TotalSlotMemory, which a lending node overrides. Every primary claim lowers a backfill slot too."""
+    """Every primary claim lowers a backfill slot too."""
     own = [slot for slot in claims if slot.slot_id == parent.slot_id]
+    if parent.raised_mib:  # its Memory is then our own figure
+        return attr.evolve(parent, memory_mib=parent.total_mib - sum(slot.memory_mib for slot in own))
     primary = [slot for slot in claims if parent.backfill and not slot.backfill]
     return attr.evolve(parent, total_mib=parent.memory_mib + sum(slot.memory_mib for slot in own + primary))
 
@@ -102,13 +109,14 @@ def _slot(ad: Ad) -> Slot | None:
         return None
     if kind is Kind.DYNAMIC and not dynamic_id:
         return None
+    stock_mib = integer(ad, "StockMB") if kind is Kind.PARTITIONABLE else None
     running = string(ad, "Activity") in ("Busy", "Suspended", "Retiring", "Vacating", "Killing")
     return Slot(
         name=slot_name(ad),
         kind=kind,
         slot_id=slot_id,
         memory_mib=memory_mib,
-        total_mib=memory_mib,
+        total_mib=stock_mib or memory_mib,
         state=string(ad, "State") or "Unclaimed",
         running=running and kind is not Kind.PARTITIONABLE and string(ad, "State") != "Backfill",
         dynamic_id=dynamic_id,
@@ -122,6 +130,8 @@ def _slot(ad: Ad) -> Slot | None:
         closed=bool(switch(ad, "Closed")),
         cpus=integer(ad, "Cpus"),
         job=_job_facts(ad) if running and "JobIsParallel" in ad else None,
+        raised_mib=stock_mib and RAISE * stock_mib,
+        refuses_all=bool(switch(ad, "RefusesAll")),
     )
 
 

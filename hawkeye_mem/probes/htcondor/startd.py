@@ -46,16 +46,16 @@ class Startd:
         wanted = (line for line in lines if line.startswith('"') or "\ttrue\t" in line)
         return slots_with_jobs(parse_table(wanted, columns), slot_columns)
 
-    def refresh_policy_ad(self, uid: int | None = None) -> None:
+    def refresh_policy_ad(self) -> None:
         """Any question but a snapshot has it merge cron output into every slot, however few it lists."""
-        run_tool("condor_status", "-direct", self.address, "-limit", "1", "-af", "SlotID", uid=uid)
+        run_tool("condor_status", "-direct", self.address, "-limit", "1", "-af", "SlotID")
 
-    def wake(self, uid: int | None = None) -> bool:
+    def wake(self) -> bool:
         """Has it apply its policy now, and says whether it let us. That also updates the collector."""
         # A cron job's output is not enough, but an update of the machine ad is, even one that stores nothing.
         try:
-            self.refresh_policy_ad(uid)  # or it would go by the jobs of its last poll
-            run_tool("condor_update_machine_ad", "-name", self.address, text='MyType = "Machine"\n', uid=uid)
+            self.refresh_policy_ad()  # or it would go by the jobs of its last poll
+            run_tool("condor_update_machine_ad", "-name", self.address, text='MyType = "Machine"\n')
         except Failure:
             return False
         return True

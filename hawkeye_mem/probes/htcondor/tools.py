@@ -5,17 +5,19 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 
 from hawkeye_mem import knobs
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.install import policy
+from hawkeye_mem.probes.files import number
+from hawkeye_mem.probes.htcondor import site_policy
 from hawkeye_mem.probes.htcondor.config_files import ConfigFiles
 
 LOCAL_NAME_VARIABLE = "CONDOR_LOCAL_NAME"  # the shipped configuration sets it, and so does -local-name
 TIME_LIMIT_S = 10  # a healthy answer takes 8 to 110 ms
 _SAMPLER_NAMES = (
     *(f"{knobs.PREFIX}.*", knobs.KEYBOARD_SLOTS, "CONDOR_VERSION", "LOG", "STARTD_ADDRESS_FILE"),
-    *("POLLING_INTERVAL", "BASE_CGROUP", *policy.CONFIG_NAMES),
+    *("POLLING_INTERVAL", "BASE_CGROUP", "RESERVED_MEMORY", *site_policy.CONFIG_NAMES),
 )
 # `NAME @=end`, some lines and `@end`; or `NAME = value`, which expanding can also spread over lines.
 _ASSIGNMENT = re.compile(
@@ -108,6 +110,19 @@ def matching(pattern: str) -> dict[str, str]:
         return assignments(config_tool("-dump", "-expand", pattern))
     except NotInstalled as failure:
         return config_files(failure).matching(pattern)
+
+
+def unexpanded() -> dict[str, str]:
+    """Every setting as it is written."""
+    return assignments(config_tool("-dump")) if has_tool("condor_config_val") else {}
+
+
+def evaluated(config: Mapping[str, str], name: str) -> int:
+    """0 for an empty knob. A glidein has no tool to ask, and so reads only plain numbers."""
+    text = config.get(name, "")
+    if text and not text.isdecimal() and has_tool("condor_config_val"):
+        text = config_tool("-macro", f"$INT({name})")
+    return number(text) or 0
 
 
 def config_files(failure: NotInstalled) -> ConfigFiles:

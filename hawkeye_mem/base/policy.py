@@ -1,0 +1,69 @@
+"""The names that our configuration and the sampler share, and the knobs of HTCondor's that we extend."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from hawkeye_mem.base.text import printable
+
+FORMAT = 4  # of the configuration files; the first one had no stamp
+FORMAT_KNOB = "HawkeyeMemFormat"
+CRON_JOB = "HAWKEYE_MEM"
+JOBLIST = "STARTD_CRON_JOBLIST"
+EXECUTABLE = f"STARTD_CRON_{CRON_JOB}_EXECUTABLE"
+ADMITS = "HawkeyeMemAdmits"
+RAISE = 4  # a node that lends has this many times the site's MEMORY
+RAISES_KNOB = "HAWKEYEMEMSETASIDE"  # defined while the files raise MEMORY for the startd's next start
+BACKSTOP = "CGROUP_ALL_DAEMONS"  # release 0.3.0 put this in the startd's environment
+
+RECHECK, HOLD, EVICT = "the re-check", "HAWKEYE_MEM_HOLD_FACTOR", "HAWKEYE_MEM_EVICT"
+
+
+class Extension(NamedTuple):
+    """`knob` is `value` while `condition` holds, and otherwise what the site made it."""
+
+    knob: str
+    condition: str
+    value: str
+    default: str  # for a site that left it empty
+    needed_by: tuple[str, ...] = ()
+    undone_by: str = ""  # the operator with which a later file could overrule our value
+    harmless: tuple[str, ...] = ()  # replacements that never stand in our way
+
+
+_REFUSES, _ENDS, _BOTH = "$(HawkeyeMemAdmitsClaim) =?= false", "$(HawkeyeMemJobEnds)", (HOLD, EVICT)
+_AS_A_HOLD = "$(HawkeyeMemJobIsHeld) || $(HawkeyeMemJobTakesReason)"
+START = Extension("START", _REFUSES, "undefined", "true", (RECHECK,), "||", ("false",))
+ENDINGS = (
+    Extension("PREEMPT", _ENDS, "true", "false", _BOTH, "&&"),
+    Extension("WANT_SUSPEND", _ENDS, "false", "false", _BOTH, "||", ("false",)),
+    Extension("WANT_VACATE", _ENDS, "$(HawkeyeMemJobMayVacate)", "true", _BOTH, "||", ("false",)),
+    Extension("KILL", _ENDS, "$(HawkeyeMemTimeIsUp)", "false"),
+    Extension("MAXJOBRETIREMENTTIME", _ENDS, "-1", "0", _BOTH, "", ("0", "-1")),
+    Extension("WANT_HOLD", _ENDS, _AS_A_HOLD, "false", _BOTH, "&&"),
+    Extension("WANT_HOLD_REASON", _ENDS, "$(HawkeyeMemEndReason)", "undefined"),
+    Extension("WANT_HOLD_SUBCODE", _ENDS, "($(HawkeyeMemJobIsHeld) ? 102 : -1001)", "0"),
+)
+BY_KNOB = {extension.knob: extension for extension in (START, *ENDINGS)}
+# HTCondor reads these forms in place of the plain knob: `SLOT_TYPE_2_START`, `PREEMPT_VANILLA`.
+FORMS = rf"(?:SLOT_TYPE_([0-9]+)_)?({'|'.join(BY_KNOB)})(?:_VANILLA|_VM)?"
+
+
+class BrokenPolicy(NamedTuple):
+    """A policy of ours that a knob of the site's has undone."""
+
+    policy: str
+    knob: str
+    file: str | None = None  # the one that set the knob last
+
+    def __str__(self) -> str:
+        # Only the file's own name, since a personal pool's path has a user's.
+        file = re.split(r"[/\\]", self.file or "a later file")[-1]
+        return f"{self.policy} does not work: {printable(file, 60)} sets {self.knob} without it"
+
+
+def extension_of(name: str) -> Extension | None:
+    """For any form of a knob that we extend, with or without a daemon's prefix."""
+    match = re.fullmatch(rf"(?:\w+\.)?{FORMS}", name)
+    return BY_KNOB[match[2]] if match else None

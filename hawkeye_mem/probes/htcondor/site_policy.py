@@ -1,0 +1,93 @@
+"""Whether a site's files have undone a policy of ours. `config` has expanded values, as the startd's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+
+from hawkeye_mem.base import policy, versions
+from hawkeye_mem.base.policy import ADMITS, EVICT, HOLD, RECHECK, BrokenPolicy, Extension
+
+CONFIG_NAMES = (
+    *(policy.FORMS, policy.FORMAT_KNOB, policy.RAISES_KNOB),
+    *("NUM_SLOTS_TYPE_[0-9]+", "[PD]?SLOT_REQUIREMENTS_CLAUSES"),
+)
+# What each leaves in the expanded value of a knob.
+_MARKS = {RECHECK: ADMITS, HOLD: "HawkeyeMemHoldReason", EVICT: "HawkeyeMemEvictReason"}
+# From the parenthesis that encloses both our clause and the site's value.
+_OPENING = r"(\((isString\(\(|\()?MY\.(HawkeyeMemHoldReason \?: MY\.)?)?"
+
+
+def lists_us(joblist: str) -> bool:
+    return policy.CRON_JOB in re.split(r"[\s,]+", joblist.upper())
+
+
+def survives_overrides(config: Mapping[str, str]) -> bool:
+    """From 25.10.1 the re-check is a clause of its own, which neither a later START nor a drain removes."""
+    return not _clauses_without_recheck(config)
+
+
+def find_broken(config: Mapping[str, str], policies: Collection[str]) -> list[BrokenPolicy]:
+    broken = []
+    for name, value in config.items():
+        extension = policy.extension_of(name)
+        if extension and _applies(name, value, config) and value.lower() not in extension.harmless:
+            wanted = (each for each in extension.needed_by if each in policies)
+            broken += [BrokenPolicy(each, name) for each in wanted if not _decides(each, extension, value)]
+    others = [each for each in broken if each.policy != RECHECK]
+    if survives_overrides(config) or others == broken:
+        return others
+    if versions.parse(config.get("CONDOR_VERSION", "")) >= versions.HAS_SLOT_CLAUSES:
+        return [*(BrokenPolicy(RECHECK, name) for name in _clauses_without_recheck(config)), *others]
+    return broken
+
+
+def carries_reason(config: Mapping[str, str]) -> bool:
+    """Whether every form of the subcode is ours. With a site's own, a requeue would become a real hold."""
+    subcodes = [value for name, value in config.items() if name.endswith("WANT_HOLD_SUBCODE")]
+    return bool(subcodes) and all(value.startswith("(isString((MY.HawkeyeMem") for value in subcodes)
+
+
+def slot_types(config: Mapping[str, str]) -> list[str]:
+    """The numbers of those in use. A site that defines none has type 0."""
+    counts = {name: count for name, count in config.items() if name.startswith("NUM_SLOTS_TYPE_")}
+    return sorted(name.rpartition("_")[2] for name in counts if counts[name] not in ("", "0")) or ["0"]
+
+
+def _clauses_without_recheck(config: Mapping[str, str]) -> list[str]:
+    for_all = config.get("SLOT_REQUIREMENTS_CLAUSES", "")  # in format 2
+    names = ("PSLOT_REQUIREMENTS_CLAUSES", "DSLOT_REQUIREMENTS_CLAUSES")
+    return [name for name in names if ADMITS.lower() not in (for_all + config.get(name, "")).lower()]
+
+
+def _applies(name: str, value: str, config: Mapping[str, str]) -> bool:
+    in_use = slot_types(config)
+    if slot_type := re.match("SLOT_TYPE_([0-9]+)_", name):
+        return bool(value) and slot_type[1] in in_use
+    if all(config.get(f"SLOT_TYPE_{number}_{name}") for number in in_use):
+        return False
+    return bool(value) or name in policy.BY_KNOB  # an empty form gives way to the plain knob
+
+
+def _decides(policy_name: str, extension: Extension, value: str) -> bool:
+    """Whether our clause is in the value, with nothing around it that could overrule it."""
+    code = _code(value)
+    mark = re.search(_OPENING + _MARKS[policy_name], code, re.IGNORECASE)
+    if mark is None:
+        return False
+    around = _without_groups(code[: mark.start()]) + _without_groups(code[mark.start() :])
+    return not extension.undone_by or extension.undone_by not in around
+
+
+def _code(value: str) -> str:
+    """Without comments, and with each string emptied."""
+    pattern = r'(")(?:\\.|[^"\\])*(")|//.*|/\*(?s:.*?)\*/'
+    return re.sub(pattern, r"\1\2", value)
+
+
+def _without_groups(code: str) -> str:
+    """What is left has only the operators at the levels that are still open."""
+    count = 1
+    while count:
+        code, count = re.subn(r"\([^(){}]*\)|\{[^(){}]*\}", "", code)
+    return code
