@@ -2,7 +2,7 @@
 
 from benchmarks import workload
 from benchmarks.workload import DURATION_S, JOB_OVERHEAD_MIB, OWNER, Span
-from hawkeye_mem.knobs import read_settings
+from hawkeye_mem.settings import read_settings
 from hawkeye_mem.simulation.jobs import job_from
 from hawkeye_mem.simulation.machine import Machine, Owner
 from hawkeye_mem.simulation.policies import POLICIES

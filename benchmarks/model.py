@@ -14,7 +14,7 @@ from pathlib import Path
 import attr
 
 from benchmarks import desktop_model, workload
-from hawkeye_mem.knobs import read_settings
+from hawkeye_mem.settings import read_settings
 from hawkeye_mem.simulation.machine import OWNER_MIB_PER_S, Machine
 from hawkeye_mem.simulation.outcome import compare
 from hawkeye_mem.simulation.policies import POLICIES

@@ -14,13 +14,13 @@ import sys
 
 from benchmarks.scaled_pool import measured
 from hawkeye_mem.base.units import Size
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.simulation.jobs import job_from
 from hawkeye_mem.simulation.machine import Machine
 from hawkeye_mem.simulation.policies import POLICIES
 from hawkeye_mem.simulation.run import End, Simulation
 from tests.support.guest import record
 from tests.support.pool import partitionable
+from tests.support.samples import settings_with
 
 NODES, CORES = 4, 256  # so many cores that memory is the limit
 SHRINK, SPEED = 64, 5  # sizes and times are divided by these
@@ -80,7 +80,7 @@ def modelled(jobs, policy, system_mib):
     timers = {"negotiation_s": TIMERS_S["NEGOTIATOR_INTERVAL"], "claim_life_s": TIMERS_S["CLAIM_WORKLIFE"]}
     machine = Machine(RAM_MIB, CORES, system_mib=system_mib, **timers)
     reserve = Size(percent=RESERVE_PERCENT)
-    settings = Settings(settle_s=TIMERS_S["HAWKEYE_MEM_SETTLE"], reserve=reserve, polling_s=1)
+    settings = settings_with(settle_s=TIMERS_S["HAWKEYE_MEM_SETTLE"], reserve=reserve, polling_s=1)
     nodes = [Simulation(jobs[at::NODES], machine, POLICIES[policy], settings) for at in range(NODES)]
     runs = [run for node in nodes for run in node.run(DURATION_S)]
     ends = [run.end for run in runs]

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import attr
 
 from hawkeye_mem.base import units
-from hawkeye_mem.base.policy import EVICT, HOLD, RECHECK, BrokenPolicy
+from hawkeye_mem.base.policy import EVICT, HOLD, RECHECK
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.base.units import Size
 
 PREFIX = "HAWKEYE_MEM_"
-KEYBOARD_SLOTS = "SLOTS_CONNECTED_TO_KEYBOARD"
 EXPIRY_INTERVALS = 12
 
 
@@ -24,11 +22,11 @@ class Knob:
     name: str
     field: str
     parse: Callable[[str], object]
-    default: str  # as the manual gives it; a test holds it to the value in Settings
+    default: str  # as the manual gives it; a test holds it to the value in Knobs
 
 
 @attr.frozen
-class Settings:
+class Knobs:
     enable: bool = True
     interval_s: float = 5
     reserve: Size | None = None
@@ -40,20 +38,7 @@ class Settings:
     evict: bool = False
     overcommit: bool = False
     mistakes: tuple[str, ...] = ()  # values that are ignored, each with its cause
-    # The rest is what HTCondor's version and the site's files allow.
-    keyboard_slots: int = 0  # HTCondor's own knob: KeyboardIdle is real up to this SlotID
-    stale_note: str | None = None  # why this HTCondor release can make a good sample look stale
-    problems: tuple[str, ...] = ()  # in words: the mistakes, or why the configuration could not be read
-    losses: tuple[BrokenPolicy, ...] = ()
-    gives_reason: bool = False  # an eviction can tell the job why
-    survives_drain: bool = False
-    sends_recheck: bool = False  # with every dynamic slot's ad, which older releases do
-    reserved_mib: int = 0  # HTCondor's RESERVED_MEMORY
-    raises_memory: bool = False  # for lending, at the startd's next start
-    has_backstop: bool = False  # the running startd still has that of release 0.3.0
-    polling_s: int = 5  # how often the startd looks at its policy
-    wakes: bool = False  # it lets the sampler make it look at once
-    slot_counts: tuple[str, ...] = ()  # NUM_SLOTS_TYPE_n, for each type that is in use
+    unknown: tuple[str, ...] = ()  # names that look like ours
 
     @property
     def policies(self) -> tuple[str, ...]:
@@ -64,20 +49,6 @@ class Settings:
     @property
     def enforces(self) -> bool:
         return self.enforce or self.overcommit
-
-    @property
-    def evicts(self) -> bool:
-        return (self.evict or self.overcommit) and not any(loss.policy == EVICT for loss in self.losses)
-
-    @property
-    def lends(self) -> bool:
-        """Only what can be taken back is lent."""
-        return self.overcommit and self.evicts
-
-    @property
-    def startd_lag_s(self) -> int:
-        """From an ad that names a job, until the startd acts."""
-        return 1 if self.wakes else self.polling_s
 
     @property
     def horizon_s(self) -> float:
@@ -109,8 +80,8 @@ KNOBS = (
 KNOB_NAMES = tuple(knob.name for knob in KNOBS)
 
 
-def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Settings:
-    """The settings in HTCondor's configuration. A bad value is named in `problems`, and its default holds."""
+def read_knobs(config: Mapping[str, str], ram_mib: int | None = None) -> Knobs:
+    """From HTCondor's configuration. A bad value is named in `mistakes`, and its default holds."""
     values: dict[str, Any] = {}
     mistakes = []
     for knob in KNOBS:
@@ -121,21 +92,8 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
             values[knob.field] = _within_ram(knob.parse(text), ram_mib)
         except ValueError as error:
             mistakes.append(f"{knob.name} = {printable(text, 40)} is ignored: {error}")
-    unknown = [f"{printable(name, 60)} is not a knob" for name in unknown_names(config)]
-    slot_counts = [count for name, count in config.items() if name.startswith("NUM_SLOTS_TYPE_")]
-    return Settings(
-        **values,
-        keyboard_slots=_product(config.get(KEYBOARD_SLOTS, "")),
-        reserved_mib=_product(config.get("RESERVED_MEMORY", "")),
-        polling_s=_product(config.get("POLLING_INTERVAL", "")) or 5,
-        slot_counts=tuple(count for count in slot_counts if count not in ("", "0")),
-        problems=(*mistakes, *unknown),
-        mistakes=tuple(mistakes),
-    )
-
-
-def unknown_names(config: Mapping[str, str]) -> list[str]:
-    return sorted(name for name in config if name.startswith(PREFIX) and name not in KNOB_NAMES)
+    unknown = sorted(name for name in config if name.startswith(PREFIX) and name not in KNOB_NAMES)
+    return Knobs(**values, mistakes=tuple(mistakes), unknown=tuple(unknown))
 
 
 def _within_ram(value: object, ram_mib: int | None) -> object:
@@ -149,9 +107,3 @@ def _within_ram(value: object, ram_mib: int | None) -> object:
     if 0 < value.mib < 1:
         raise ValueError("that is under 1 MB: write a share as 10%, or a size as 100M")
     return value
-
-
-def _product(text: str) -> int:
-    """HTCondor's desktop policy spells "all slots" as `1024*1024`."""
-    match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:\*\s*([0-9]{1,9})\s*)?", text)
-    return int(match[1]) * int(match[2] or 1) if match else 0

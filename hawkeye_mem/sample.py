@@ -92,7 +92,7 @@ class Use:
 
     @property
     def taken_mib(self) -> int:
-        """What it has taken of its promise, for certain."""
+        """What it has taken of what is set aside for it, for certain."""
         return self.certain_mib - self.lazy_mib
 
 
@@ -134,7 +134,7 @@ class Slot:
     name: str  # slot1_2, without the host
     kind: Kind
     slot_id: int  # a dynamic slot has its parent's
-    memory_mib: int  # on a partitionable slot, what is still unclaimed; negative if loans are claimed too
+    memory_mib: int  # on a partitionable slot, what is still unclaimed; negative once lent memory is claimed
     total_mib: int  # its stock size
     state: str = "Unclaimed"
     running: bool = False
@@ -184,7 +184,7 @@ class Slot:
 class Published:
     """What a sampler last told the startd, while that is still fresh."""
 
-    offers_mib: Mapping[str, int]
+    rooms_mib: Mapping[str, int]
     starved: bool | None
     reason: str
     since_s: int | None
@@ -201,9 +201,9 @@ class Share(NamedTuple):
 
     limit: str  # the name of what bounds its jobs. Only startds under the same limit share it
     available_mib: int  # under that limit, at its sample
-    promised_mib: int  # to its jobs, and not yet used
+    set_aside_mib: int  # for its jobs, and not yet used
     wanted_mib: int  # what its slots could take on top of that
-    taken_mib: int  # what it has promised, with what it offers
+    taken_mib: int  # what it has set aside, with its slots' room
 
 
 @attr.frozen

@@ -61,26 +61,28 @@ def _jobs_mib(report: Report) -> int | None:
 
 
 def _reason(report: Report) -> str:
-    cause = (report.sample.unasked and report.settings.stale_note) or "the sampler is not running"
-    stale = f"no sample for {report.settings.lifetime_s} s: {cause}"
+    cause = (report.sample.unasked and report.settings.site.stale_note) or "the sampler is not running"
+    stale = f"no sample for {report.settings.knobs.lifetime_s} s: {cause}"
     return expressions.while_fresh(expressions.with_drain(report, report.reason), otherwise=literal(stale))
 
 
 def _lost(report: Report) -> str:
-    names = ["HAWKEYE_MEM_ENFORCE"] if report.settings.enforce else []
-    names += [name for name in report.settings.policies if name != RECHECK]
+    names = ["HAWKEYE_MEM_ENFORCE"] if report.settings.knobs.enforce else []
+    names += [name for name in report.settings.knobs.policies if name != RECHECK]
     stale = literal(f"{' and '.join(names)} cannot work without a sample" if names else None)
-    return expressions.while_fresh(expressions.with_drain(report, "; ".join(report.losses)), otherwise=stale)
+    return expressions.while_fresh(
+        expressions.with_drain(report, "; ".join(report.broken_policies)), otherwise=stale
+    )
 
 
 def _modes(report: Report) -> str:
     modes = {
-        "enforce": report.settings.enforces,
+        "enforce": report.settings.knobs.enforces,
         "evict": report.settings.evicts,
         "lend": report.lends,
         "restart": report.needs_restart,
         "unasked": report.sample.unasked,
-        "wake": report.settings.wakes,
+        "wake": report.settings.site.wakes,
     }
     return " ".join(name for name, is_on in modes.items() if is_on)
 
@@ -91,7 +93,7 @@ def _victims(report: Report) -> object:
 
 def _desktop_in_use(report: Report) -> bool | None:
     first = report.sample.slots[0] if report.sample.slots else None
-    return desktop.in_use(report.sample, first, report.settings.keyboard_slots)
+    return desktop.in_use(report.sample, first, report.settings.site.keyboard_slots)
 
 
 PUBLIC = (
@@ -99,9 +101,9 @@ PUBLIC = (
     Attribute("AvailMemoryMB", lambda report: report.health.limit.mib if report.health else None),
     Attribute(
         "AvailMemPerSlot",
-        lambda report: report.offer_mib(None),
-        slot_value=Report.offer_mib,
-        expression=expressions.offer,
+        lambda report: report.room_mib(None),
+        slot_value=Report.room_mib,
+        expression=expressions.room,
     ),
     Attribute("SwapTotalMB", lambda report: report.sample.memory.swap_total_mib),
     Attribute("SwapUsedMB", lambda report: report.sample.memory.swap_used_mib),
@@ -123,7 +125,7 @@ PUBLIC = (
     Attribute("DesktopInUse", _desktop_in_use, expression=expressions.desktop_in_use),
     Attribute("MemoryStarved", lambda report: report.starved),
     Attribute("MemoryReason", lambda report: report.reason, expression=_reason, expires=False),
-    Attribute("MemoryStateSince", lambda report: report.health.verdict.since_s if report.health else None),
+    Attribute("MemoryStateSince", lambda report: report.health.starvation.since_s if report.health else None),
     Attribute("MemoryLentMB", lambda report: report.lent_mib),
     Attribute("MemoryEvictions", lambda report: report.evictions.total if report.sample.has_startd else None),
     Attribute("HasHawkeyeMem", lambda _: True, expires=False),
@@ -144,7 +146,10 @@ HELPERS = (
     Attribute("HawkeyeMemSetAsideMB", expression=expressions.set_aside),
     Attribute("HawkeyeMemUnlentMB", expression=expressions.unlent),
     Attribute(
-        "HawkeyeMemGivesReason", lambda report: report.settings.gives_reason, expires=False, is_read=_victims
+        "HawkeyeMemGivesReason",
+        lambda report: report.settings.site.gives_reason,
+        expires=False,
+        is_read=_victims,
     ),
     Attribute("HawkeyeMemLost", expression=_lost, expires=False),
     Attribute("HawkeyeMemFault", lambda report: "; ".join(report.faults) or None),

@@ -9,55 +9,57 @@ from collections.abc import Callable, Mapping
 
 from hawkeye_mem.ad import unasked
 from hawkeye_mem.ad.literals import Value, literal, pick, table
+from hawkeye_mem.base.holds import EVICTED_BY_US, HELD_BY_US
 from hawkeye_mem.decisions.health import desktop
-from hawkeye_mem.decisions.offers import stock
 from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.decisions.room import stock
 from hawkeye_mem.sample import Kind, Slot
 
 _DYNAMIC = 'SlotType == "Dynamic"'
 _PARTITIONABLE = 'SlotType == "Partitionable"'
 _MOST_NAMED = 64  # in one ad, of which each slot has a copy; the rest follow as these go
-EVICTED_BY_US = "hawkeye-mem evicted the job"
 DRAINED = "START has lost the re-check: a drain replaces it"
 
 
 def fresh(report: Report) -> str:
     # MyCurrentTime is the node's own clock, and stands still in the collector's copy; time() is neither.
-    return f"(MY.MyCurrentTime - HawkeyeMemSampleTime >= {report.settings.lifetime_s}) =!= true"
+    return f"(MY.MyCurrentTime - HawkeyeMemSampleTime >= {report.settings.knobs.lifetime_s}) =!= true"
 
 
 def while_fresh(expression: str, otherwise: str = "undefined") -> str:
     return expression if expression == otherwise else f"HawkeyeMemFresh ? {expression} : {otherwise}"
 
 
-def offer(report: Report) -> str:
-    """AvailMemPerSlot. For any slot, it gives what Offers.offer_mib gives."""
+def room(report: Report) -> str:
+    """AvailMemPerSlot. For any slot, it gives what Rooms.room_mib gives."""
     if report.budget and not report.starved:
-        return "0" if report.evictions.pause else unasked.offer(report.budget, report.settings.slot_counts)
-    if report.starved or report.offers is None:
+        return (
+            "0" if report.evictions.closure else unasked.room(report.budget, report.settings.site.slot_counts)
+        )
+    if report.starved or report.rooms is None:
         return literal(0 if report.starved else None)
-    offers, shares_mib = report.offers.by_slot_id, report.offers.shares_mib
+    rooms, shares_mib = report.rooms.by_slot_id, report.rooms.shares_mib
     kinds = {slot.kind for slot in report.sample.slots or ()}
     if kinds <= {Kind.STATIC}:
         return table(shares_mib, "SlotID")
     share = pick(shares_mib, "SlotID")
-    room = pick({key: each.room_mib for key, each in offers.items()}, "SlotID")
+    largest = pick({key: each.largest_mib for key, each in rooms.items()}, "SlotID")
     # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
     totals_mib = {slot.slot_id: slot.total_mib for slot in _parents(report)}
     kept = pick({key: max(0, mib - shares_mib[key]) for key, mib in totals_mib.items()}, "SlotID")
-    missing = pick({key: each.shortfall_mib for key, each in offers.items()}, "SlotID")
-    if report.offers.withheld_mib:  # in a starter's copy of the ad, a SlotEval is an error
+    missing = pick({key: each.shortfall_mib for key, each in rooms.items()}, "SlotID")
+    if report.rooms.withheld_mib:  # in a starter's copy of the ad, a SlotEval is an error
         missing += " - (isInteger(HawkeyeMemWithheldMB) ? HawkeyeMemWithheldMB : 0)"
-    bounds = f"{_DYNAMIC} ? {{Memory - {missing}, {share}}} : {{Memory - {kept}, {room}}}"
+    bounds = f"{_DYNAMIC} ? {{Memory - {missing}, {share}}} : {{Memory - {kept}, {largest}}}"
     if Kind.STATIC in kinds:
         bounds = f'SlotType == "Static" ? {{Memory, {share}}} : {bounds}'
-    # min and max skip what is undefined, and would offer a slot that we do not know its whole Memory.
-    is_known = f"member(SlotID, {{{','.join(map(str, offers))}}})"
+    # min and max skip what is undefined, and would give a slot that we do not know its whole Memory.
+    is_known = f"member(SlotID, {{{','.join(map(str, rooms))}}})"
     return f"({is_known} ? max({{0, min({bounds})}}) : undefined)"
 
 
 def withheld_mib(report: Report) -> Mapping[str, int]:
-    return report.offers.withheld_mib if report.offers else {}
+    return report.rooms.withheld_mib if report.rooms else {}
 
 
 def withheld(report: Report) -> str:
@@ -68,13 +70,13 @@ def withheld(report: Report) -> str:
 
 
 def set_aside(report: Report) -> str:
-    """What the guard takes from a partitionable slot's Memory. It is what Offer.memory_mib takes."""
-    offers = report.offers.by_slot_id if report.offers else {}
-    if not report.lends or not offers or not any(slot.raised_mib for slot in report.sample.slots or ()):
+    """What the guard takes from a partitionable slot's Memory. It is what SlotRoom.memory_mib takes."""
+    rooms = report.rooms.by_slot_id if report.rooms else {}
+    if not report.lends or not rooms or not any(slot.raised_mib for slot in report.sample.slots or ()):
         return "undefined"
     held_mib = {slot.slot_id: slot.total_mib - slot.memory_mib for slot in _parents(report)}
-    sampled = pick({key: held_mib[key] - offer.lent_mib for key, offer in offers.items()}, "SlotID")
-    lent = pick({key: offer.lent_mib for key, offer in offers.items()}, "SlotID")
+    sampled = pick({key: held_mib[key] - room.lent_mib for key, room in rooms.items()}, "SlotID")
+    lent = pick({key: room.lent_mib for key, room in rooms.items()}, "SlotID")
     # A new claim counts at once. One that ends may have lent most of its size, and must not count.
     return f"({_PARTITIONABLE} ? max({{{sampled}, sum(ChildMemory) - {lent}}}) : 0)"
 
@@ -83,7 +85,7 @@ def unlent(report: Report) -> str:
     """The largest request of a job that cannot run again. Undefined on a node that does not lend."""
     if not report.lends or report.health is None or not report.demands:
         return "undefined"
-    unlent_mib = stock.unlent_mib(report.health.room_mib, report.demands)
+    unlent_mib = stock.unlent_mib(report.health.usable_mib, report.demands)
     kept = pick(
         {slot.slot_id: slot.memory_mib - unlent_mib[slot.slot_id] for slot in _parents(report)}, "SlotID"
     )
@@ -110,7 +112,7 @@ def job_figure(report: Report, value_of: Callable[[Report, Slot], Value]) -> str
 
 
 def desktop_in_use(report: Report) -> str:
-    keyboard_slots = report.settings.keyboard_slots
+    keyboard_slots = report.settings.site.keyboard_slots
     if keyboard_slots and desktop.keyboard_decides(report.sample):
         return f"(SlotID <= {keyboard_slots} && MY.KeyboardIdle > {desktop.IDLE_KEYBOARD_S}) =!= true"
     return literal(desktop.in_use(report.sample, None, keyboard_slots))
@@ -126,12 +128,12 @@ def over_limit(report: Report) -> str:
 
 
 def hold_reason(report: Report) -> str:
-    factor = report.settings.hold_factor
+    factor = report.settings.knobs.hold_factor
     if not factor or not may_hold(report):
         return "undefined"
     limit = f"{literal(factor)} * Memory"
     words = (
-        '"hawkeye-mem: the job used ", HawkeyeMemOverMB, " MB of RAM and swap, over its limit of ", '
+        f'"{HELD_BY_US} ", HawkeyeMemOverMB, " MB of RAM and swap, over its limit of ", '
         f'int({limit}), " MB ({factor:g} times its slot\'s ", Memory, " MB). '
         'Raise request_memory to at least ", HawkeyeMemOverMB, ", or make the job use less."'
     )
@@ -155,7 +157,7 @@ def evict_reason(report: Report) -> str:
 
 def with_drain(report: Report, words: str) -> str:
     """`words`, after a note if a drain has replaced START. The sampler would learn of that too late."""
-    if report.settings.survives_drain or not (report.sample.slots or report.sample.unasked):
+    if report.settings.site.survives_drain or not (report.sample.slots or report.sample.unasked):
         return literal(words or None)
     is_open = 'unparse(Requirements) != "false" && !regexp("HawkeyeMem", unparse(Start))'
     note = f'strcat("{DRAINED}", {literal("; " + words)})' if words else literal(DRAINED)

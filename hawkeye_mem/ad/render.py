@@ -5,8 +5,8 @@ from hawkeye_mem.ad.attributes import HELPERS, PUBLIC, Attribute
 from hawkeye_mem.ad.literals import literal, plain
 from hawkeye_mem.base import policy, reruns
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Kind, Slot
+from hawkeye_mem.settings import Settings
 
 END, END_AND_PUSH = "-\n", "- update:true\n"
 _WHEN_DISABLED = {"HasHawkeyeMem": False}  # the rest is undefined
@@ -15,7 +15,7 @@ _IS_SENT_FOR_A_CLAIM = '(TARGET.DynamicSlot && evalInEachContext(unparse(KILL), 
 
 
 def ad_text(report: Report) -> str:
-    if not report.settings.enable:
+    if not report.settings.knobs.enable:
         return disabled_ad_text()
     if not report.sample.has_startd:
         return "".join(f"{attribute.name} = {literal(attribute.value(report))}\n" for attribute in PUBLIC)
@@ -26,11 +26,11 @@ def ad_text(report: Report) -> str:
 def standing_ads(settings: Settings) -> str:
     """Ads that never change. They keep long expressions out of the dynamic slots in the collector."""
     text = ""
-    if settings.sends_recheck:
+    if settings.site.sends_recheck:
         text += f"SlotMergeConstraint = {_IS_SENT_FOR_A_CLAIM}\n{policy.ADMITS} = undefined\n- claims\n"
     if settings.lends:
         text += f"SlotMergeConstraint = !({_IS_SENT_FOR_A_CLAIM})\n"
-        text += f"HawkeyeMemJobRunsOnce = {reruns.IN_A_SLOT}\n- reruns\n"
+        text += f"HawkeyeMemJobRunsOnce = {reruns.RUNS_ONCE_IN_START}\n- reruns\n"
     return text
 
 
@@ -39,7 +39,7 @@ def disabled_ad_text() -> str:
 
 
 def plain_values(report: Report) -> dict[str, object]:
-    if not report.settings.enable:
+    if not report.settings.knobs.enable:
         return {**{a.name: _WHEN_DISABLED.get(a.name) for a in PUBLIC}, "Slots": {}}
     slots = report.sample.slots
     if slots is None:  # the starters still tell which jobs there are

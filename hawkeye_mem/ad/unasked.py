@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from hawkeye_mem.ad.literals import table
-from hawkeye_mem.decisions.offers.budget import Budget
 from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.decisions.room.budget import Budget
 
 # Each job is a term in every slot's ad. Past this many, one that is over its slot is credited in full.
 _MOST_TERMS = 32
@@ -23,13 +23,13 @@ def uses(report: Report) -> str:
     return text
 
 
-def offer(budget: Budget, slot_counts: tuple[str, ...]) -> str:
+def room(budget: Budget, slot_counts: tuple[str, ...]) -> str:
     """`slot_counts` has the site's NUM_SLOTS_TYPE_n for each type that is in use."""
-    room = str(budget.room_mib)
-    share = room if slot_counts in ((), ("1",)) else f"{room} * {_OWN_SHARE}"
+    usable = str(budget.usable_mib)
+    share = usable if slot_counts in ((), ("1",)) else f"{usable} * {_OWN_SHARE}"
     # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
     partitionable = f"{share} - {_CLAIMED} + {_taken(budget)}"
-    dynamic = f"{room} + (isInteger({_USES}[MY.DSlotId]) ? {_USES}[MY.DSlotId] : 0)"
+    dynamic = f"{usable} + (isInteger({_USES}[MY.DSlotId]) ? {_USES}[MY.DSlotId] : 0)"
     if len(slot_counts) <= 1:
         static = _alike_static(budget)
     else:
@@ -41,7 +41,7 @@ def offer(budget: Budget, slot_counts: tuple[str, ...]) -> str:
 
 
 def _taken(budget: Budget) -> str:
-    """What the slot's children use of their promises."""
+    """What the slot's children use of what is set aside for them."""
     count = max(map(len, budget.dynamic_mib.values()), default=0)
     if count == 0:
         return "0"
@@ -57,19 +57,19 @@ def _taken(budget: Budget) -> str:
 def _alike_static(budget: Budget) -> str:
     """The spare goes to one slot after another: the free ones by SlotID, and then the busy ones."""
     busy, uses_mib = sorted(budget.static_mib), budget.static_mib.values()
-    # The requests are unknown, so each job is promised its slot's whole Memory.
+    # The requests are unknown, so each job's whole slot is set aside.
     owed = [f"max({{0, MY.Memory - {mib}}})" for mib in uses_mib]
     if len(owed) > _MOST_TERMS:
         owed = [f"max({{0, {len(owed)} * MY.Memory - {sum(uses_mib)}}})"]
-    spare = " - ".join([str(budget.room_mib), *owed])
+    spare = " - ".join([str(budget.usable_mib), *owed])
 
     last, is_busy = max(busy, default=0), f"member(MY.SlotID, {{{','.join(map(str, busy))}}})"
     before = _by_slot_id(
         {key: sum(each < key for each in busy) for key in range(1, last + 1)}, str(len(busy))
     )
     ahead = f"({is_busy} ? MY.TotalSlots - {len(busy)} + {before} : MY.SlotID - 1 - {before})"
-    promise = f"({is_busy} ? MY.Memory : 0)"
-    return f"{promise} + min({{{spare}, max({{0, {spare} - {ahead} * MY.Memory}})}})"
+    set_aside = f"({is_busy} ? MY.Memory : 0)"
+    return f"{set_aside} + min({{{spare}, max({{0, {spare} - {ahead} * MY.Memory}})}})"
 
 
 def _by_slot_id(values: Mapping[int, int], otherwise: str) -> str:

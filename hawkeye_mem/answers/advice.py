@@ -7,9 +7,10 @@ import math
 import statistics
 from collections.abc import Sequence
 
+from hawkeye_mem.base.holds import Stop
+from hawkeye_mem.base.requests import request_for
 from hawkeye_mem.base.versions import COUNTS_FILE_CACHE, within
-from hawkeye_mem.pool.blame import Party, request_for
-from hawkeye_mem.pool.endings import Stop
+from hawkeye_mem.pool.blame import Party
 from hawkeye_mem.pool.jobs import Job
 from hawkeye_mem.pool.stages import LEAST_JOBS, Stage, by_stage
 from hawkeye_mem.pool.workload import Runs

@@ -63,9 +63,11 @@ def _cannot_run_again(starts: str) -> str:
 
 
 # Each is true or false, never undefined.
-ON_A_NODE = _cannot_run_again(_WITH_THIS_RUN)  # in the scope of the startd's copy of a job's ad
-AFTER_A_RUN = _cannot_run_again("(NumJobStarts?:0)")  # in the queue or the history, once a run has ended
+RUNS_ONCE_IN_A_CLAIM = _cannot_run_again(_WITH_THIS_RUN)  # in the scope of the startd's copy of a job's ad
+RUNS_ONCE_IN_THE_QUEUE = _cannot_run_again(
+    "(NumJobStarts?:0)"
+)  # in the queue or the history, once a run has ended
 IS_STRANDED = _strands_a_rerun("NumJobStarts")  # the same, by its requirements alone
 # In START, where the job is TARGET. Without the eval, HTCondor would take the name Requirements for a cycle.
-_HIDDEN = ON_A_NODE.replace("unparse(Requirements)", 'eval("unparse(Requirements)")')
-IN_A_SLOT = f"(evalInEachContext({_HIDDEN},{{TARGET}})[0]=?=true)"
+_HIDDEN = RUNS_ONCE_IN_A_CLAIM.replace("unparse(Requirements)", 'eval("unparse(Requirements)")')
+RUNS_ONCE_IN_START = f"(evalInEachContext({_HIDDEN},{{TARGET}})[0]=?=true)"

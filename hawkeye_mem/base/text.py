@@ -1,5 +1,7 @@
 """Make other people's text safe to show."""
 
+WIDTH = 80  # of a line in a terminal
+
 
 def printable(text: str, limit: int = 2000) -> str:
     """One line of at most `limit` characters, with nothing in it that a terminal would obey."""

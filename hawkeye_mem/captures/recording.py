@@ -11,8 +11,9 @@ from hawkeye_mem.captures.scrubbing import RecordingFiles
 from hawkeye_mem.probes.htcondor.slot_list import Ask
 from hawkeye_mem.probes.htcondor.slots import Ad, slot_name
 from hawkeye_mem.probes.linux import LinuxProbes
+from hawkeye_mem.settings import KEYBOARD_SLOTS
 
-_KEPT_CONFIG = (knobs.PREFIX, knobs.KEYBOARD_SLOTS, "CONDOR_VERSION")
+_KEPT_CONFIG = (knobs.PREFIX, KEYBOARD_SLOTS, "CONDOR_VERSION")
 
 
 def record(

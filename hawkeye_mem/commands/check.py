@@ -14,6 +14,7 @@ from hawkeye_mem.install.checks import findings
 from hawkeye_mem.install.facts import Facts, Finding, Level
 from hawkeye_mem.install.sizes import obstacles_to_raising, read_sizes
 from hawkeye_mem.probes.files import Files
+from hawkeye_mem.probes.htcondor.access_point import read_access_point
 from hawkeye_mem.probes.htcondor.tools import has_tool, read_config
 from hawkeye_mem.probes.linux.cgroups import Cgroups
 from hawkeye_mem.probes.live import ONE_SHOT_PATIENCE_S, open_installation
@@ -33,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
     results = findings(facts) if runs_startd else []
     if "SCHEDD" in daemons and not facts.reads_files_itself:
         # A node that has a schedd as well is taken for an access point once it has been set up as one.
-        found = access_point.read_access_point()
+        found = read_access_point()
         results += access_point.findings(found) if found.is_set_up or not runs_startd else []
     working = all(finding.level is not Level.FAILED for finding in results)
 

@@ -25,7 +25,7 @@ def run(options: argparse.Namespace) -> int:
     if options.format == "json":
         print(json.dumps(plain_values(report), indent=2))
     elif installation and installation.startd and installation.startd.runs_us:
-        push = report.settings.enable and differs_from(readings.published, report)
+        push = report.settings.knobs.enable and differs_from(readings.published, report)
         print(standing_ads(report.settings) + ad_text(report), end=END_AND_PUSH if push else END, flush=True)
         deliver(installation.startd, report)
     else:
@@ -38,4 +38,4 @@ def report_of(readings: Readings, saved: StateFile | None = None) -> Report:
     if saved:
         past = saved.restore(past, readings.sample.counters.steady_s)
     so_far = Evictions(total=(readings.published and readings.published.evictions) or 0)
-    return decide(readings.sample, attr.evolve(past, verdict=None, evictions=so_far), readings.settings)[0]
+    return decide(readings.sample, attr.evolve(past, starvation=None, evictions=so_far), readings.settings)[0]

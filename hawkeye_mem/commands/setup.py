@@ -18,7 +18,8 @@ from hawkeye_mem.install.facts import RESTART
 from hawkeye_mem.install.lending_checks import STEP_TO_STOCK, step_to_lending
 from hawkeye_mem.install.placement import ACCESS_POINT, Plan
 from hawkeye_mem.install.sizes import read_sizes
-from hawkeye_mem.knobs import read_settings
+from hawkeye_mem.knobs import read_knobs
+from hawkeye_mem.probes.htcondor.access_point import read_access_point
 from hawkeye_mem.probes.htcondor.startd import local_address
 from hawkeye_mem.probes.htcondor.tools import file_that_sets, read_config, run_tool
 
@@ -58,7 +59,7 @@ def _plan(options: argparse.Namespace) -> Plan:
             site.remove(plan)
     elif options.access_point:
         command = _command_for_condor() if options.retry else None
-        text = access_point_file.configuration(access_point.read_access_point(), options.ask_for_all, command)
+        text = access_point_file.configuration(read_access_point(), options.ask_for_all, command)
         plan.install(ACCESS_POINT, text)
     elif obstacles := site.install(plan, _command_for_condor()):
         raise Failure(f"nothing was changed, since {'. Also, '.join(obstacles)}")
@@ -84,7 +85,7 @@ def _reconfigure(daemon: str, address: str | None) -> str:
 
 def _what_remains(is_removal: bool) -> Iterator[str]:
     config, sizes = read_config(policy.EXECUTABLE, policy.BACKSTOP), read_sizes()
-    lends = read_settings(config).overcommit and not is_removal
+    lends = read_knobs(config).overcommit and not is_removal
     if is_removal and policy.EXECUTABLE in config:
         yield f"{file_that_sets(policy.EXECUTABLE)} still runs hawkeye-mem. Setup leaves it alone."
     has_all = sizes.raises and (sizes.is_raised or not sizes.has_startd)

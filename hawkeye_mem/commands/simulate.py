@@ -15,9 +15,11 @@ from hawkeye_mem import knobs
 from hawkeye_mem.base import units
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.policy import RAISE
+from hawkeye_mem.base.progress import show_progress, with_progress
 from hawkeye_mem.base.text import counted
-from hawkeye_mem.commands.terminal import figure, paint, show_progress, table, with_progress, wrapped
+from hawkeye_mem.commands.terminal import figure, paint, table, wrapped
 from hawkeye_mem.probes.live import machine_probes
+from hawkeye_mem.settings import Site, read_settings
 from hawkeye_mem.simulation import outcome
 from hawkeye_mem.simulation.jobs import Job
 from hawkeye_mem.simulation.machine import Machine, visits
@@ -38,10 +40,10 @@ _HTCONDOR_KNOBS = {
 def run(options: argparse.Namespace) -> int:
     config = {**_HTCONDOR_KNOBS, **dict(map(_assignment, options.set or ()))}
     machine, policies = _machine(options, config), _policies(options.policy, config)
-    settings = knobs.read_settings(config, machine.ram_mib)
+    settings = read_settings(config, machine.ram_mib)
     if settings.problems:
         raise Failure("; ".join(settings.problems).replace(" is ignored", ""))
-    settings = attr.evolve(settings, polling_s=_seconds(config, "POLLING_INTERVAL"))
+    settings = attr.evolve(settings, site=Site(polling_s=_seconds(config, "POLLING_INTERVAL")))
     all_jobs, assumptions, nodes = _workload(options)
     machine = attr.evolve(machine, nodes=options.nodes or nodes)
     if options.seed is not None:

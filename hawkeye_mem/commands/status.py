@@ -9,13 +9,13 @@ from typing import Any
 import attr
 
 from hawkeye_mem.ad.render import plain_values
-from hawkeye_mem.base.text import counted
+from hawkeye_mem.base.text import WIDTH, counted
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
-from hawkeye_mem.commands.terminal import WIDTH, bar_cells, duration, figure, paint, table, wrapped
+from hawkeye_mem.commands.terminal import bar_cells, duration, figure, paint, table, wrapped
 from hawkeye_mem.decisions.health import holders
-from hawkeye_mem.decisions.offers.lending import NoLoan
 from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.decisions.room.lending import NotLent
 from hawkeye_mem.probes.live import open_installation, read_twice
 from hawkeye_mem.resident.state import StateFile, state_path
 from hawkeye_mem.sample import Kind, Published, Slot
@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
     if options.replay is None:
         installation = open_installation()
         readings, startd, saved = read_twice(installation), installation.startd, None
-        if startd and installation.settings.lends:  # loans rest on what the running sampler remembers
+        if startd and installation.settings.lends:  # lending rests on what the running sampler remembers
             saved = StateFile(state_path(installation.config.get("LOG", "")), f"{startd.pid} ")
         report = report_of(readings, saved)
     else:
@@ -53,8 +53,8 @@ def run(options: argparse.Namespace) -> int:
 
 
 def screen(report: Report, published: Published | None) -> list[str]:
-    """A running sampler's verdict and offers rest on history that one look lacks, so they come first."""
-    state = _figures(report) + _verdict(report, published) + _loans(report, published)
+    """A running sampler's state and rooms rest on history that one look lacks, so they come first."""
+    state = _figures(report) + _state(report, published) + _lending(report, published)
     return [*_bar(report), "", *state, "", *_slots(report, published)]
 
 
@@ -67,27 +67,32 @@ def _as_json(report: Report, published: Published | None) -> dict[str, object]:
         "holders_mib": holders.holders_mib(report.sample),
         "slots": _slot_rows(report, published),
         "measured": plain_values(report),
-        "published": attr.asdict(published) if published else None,
+        "published": _published_as_json(published) if published else None,
     }
+
+
+def _published_as_json(published: Published) -> dict[str, object]:
+    fields = attr.asdict(published)
+    return {"offers_mib": fields.pop("rooms_mib"), **fields}
 
 
 def _slot_rows(report: Report, published: Published | None) -> list[dict[str, Any]]:
     rows = []
     memory_mib = {demand.slot.name: demand.slot.memory_mib for demand in report.demands}
-    promises_mib = {demand.slot.name: demand.promised_mib for demand in report.demands}
+    set_aside_mib = {demand.slot.name: demand.set_aside_mib for demand in report.demands}
     for slot in report.sample.slots or ():
-        use, refusal = report.sample.use_of(slot), report.loans.refusals.get(slot.name)
+        use, refusal = report.sample.use_of(slot), report.lending.refusals.get(slot.name)
         row = {
             "name": slot.name,
             "state": slot.state,
             "job": slot.job_id,
             "memory_mib": max(0, memory_mib.get(slot.name, slot.memory_mib)),
-            "promise_mib": promises_mib.get(slot.name),
-            "lent_mib": report.loans.lent_mib.get(slot.name, 0),
+            "promise_mib": set_aside_mib.get(slot.name),
+            "lent_mib": report.lending.lent_mib.get(slot.name, 0),
             "lends_nothing_because": refusal.value if refusal else None,
             "use_mib": use.rss_mib if use else None,
             "swap_mib": use.swap_mib if use else None,
-            "offer_mib": published.offers_mib.get(slot.name) if published else report.offer_mib(slot),
+            "offer_mib": published.rooms_mib.get(slot.name) if published else report.room_mib(slot),
         }
         rows.append(row)
     return rows
@@ -121,7 +126,9 @@ def _figures(report: Report) -> list[str]:
     if report.health:
         limit = report.health.limit
         bound = f" under {limit.bound}" if limit.bound else ""
-        room = f"{limit.mib:,} MB{bound}, of which {limit.mib - report.health.room_mib:,} is kept in reserve"
+        room = (
+            f"{limit.mib:,} MB{bound}, of which {limit.mib - report.health.usable_mib:,} is kept in reserve"
+        )
     swap = f"{figure(sample.memory.swap_used_mib)} of {figure(sample.memory.swap_total_mib)} MB used"
     swap += f", pressure {figure(pressure.swap_pressure)}, stalled {figure(pressure.stall_percent, '%')}"
     users = sample.logins.user_count
@@ -130,7 +137,7 @@ def _figures(report: Report) -> list[str]:
     return [_line("Available", room), _line("Swap", swap), _line("Desktop", f"{logins}, load {load}")]
 
 
-def _verdict(report: Report, published: Published | None) -> list[str]:
+def _state(report: Report, published: Published | None) -> list[str]:
     starved = published.starved if published else report.starved
     word = "unknown" if starved is None else "STARVED" if starved else "open"
     age = ""
@@ -138,47 +145,47 @@ def _verdict(report: Report, published: Published | None) -> list[str]:
         age = f" for {duration(report.sample.time_s - published.since_s)}"
     text = _line("State", f"{word}{age}: {published.reason if published else report.reason}")
     lines = [text.replace(word, paint(word, "green" if starved is False else "red"), 1)]
-    if not report.settings.enable:
+    if not report.settings.knobs.enable:
         lines.append(_line("Note", "HAWKEYE_MEM_ENABLE is false, so none of this is advertised."))
     elif report.sample.slots and not published:
         lines.append(_line("Note", "The startd has no fresh sample, so none of this is advertised."))
     return lines
 
 
-def _loans(report: Report, published: Published | None) -> list[str]:
+def _lending(report: Report, published: Published | None) -> list[str]:
     if not published or not (report.settings.evicts or published.evictions):
         return []
     evicted = f"{counted(published.evictions or 0, 'job')} evicted since the startd started"
     lines = [_line("Lending", f"{figure(published.lent_mib)} MB lent; {evicted}")]
-    for reason in NoLoan:
-        if names := [name for name, refusal in report.loans.refusals.items() if refusal is reason]:
+    for reason in NotLent:
+        if names := [name for name, refusal in report.lending.refusals.items() if refusal is reason]:
             lines.append(_line("", f"None from the job in {', '.join(names)}: {reason.value}."))
     return lines
 
 
 def _slots(report: Report, published: Published | None) -> list[str]:
     if not report.sample.has_startd:
-        return [f"No startd is running. A job could count on {figure(report.offer_mib(None))} MB."]
+        return [f"No startd is running. A job could count on {figure(report.room_mib(None))} MB."]
     if not report.sample.slots:
         return ["The startd's slots are unknown. The collector has their room."]
     rows = [("SLOT", "STATE", "JOB", "MEMORY", "SET ASIDE", "USE", "SWAP", "ROOM")]
     for slot, row in zip(report.sample.slots, _slot_rows(report, published)):
         names = (slot.name[:12], slot.state[:10], (slot.job_id or "-")[:12])
-        promise = _promise(slot, row["promise_mib"], report, published)
+        set_aside = _set_aside(slot, row["promise_mib"], report, published)
         use, swap = (figure(row[key]) if slot.running else "-" for key in ("use_mib", "swap_mib"))
-        rows.append((*names, figure(row["memory_mib"]), promise, use, swap, figure(row["offer_mib"])))
+        rows.append((*names, figure(row["memory_mib"]), set_aside, use, swap, figure(row["offer_mib"])))
     heading, *body = table(rows, "<<<>>>>>")
     return [paint(heading, "bold"), *body]
 
 
-def _promise(slot: Slot, promise_mib: int | None, report: Report, published: Published | None) -> str:
+def _set_aside(slot: Slot, set_aside_mib: int | None, report: Report, published: Published | None) -> str:
     if slot.kind is Kind.PARTITIONABLE:
-        return figure(sum(each.promised_mib for each in report.demands if each.slot.slot_id == slot.slot_id))
+        return figure(sum(each.set_aside_mib for each in report.demands if each.slot.slot_id == slot.slot_id))
     if not slot.claimed:
         return "-"
-    # On a static slot, or under a loan, the sampler's promise rests on what it remembers.
+    # On a static slot, or under lending, what the sampler sets aside rests on what it remembers.
     is_remembered = report.settings.lends or (slot.kind is Kind.STATIC and slot.request_mib is None)
-    return ("~" if published and promise_mib is not None and is_remembered else "") + figure(promise_mib)
+    return ("~" if published and set_aside_mib is not None and is_remembered else "") + figure(set_aside_mib)
 
 
 def _line(label: str, text: str) -> str:

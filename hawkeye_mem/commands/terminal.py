@@ -1,4 +1,4 @@
-"""Colour, bars, tables and progress for the commands that people read."""
+"""Colour, bars and tables for the commands that people read."""
 
 from __future__ import annotations
 
@@ -6,15 +6,11 @@ import os
 import re
 import sys
 import textwrap
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
-from hawkeye_mem.base.text import printable
+from hawkeye_mem.base.text import WIDTH, printable
 
-WIDTH = 80
 COLOURS = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36, "dim": 2, "bold": 1}
-Item = TypeVar("Item")
 
 
 def paint(text: str, colour: str | None) -> str:
@@ -55,21 +51,3 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * length_s:
             return f"{int(seconds // length_s)} {unit}"
     return f"{max(0, int(seconds))} s"
-
-
-def show_progress(text: str) -> None:
-    """On a terminal only, where the next call replaces it. Empty text clears the line."""
-    if sys.stderr.isatty():
-        print(f"\r\x1b[K{printable(text, WIDTH - 1)}", end="", file=sys.stderr, flush=True)
-
-
-def with_progress(items: Iterable[Item], what: str) -> Iterator[Item]:
-    due_s = time.monotonic() + 0.5
-    try:
-        for count, item in enumerate(items):
-            if time.monotonic() >= due_s:
-                show_progress(f"{what}: {count:,}")
-                due_s = time.monotonic() + 0.2
-            yield item
-    finally:
-        show_progress("")

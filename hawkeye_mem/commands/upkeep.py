@@ -11,7 +11,7 @@ from hawkeye_mem.base.text import printable
 from hawkeye_mem.install import migration, site
 from hawkeye_mem.install.exclusive import alone_with
 from hawkeye_mem.install.placement import ACCESS_POINT, NODE, Part, Plan
-from hawkeye_mem.knobs import read_settings
+from hawkeye_mem.knobs import read_knobs
 from hawkeye_mem.probes.htcondor.site_policy import find_broken
 from hawkeye_mem.probes.htcondor.tools import read_config
 
@@ -55,7 +55,7 @@ def _runs_us(plan: Plan, part: Part) -> bool:
 def _has_knob_after_our_file() -> bool:
     """The package's own file cannot see such a knob, so its hold or eviction would stop."""
     config = read_config(policy.EXECUTABLE)
-    broken = find_broken(config, read_settings(config).policies)
+    broken = find_broken(config, read_knobs(config).policies)
     return config.get(policy.EXECUTABLE) == _EXECUTABLE and any(
         each.policy != policy.RECHECK for each in broken
     )

@@ -38,11 +38,13 @@ def run(_options: object) -> int:
 
 def _loop(installation: Installation, stop: Stop, watchdog: Watchdog) -> None:
     installation, waker = _with_waker(installation)
-    interval_s, evictions = installation.settings.interval_s, Evictions()
+    interval_s, evictions = installation.settings.knobs.interval_s, Evictions()
     sampler = _sampler(installation)
     schedule = Schedule(sampler, interval_s, first_due_s=time.monotonic() + READINGS_APART_S)
     knobs, installed = KnobCheck(installation), package_stamp()
-    lagging = installation.startd if installation.under_startd and installation.settings.stale_note else None
+    lagging = (
+        installation.startd if installation.under_startd and installation.settings.site.stale_note else None
+    )
     delivery, turns = TimeLimited(patience_s=0), itertools.cycle(range(_ADS_PER_REFRESH))
     if installation.under_startd:
         print(standing_ads(installation.settings), end="")
@@ -69,18 +71,25 @@ def _loop(installation: Installation, stop: Stop, watchdog: Watchdog) -> None:
 def _with_waker(installation: Installation) -> tuple[Installation, Waker | None]:
     """If a first try fails, the forecast looks a whole poll ahead. Each eviction tries again."""
     startd, settings = installation.startd, installation.settings
-    if not (startd and startd.runs_us and settings.enable and settings.evicts and settings.polling_s > 1):
+    if not (
+        startd
+        and startd.runs_us
+        and settings.knobs.enable
+        and settings.evicts
+        and settings.site.polling_s > 1
+    ):
         return installation, None
-    return attr.evolve(installation, settings=attr.evolve(settings, wakes=startd.wake())), Waker(startd)
+    site = attr.evolve(settings.site, wakes=startd.wake())
+    return attr.evolve(installation, settings=attr.evolve(settings, site=site)), Waker(startd)
 
 
 def _sampler(installation: Installation) -> Sampler | Disabled:
-    if not installation.settings.enable:
+    if not installation.settings.knobs.enable:
         return Disabled()
     node, folder, startd = installation.node(PATIENCE_S), installation.config.get("LOG"), installation.startd
     if not (folder and startd and startd.runs_us):
         return Sampler(node, installation.settings)
     saved = StateFile(state_path(folder), f"{startd.pid} {startd.address}")
     share_path = os.path.join(folder, FILE_NAME + file_suffix())
-    neighbours = Neighbours(Files(), startd.pid or 0, share_path, installation.settings.lifetime_s)
+    neighbours = Neighbours(Files(), startd.pid or 0, share_path, installation.settings.knobs.lifetime_s)
     return Sampler(node, installation.settings, StateLog(folder, file_suffix()), saved, neighbours)

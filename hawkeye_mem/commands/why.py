@@ -81,7 +81,7 @@ def _as_json(group: Group) -> dict[str, object]:
         "action": group.explanation.action.replace("`", ""),
         "notes": group.explanation.notes,
         "machines": {each.value: len(found.having(each)) for each in Obstacle} if found else None,
-        "best_offer": {"machine": best.machine, "mib": best.offer_mib} if best else None,
+        "best_offer": {"machine": best.machine, "mib": best.room_mib} if best else None,
         "count": len(group.members),
         "jobs": [member.id for member in group.members],
         "dag_nodes": _dag_nodes(group),

@@ -10,19 +10,19 @@ from hawkeye_mem.decisions.health.holders import outside_jobs_mib
 from hawkeye_mem.decisions.health.limit import available
 from hawkeye_mem.decisions.health.pressure import Window, pressure_under
 from hawkeye_mem.decisions.health.signs import find_sign
+from hawkeye_mem.decisions.health.starvation import Health, Starvation, judge
 from hawkeye_mem.decisions.health.thresholds import thresholds_for
-from hawkeye_mem.decisions.health.verdict import Health, Verdict, judge
 from hawkeye_mem.decisions.health.wording import Finding
 from hawkeye_mem.decisions.jobs.tracks import follow
-from hawkeye_mem.decisions.offers import admission, stock
-from hawkeye_mem.decisions.offers.budget import budget_of
-from hawkeye_mem.decisions.offers.lending import NO_LOANS, lend
-from hawkeye_mem.decisions.offers.neighbours import own_part
-from hawkeye_mem.decisions.offers.promises import demands_of
 from hawkeye_mem.decisions.past import Past, Shares
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.knobs import Settings
+from hawkeye_mem.decisions.room import admission, stock
+from hawkeye_mem.decisions.room.budget import budget_of
+from hawkeye_mem.decisions.room.lending import NOTHING_LENT, lend
+from hawkeye_mem.decisions.room.neighbours import own_part
+from hawkeye_mem.decisions.room.set_aside import demands_of
 from hawkeye_mem.sample import Kind, Published, Sample
+from hawkeye_mem.settings import Settings
 
 
 def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past]:
@@ -34,41 +34,45 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
 
     thresholds = thresholds_for(limit.capacity_mib, settings)
     sign = find_sign(limit.mib, window.lowest_mib, pressure, thresholds)
-    verdict = judge(past.verdict, Finding(sample, limit, thresholds, sign), settings.cooldown_s)
-    desktop_reserve_mib = settings.desktop_reserve.of(limit.capacity_mib) if sample.logins.user_count else 0
-    host_room_mib = limit.mib - thresholds.reserve_mib - desktop_reserve_mib
-    health = Health(limit, thresholds, stock.within_stock_mib(host_room_mib, sample, settings), verdict)
+    starvation = judge(past.starvation, Finding(sample, limit, thresholds, sign), settings.knobs.cooldown_s)
+    desktop_reserve_mib = (
+        settings.knobs.desktop_reserve.of(limit.capacity_mib) if sample.logins.user_count else 0
+    )
+    host_usable_mib = limit.mib - thresholds.reserve_mib - desktop_reserve_mib
+    health = Health(limit, thresholds, stock.within_stock_mib(host_usable_mib, sample, settings), starvation)
     if not sample.slots and not sample.unasked:
         report = Report(sample, settings, pressure, past.evictions, health)
-        return report, attr.evolve(past, window=window, verdict=verdict)
+        return report, attr.evolve(past, window=window, starvation=starvation)
 
     outside_mib = outside_jobs_mib(sample, limit)
     jobs = follow(past.tracks, sample, past.shares.recent_mib, outside_mib, window.step_s)
     evicted = [victim.slot_name for victim in past.evictions.victims]
     usage = past.usage.after(sample, jobs, window.step_s, settings)
-    losses = past.losses.after(jobs, evicted, sample.counters.steady_s, window.step_s, settings)
-    loans = lend(sample, jobs.running, usage, losses, settings) if stock.lends(sample, settings) else NO_LOANS
-    demands = demands_of(sample, jobs.running, past.shares.recent_mib, loans.lent_mib)
+    work = past.work.after(jobs, evicted, sample.counters.steady_s, window.step_s, settings)
+    lending = (
+        lend(sample, jobs.running, usage, work, settings) if stock.lends(sample, settings) else NOTHING_LENT
+    )
+    demands = demands_of(sample, jobs.running, past.shares.recent_mib, lending.lent_mib)
 
-    evictions = past.evictions._replace(victims=(), pause=None)
+    evictions = past.evictions._replace(victims=(), closure=None)
     if settings.evicts:
-        now = Situation(sample, settings, health, outside_mib, window, pressure, jobs, loans, demands)
+        now = Situation(sample, settings, health, outside_mib, window, pressure, jobs, lending, demands)
         evictions = evict(past.evictions, now)
 
-    room_mib, share = own_part(sample, health, host_room_mib, demands)
-    health = health._replace(room_mib=room_mib)
-    offers = budget = None
+    own_usable_mib, share = own_part(sample, health, host_usable_mib, demands)
+    health = health._replace(usable_mib=own_usable_mib)
+    rooms = budget = None
     if sample.unasked:
-        budget = budget_of(sample, room_mib)
-    elif verdict.starved or evictions.pause:
-        offers = admission.closed(demands)
+        budget = budget_of(sample, own_usable_mib)
+    elif starvation.starved or evictions.closure:
+        rooms = admission.closed(demands)
     else:
-        terms = admission.Terms(past.shares.last_mib, settings.evicts, loans)
-        offers = admission.admit(room_mib, demands, terms)
-    shares = past.shares.after(offers.shares_mib) if offers else past.shares
+        terms = admission.Terms(past.shares.last_mib, settings.evicts, lending)
+        rooms = admission.admit(own_usable_mib, demands, terms)
+    shares = past.shares.after(rooms.shares_mib) if rooms else past.shares
     return (
-        Report(sample, settings, pressure, evictions, health, demands, loans, offers, budget, share),
-        Past(window, verdict, shares, jobs.running, usage, losses, evictions),
+        Report(sample, settings, pressure, evictions, health, demands, lending, rooms, budget, share),
+        Past(window, starvation, shares, jobs.running, usage, work, evictions),
     )
 
 
@@ -80,16 +84,16 @@ def baseline(earlier: Sample | None) -> Past:
 
 
 def resume(past: Past, sample: Sample, published: Published | None) -> Past:
-    """Carry on from the sampler before us, so that a reconfig neither opens a node nor offers room twice."""
+    """Carry on from the sampler before us, so that a reconfig neither opens a node nor deals room twice."""
     if published is None:
         return past
-    verdict = past.verdict  # from the state file, which has the cause and its time
-    if published.starved is not None and (verdict is None or verdict.starved != published.starved):
+    starvation = past.starvation  # from the state file, which has the cause and its time
+    if published.starved is not None and (starvation is None or starvation.starved != published.starved):
         sign = "the sampler restarted while starved"
-        verdict = Verdict(published.starved, published.since_s, sign, sample.counters.steady_s)
+        starvation = Starvation(published.starved, published.since_s, sign, sample.counters.steady_s)
     shares_mib = {
-        slot.slot_id: published.offers_mib.get(slot.name, 0) + slot.total_mib - slot.memory_mib
+        slot.slot_id: published.rooms_mib.get(slot.name, 0) + slot.total_mib - slot.memory_mib
         for slot in sample.slots or ()
         if slot.kind is not Kind.DYNAMIC
     }
-    return attr.evolve(past, verdict=verdict, shares=Shares(shares_mib, {}))
+    return attr.evolve(past, starvation=starvation, shares=Shares(shares_mib, {}))

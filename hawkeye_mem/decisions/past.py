@@ -9,8 +9,8 @@ import attr
 
 from hawkeye_mem.decisions.eviction.evictions import Evictions
 from hawkeye_mem.decisions.health.pressure import Window
-from hawkeye_mem.decisions.health.verdict import Verdict
-from hawkeye_mem.decisions.jobs.history import Losses, Usage
+from hawkeye_mem.decisions.health.starvation import Starvation
+from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Track
 
 
@@ -29,9 +29,9 @@ class Shares(NamedTuple):
 @attr.frozen
 class Past:
     window: Window = Window()
-    verdict: Verdict | None = None
+    starvation: Starvation | None = None
     shares: Shares = Shares({}, {})
     tracks: Mapping[str, Track] = attr.Factory(dict)  # by slot name
     usage: Usage = Usage()
-    losses: Losses = Losses()
+    work: Work = Work()
     evictions: Evictions = Evictions()

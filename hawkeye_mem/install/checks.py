@@ -49,16 +49,19 @@ def runnable(facts: Facts) -> Finding | None:
 def sampling(facts: Facts) -> Finding:
     if not facts.sample.has_startd:
         return failed("sample: no startd is running here", "Start HTCondor on this node.")
-    if not facts.settings.enable:
+    if not facts.settings.knobs.enable:
         return failed("sample: HAWKEYE_MEM_ENABLE is false", f"Remove the setting, {_RECONFIGURE}.")
     if facts.sample.slots is None:
-        if facts.state_age_s is not None and facts.state_age_s <= facts.settings.lifetime_s + SAVE_EVERY_S:
+        if (
+            facts.state_age_s is not None
+            and facts.state_age_s <= facts.settings.knobs.lifetime_s + SAVE_EVERY_S
+        ):
             return ok("sample: the sampler is running, by its state file")
         problems = "; ".join(facts.sample.problems)
         return failed(f"sample: no sampler is seen to run, and {problems}", f"{_WAIT} {_SEE_LOG}")
     if facts.published is None:
         return _no_sample(facts)
-    if not facts.published.offers_mib:
+    if not facts.published.rooms_mib:
         cure = "The sampler runs as condor: try hawkeye-mem from that account."
         return failed(f"sample: it gives no room for any slot: {facts.published.reason}", cure)
     if facts.published.version != __version__:
@@ -72,7 +75,7 @@ def sampling(facts: Facts) -> Finding:
 def _no_sample(facts: Facts) -> Finding:
     busy = [slot for slot in facts.sample.slots or () if slot.running]
     if busy and all(slot.closed and not slot.draining for slot in busy):
-        finding = warning if facts.settings.policies == (policy.RECHECK,) else failed
+        finding = warning if facts.settings.knobs.policies == (policy.RECHECK,) else failed
         text = "sample: none, since the startd is shutting down and has ended its cron jobs"
         return finding(text, "No job can start. Until the last one ends, we hold and evict none.")
     return failed("sample: the startd has no fresh one", f"{_WAIT} {_SEE_LOG}")
@@ -86,7 +89,7 @@ def _is_unasked(facts: Facts) -> bool:
 def asking(facts: Facts) -> Finding | None:
     if not _is_unasked(facts):
         return None
-    finding = failed if facts.settings.overcommit else warning
+    finding = failed if facts.settings.knobs.overcommit else warning
     text = "query: the startd cannot be asked, so nothing is lent, and room and evictions are less exact"
     return finding(text, "Let `condor_status -direct` work from the sampler's account.")
 
@@ -99,7 +102,7 @@ def config_tool(facts: Facts) -> Finding | None:
 
 
 def knobs_valid(facts: Facts) -> Finding:
-    if bad := facts.settings.mistakes:
+    if bad := facts.settings.knobs.mistakes:
         return warning(f"knobs: {'; '.join(bad)}", f"Correct the value, {_RECONFIGURE}.")
     return ok("knobs: every value is valid")
 
@@ -110,7 +113,7 @@ def knobs_spelt(facts: Facts) -> Finding:
         close = difflib.get_close_matches(name.removeprefix(knobs.PREFIX), endings, n=1)
         return f"Did you mean {knobs.PREFIX}{close[0]}?" if close else f"Remove {name}."
 
-    if unknown := knobs.unknown_names(facts.config):
+    if unknown := facts.settings.knobs.unknown:
         return warning(f"knob names: {', '.join(unknown)} unknown", " ".join(map(guess, unknown)))
     return ok("knob names: none is misspelt")
 

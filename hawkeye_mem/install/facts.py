@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 import attr
 
 from hawkeye_mem.install.sizes import Sizes
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Published, Sample
+from hawkeye_mem.settings import Settings
 
 SET_UP = "Run hawkeye-mem setup."
 READ_LAST = "Run hawkeye-mem setup, which puts our configuration after it."

@@ -23,7 +23,7 @@ def step_to_lending(sizes: Sizes) -> str | None:
 
 def room_to_lend(facts: Facts) -> Finding | None:
     sizes = facts.sizes
-    if not facts.settings.overcommit or sizes.is_raised is None:
+    if not facts.settings.knobs.overcommit or sizes.is_raised is None:
         return None
     if sizes.raises and facts.obstacles_to_raising:
         return failed("overcommit: it changes a knob of the site's", f"{facts.obstacles_to_raising[0]}.")
@@ -42,14 +42,14 @@ def guard(facts: Facts) -> Finding | None:
         return None
     if not sizes.is_guarded:
         return failed("guard: it is not in force, so the slots show a raised Memory", READ_LAST)
-    if not facts.settings.overcommit:
+    if not facts.settings.knobs.overcommit:
         return warning("guard: lending is off, and the startd still has a raised MEMORY", STEP_TO_STOCK)
     return ok(f"guard: without lending, requests stay within {sizes.stock_mib} MB")
 
 
 def blind_overcommit(facts: Facts) -> Finding | None:
     sizes, settings = facts.sizes, facts.settings
-    if sizes.stock_mib <= sizes.ram_mib or settings.enforces or settings.evicts:
+    if sizes.stock_mib <= sizes.ram_mib or settings.knobs.enforces or settings.evicts:
         return None
     text = f"memory: the slots have {sizes.stock_mib} MB, RAM is {sizes.ram_mib}, and nothing watches it"
     return warning(text, "Set HAWKEYE_MEM_EVICT, so that a job is evicted before the kernel kills one.")

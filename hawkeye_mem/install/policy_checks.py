@@ -8,26 +8,30 @@ from hawkeye_mem.install.facts import READ_LAST, RESTART, SET_UP, Facts, Finding
 
 def rechecked(facts: Facts) -> Finding | None:
     lost = [slot.name for slot in facts.sample.slots or () if slot.lacks_recheck and not slot.draining]
-    causes = [str(loss) for loss in facts.settings.losses if loss.policy == policy.RECHECK]
+    causes = [
+        str(broken) for broken in facts.settings.site.broken_policies if broken.policy == policy.RECHECK
+    ]
     if not lost and not causes:
         return ok("START: every slot has the re-check") if facts.sample.slots else None
     what = f"missing on {', '.join(lost[:4])}{' and more' if lost[4:] else ''}" if lost else "overruled"
-    also = ", and with it HAWKEYE_MEM_ENFORCE" if facts.settings.enforces else ""
+    also = ", and with it HAWKEYE_MEM_ENFORCE" if facts.settings.knobs.enforces else ""
     cure = f"{'; '.join(causes)}. {READ_LAST}" if causes else "Run hawkeye-mem setup and condor_reconfig."
     return failed(f"START: the re-check is {what}{also}", cure)
 
 
 def policies_work(facts: Facts) -> Finding | None:
-    names = [name for name in facts.settings.policies if name != policy.RECHECK]
-    if losses := [str(loss) for loss in facts.settings.losses if loss.policy in names]:
-        return failed(f"policies: {'; '.join(losses)}", READ_LAST)
+    names = [name for name in facts.settings.knobs.policies if name != policy.RECHECK]
+    if broken_policies := [
+        str(broken) for broken in facts.settings.site.broken_policies if broken.policy in names
+    ]:
+        return failed(f"policies: {'; '.join(broken_policies)}", READ_LAST)
     return ok(f"policies: the startd acts on {' and '.join(names)}") if names else None
 
 
 def drain(facts: Facts) -> Finding | None:
     if not any(slot.lacks_recheck and slot.draining for slot in facts.sample.slots or ()):
         return None
-    finding = failed if facts.settings.enforces else warning
+    finding = failed if facts.settings.knobs.enforces else warning
     cure = "Add && MY.HawkeyeMemAdmits =!= false to it. From HTCondor 25.10.1, no drain needs that."
     return finding("drain: its -start has replaced START, so jobs start without room until it ends", cure)
 
@@ -42,9 +46,9 @@ def file_format(facts: Facts) -> Finding | None:
 
 def polling(facts: Facts) -> Finding | None:
     is_woken = facts.published and facts.published.wakes
-    if not facts.settings.evicts or facts.settings.polling_s <= 1 or is_woken:
+    if not facts.settings.evicts or facts.settings.site.polling_s <= 1 or is_woken:
         return None
-    text = f"polling: an eviction waits up to {facts.settings.polling_s} s for the startd"
+    text = f"polling: an eviction waits up to {facts.settings.site.polling_s} s for the startd"
     return warning(text, "Run hawkeye-mem setup, or set STARTD.POLLING_INTERVAL = 1.")
 
 

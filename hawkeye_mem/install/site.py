@@ -10,7 +10,7 @@ from hawkeye_mem.install import configuration, migration
 from hawkeye_mem.install.account import condor_may_wake
 from hawkeye_mem.install.placement import GUARD, NODE, Plan
 from hawkeye_mem.install.sizes import Sizes, obstacles_to_raising, read_sizes
-from hawkeye_mem.knobs import read_settings
+from hawkeye_mem.knobs import read_knobs
 from hawkeye_mem.probes.htcondor import site_policy, tools
 from hawkeye_mem.probes.htcondor.startd import Startd, local_address
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, evaluated, file_that_sets, read_config
@@ -31,14 +31,14 @@ def plan() -> Plan:
 def install(plan: Plan, command: Sequence[str]) -> list[str]:
     """Returns why MEMORY cannot be raised for lending. The plan then has all but that."""
     config, sizes = read_config(_MODE, "NUM_CPUS"), read_sizes()
-    settings = read_settings(config)
+    knobs = read_knobs(config)
     is_periodic = config.get(_MODE, "").lower() == "periodic"
     forms = [f"SLOT_TYPE_{each.number}_START" for each in sizes.layout]
     forms += tools.matching(rf"^(\w+\.)?{policy.FORMS}$")
     policies = {"enforce": configuration.enforce(), "preempt": configuration.preempt(forms)}
-    if (settings.evict or settings.overcommit) and (is_periodic or not _waking_is_better(config)):
+    if (knobs.evict or knobs.overcommit) and (is_periodic or not _waking_is_better(config)):
         policies["evict"] = configuration.evict()
-    would_raise = settings.overcommit and sizes.can_grow
+    would_raise = knobs.overcommit and sizes.can_grow
     obstacles = list(obstacles_to_raising(sizes.layout)) if would_raise else []
     if would_raise and not obstacles:
         policies["lend"] = configuration.lend(["MEMORY", *tools.matching(r"^\w+\.MEMORY$")])
@@ -100,7 +100,7 @@ def verify(installed: bool) -> None:
         raise Failure("HTCondor does not read the new file")
     if not site_policy.lists_us(config.get(policy.JOBLIST, "")):
         raise Failure(f"{file_that_sets(policy.JOBLIST)} still replaces {policy.JOBLIST}")
-    for broken in site_policy.find_broken(config, read_settings(config).policies):
+    for broken in site_policy.find_broken(config, read_knobs(config).policies):
         raise Failure(str(broken._replace(file=file_that_sets(broken.knob))))
     for name, value in config.items():
         if value and policy.extension_of(name) and not _parses(value):

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import enum
 import math
-import re
 import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hawkeye_mem.pool.endings import Stop
-from hawkeye_mem.pool.jobs import SLOT_STEP_MIB, Job
+from hawkeye_mem.base.holds import Hold, Stop
+from hawkeye_mem.base.requests import larger_request_mib
+from hawkeye_mem.pool.jobs import Job
 from hawkeye_mem.pool.machines import REPORTING, Machine, State, read_named
 
-_NOTICE_S = 15  # a verdict this soon after a kill is about that kill
+_NOTICE_S = 15  # a starvation this soon after a kill is about that kill
 _REOPENS_WITHIN_S = 90  # the cool-down, and time for a sample
 _COLLECTOR_LAG_S = 30  # a closure reaches it sooner than this
 _NEAR_LIMIT = 0.9
-_MARGIN = 1.5  # a job that passed its limit needed more than it had, by an unknown amount
 
 
 class Party(enum.Enum):
@@ -48,16 +47,9 @@ def weigh(job: Job, machine: Machine | None, largest_mib: int, now_s: float) -> 
     if party is not Party.JOB:
         return Blame(party, evidence, job.use_mib, max(job.request_mib, math.ceil(job.use_mib)))
     # HTCondor kills at the slot's size. A rule goes by the request, which a static slot may far exceed.
-    needed_mib = max(job.use_mib, job.limit_mib if job.stop is Stop.OOM_HOLD else job.asked_mib)
-    if used := re.search(r"the job used ([0-9]{1,12}) MB", job.reason):
-        needed_mib = max(needed_mib, int(used[1]))
-    return Blame(party, evidence, needed_mib, request_for(needed_mib, _MARGIN, largest_mib))
-
-
-def request_for(needed_mib: float, margin: float, largest_mib: int) -> int:
-    """The margin stops at what the largest node can give. `largest_mib` is 0 where that is not known."""
-    wanted_mib = SLOT_STEP_MIB * math.ceil(margin * needed_mib / SLOT_STEP_MIB)
-    return max(math.ceil(needed_mib), min(wanted_mib, largest_mib or wanted_mib))
+    had_mib = job.limit_mib if job.stop is Stop.OOM_HOLD else job.asked_mib
+    needed_mib = max(had_mib, job.use_mib, Hold(job.hold_code, None, job.reason).stated_mib)
+    return Blame(party, evidence, needed_mib, larger_request_mib(needed_mib, largest_mib))
 
 
 def _party(job: Job, machine: Machine | None, now_s: float) -> tuple[Party, str]:
@@ -80,7 +72,7 @@ def _party(job: Job, machine: Machine | None, now_s: float) -> tuple[Party, str]
 
 
 def _had_memory(job: Job, machine: Machine, now_s: float) -> bool:
-    """Its verdict is from before the kill, and would have changed by now. It may be starved by a reserve."""
+    """Its state is from before the kill, and would have changed by now. It may be starved by a reserve."""
     stopped_s = job.status_since_s
     is_current = (machine.sampled_s or 0) >= stopped_s or now_s - stopped_s >= _COLLECTOR_LAG_S
     return is_current and machine.state in REPORTING and 0 < (machine.since_s or 0) <= stopped_s

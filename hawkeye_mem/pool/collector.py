@@ -6,7 +6,7 @@ import collections
 from collections.abc import Iterable, Iterator, Sequence
 
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.commands.terminal import show_progress
+from hawkeye_mem.base.progress import show_progress
 from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, integer, text, unreachable
 from hawkeye_mem.pool.selection import all_of
 

@@ -2,36 +2,30 @@
 
 from __future__ import annotations
 
-import enum
 import re
 
-from hawkeye_mem.ad.expressions import EVICTED_BY_US
 from hawkeye_mem.base import reruns
+from hawkeye_mem.base.holds import (
+    EVICTED_BY_US,
+    MEMORY_WORDS,
+    NODE_POLICY,
+    OUT_OF_RESOURCES,
+    SCHEDDS_RULES,
+    Hold,
+    Stop,
+)
 from hawkeye_mem.pool.bindings import Ad, classad2, flag, integer, is_expression, text
 
-_JOB_POLICY, _NODE_POLICY, _SYSTEM_POLICY, _OUT_OF_RESOURCES = 3, 21, 26, 34  # hold codes
-SCHEDDS_RULES = (_JOB_POLICY, _SYSTEM_POLICY)
-_MEMORY_SUBCODE = 102
 _SIGKILL = 9
-_MEMORY_WORDS = re.compile(r"mem(ory|\b)|ResidentSetSize|ImageSize|\b(RSS|RAM|OOM)\b", re.IGNORECASE)
 RESTART_WORDS = re.compile(reruns.RESTART_NAMES, re.IGNORECASE)
 _NODE_KILLS = ("not found at execution machine", "node is out of memory")
+_CODES = ", ".join(map(str, (*SCHEDDS_RULES, NODE_POLICY, OUT_OF_RESOURCES)))
 # A constraint for the records that these functions may find something in.
 INTERRUPTED = (
-    f"member(HoldReasonCode, {{{_JOB_POLICY}, {_NODE_POLICY}, {_SYSTEM_POLICY}, {_OUT_OF_RESOURCES}}}) || "
+    f"member(HoldReasonCode, {{{_CODES}}}) || "
     f'regexp("hawkeye-mem|memory|{_NODE_KILLS[0]}", VacateReason, "i")'
 )
 _STRANDED = classad2.ExprTree(reruns.IS_STRANDED)
-
-
-class Stop(enum.Enum):
-    """The values are keys in the JSON of `report`."""
-
-    KILLED = "killed"
-    OOM_HOLD = "held_by_htcondor"
-    OUR_HOLD = "held_by_hawkeye_mem"
-    SITE_HOLD = "held_by_site"
-    SITE_REMOVAL = "removed_by_site"
 
 
 def killed(ad: Ad) -> Stop | None:
@@ -42,15 +36,11 @@ def killed(ad: Ad) -> Stop | None:
 def held(ad: Ad, prefix: str, request_mib: int) -> Stop | None:
     """`prefix` is HoldReason, LastHoldReason or VacateReason."""
     reason = text(ad, prefix) or ""
-    code, is_marked = integer(ad, prefix + "Code"), integer(ad, prefix + "SubCode") == _MEMORY_SUBCODE
-    if "hawkeye-mem: the job used" in reason:
-        return Stop.OUR_HOLD
-    if code == _OUT_OF_RESOURCES and (is_marked or _MEMORY_WORDS.search(reason)):
-        return Stop.OOM_HOLD
-    if code not in (*SCHEDDS_RULES, _NODE_POLICY) or EVICTED_BY_US in reason:
+    code = integer(ad, prefix + "Code")
+    if stop := Hold(code, integer(ad, prefix + "SubCode"), reason).stop(_passed(ad, request_mib)):
+        return stop
+    if code not in (*SCHEDDS_RULES, NODE_POLICY) or EVICTED_BY_US in reason:
         return None
-    if _MEMORY_WORDS.search(reason) and (is_marked or _passed(ad, request_mib)):
-        return Stop.SITE_HOLD
     # A periodic rule vacates the job, and that can end in SIGKILL too.
     is_on_exit = "periodic" not in reason.lower() and integer(ad, "VacateReasonCode") is None
     return killed(ad) if "OnExitHold" in reason or (is_on_exit and code in SCHEDDS_RULES) else None
@@ -58,7 +48,7 @@ def held(ad: Ad, prefix: str, request_mib: int) -> Stop | None:
 
 def removed(ad: Ad, request_mib: int) -> Stop | None:
     reason = text(ad, "RemoveReason") or ""
-    is_for_memory = "via condor_rm" not in reason and _MEMORY_WORDS.search(reason)
+    is_for_memory = "via condor_rm" not in reason and MEMORY_WORDS.search(reason)
     return Stop.SITE_REMOVAL if is_for_memory and _passed(ad, request_mib) else None
 
 
@@ -79,7 +69,6 @@ def is_stranded(ad: Ad) -> bool:
 
 
 def _passed(ad: Ad, request_mib: int) -> bool:
-    """One rule often covers cores or run time too, so its words are not enough."""
     # The schedd's rules read a figure that is rounded up by as much as a quarter.
     rounded_kib = integer(ad, "ResidentSetSize") or 1024 * (integer(ad, "MemoryUsage") or 0)
     raw_kib = integer(ad, "ResidentSetSize_RAW") or rounded_kib

@@ -1,8 +1,9 @@
 """What a job's ad says about its memory."""
 
 from hawkeye_mem.base import versions
-from hawkeye_mem.install.access_point.configuration import ASKED_FOR
-from hawkeye_mem.install.access_point.retry import RETRIES
+from hawkeye_mem.base.holds import SCHEDDS_RULES
+from hawkeye_mem.base.job_names import ASKED_FOR, RETRIES
+from hawkeye_mem.base.requests import SLOT_STEP_MIB
 from hawkeye_mem.pool import endings
 from hawkeye_mem.pool.bindings import Ad, flag, integer, is_expression, real, text
 
@@ -24,7 +25,6 @@ NAMES = (
     *("JobSubmitFile", "TotalSubmitProcs", "DaskWorkerMemory", RETRIES, *_TOOLS_STAGES),
     *(f"DAG_Nodes{state}" for state in DAG_STATES),
 )
-SLOT_STEP_MIB = 128  # dynamic slots come in these steps
 # HTCondor reads ResidentSetSize 8 s after the start and then every 300 s, so a short run's is no peak.
 # ImageSize is a true maximum, of a reading every 15 s or sooner, but without cgroups it counts address space.
 LONG_RUN_S, LEAST_RUN_S = 600, 30
@@ -70,11 +70,11 @@ class Job:
         self.limit_mib = got_mib or self.request_mib
         self.asked_mib = min(self.request_mib, self.limit_mib)  # the request may have been raised since
 
-        offer_mib = integer(ad, "MachineAttrAvailMemPerSlot0")
-        was_short = None if offer_mib is None else offer_mib < self.asked_mib
+        room_mib = integer(ad, "MachineAttrAvailMemPerSlot0")
+        was_short = None if room_mib is None else room_mib < self.asked_mib
         is_dynamic = "_" in self.slot.partition("@")[0]
-        if was_short and goes_by_slot and not (is_dynamic and got_mib - (offer_mib or 0) >= SLOT_STEP_MIB):
-            was_short = None  # the slot may be larger than the request, and the offer between the two
+        if was_short and goes_by_slot and not (is_dynamic and got_mib - (room_mib or 0) >= SLOT_STEP_MIB):
+            was_short = None  # the slot may be larger than the request, and the room between the two
         self.was_short_at_start = flag(ad, "MachineAttrMemoryStarved0") or was_short
 
     def _read_ending(self, ad: Ad) -> None:
@@ -103,7 +103,7 @@ class Job:
         if self.status not in (HELD, REMOVED):
             return self.status == IDLE and endings.is_stranded(ad)
         if self.eviction or self.was_requeued:
-            return "evaluated to TRUE" in self.reason or self.hold_code in endings.SCHEDDS_RULES
+            return "evaluated to TRUE" in self.reason or self.hold_code in SCHEDDS_RULES
         had_just_restarted = self.starts > 1 and self.run_s < LONG_RUN_S
         was_cut_short = integer(ad, "LastJobStatus") == IDLE or had_just_restarted
         return was_cut_short and bool(endings.RESTART_WORDS.search(self.reason))

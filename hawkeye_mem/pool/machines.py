@@ -80,13 +80,13 @@ class Machine:
         self.faults = list(filter(None, (_FAULTY_STATES.get(self.state), self.lost_policy, self.fault)))
 
         free = [slot for slot in (*slots, *brief_slots) if _can_take_a_job(slot)]
-        offers_mib = (integer(slot, "AvailMemPerSlot") or 0 for slot in free)
-        self.best_offer_mib = max(offers_mib, default=0) if self.state in REPORTING else None
+        rooms_mib = (integer(slot, "AvailMemPerSlot") or 0 for slot in free)
+        self.best_offer_mib = max(rooms_mib, default=0) if self.state in REPORTING else None
         free = [] if is_stopping else free
         self.idle_cores = sum(integer(slot, "Cpus") or 0 for slot in free)
-        # Where MEMORY is raised, a node of release 0.2.0 advertises the raised sizes.
-        real_share = min(1, (self.total_mib or math.inf) / (integer(ad, "TotalMemory") or 1))
-        held_back = (_held_back_cores(slot, real_share) for slot in free)
+        # A site's own MEMORY can be above RAM.
+        ram_share = min(1, (self.total_mib or math.inf) / (integer(ad, "TotalMemory") or 1))
+        held_back = (_held_back_cores(slot, ram_share) for slot in free)
         self.held_back_cores = 0 if self.state is State.NO_PLUGIN else sum(held_back)
         open_for = "desktop" if integer(ad, "DesktopUserCount") else "no_room"
         self.held_back_for = open_for if self.state is State.OPEN else self.state.value
@@ -144,16 +144,16 @@ def _can_take_a_job(slot: Ad) -> bool:
     return bool(text(slot, "State") == "Unclaimed" and integer(slot, "Cpus") and integer(slot, "Memory"))
 
 
-def _held_back_cores(slot: Ad, real_share: float) -> int:
-    """The idle cores for whose share of memory there is no room. Memory itself may be raised above RAM."""
+def _held_back_cores(slot: Ad, ram_share: float) -> int:
+    """The idle cores for whose share of memory there is no room."""
     cores, memory_mib = integer(slot, "Cpus") or 0, integer(slot, "Memory") or 1
-    real_mib = real_share * (integer(slot, "TotalSlotMemory") or memory_mib)
+    real_mib = ram_share * (integer(slot, "TotalSlotMemory") or memory_mib)
     share_mib = min(memory_mib, real_mib * cores / (integer(slot, "TotalSlotCpus") or cores))
     return round(cores * max(0, 1 - (integer(slot, "AvailMemPerSlot") or 0) / share_mib))
 
 
 def most_mib(slot: Ad) -> int:
-    """The most that the slot could ever offer. A stale sample has no ceiling."""
+    """The most room that the slot could ever have. A stale sample has no ceiling."""
     whole_mib = max(integer(slot, "TotalSlotMemory") or 0, integer(slot, "Memory") or 0)
     limits_mib = [whole_mib, integer(slot, "HawkeyeMemCeilingMB")]
     if flag(slot, "HasHawkeyeMem"):

@@ -57,7 +57,7 @@ class Outcome:
         self.obstacle = obstacle
         self.lack = lack  # of the whole slot; on one that is full, of what its jobs have left
         self.request_mib = job.request_mib(slot)
-        self.offer_mib = integer(slot, "AvailMemPerSlot") or 0
+        self.room_mib = integer(slot, "AvailMemPerSlot") or 0
         self.most_mib = machines.most_mib(slot)
         self.lent_mib = integer(slot, "MemoryLentMB") or 0
         # It has the plugin, and starts jobs that do not ask for room without it.
@@ -107,14 +107,14 @@ def examine(job: Candidate, slots: Sequence[Ad]) -> Outcome:
 
 
 def speakers(slots: Sequence[Ad]) -> list[Ad]:
-    """For each type and state of slot, the one that offers most."""
+    """For each type and state of slot, the one with the most room."""
     best: dict[object, tuple[int, Ad]] = {}
     for slot in slots:
         state = text(slot, "State")
         kind = state, integer(slot, "SlotTypeID"), integer(slot, "Memory")
-        offer_mib = 0 if state == "Claimed" else integer(slot, "AvailMemPerSlot") or 0
-        if kind not in best or offer_mib > best[kind][0]:
-            best[kind] = offer_mib, slot
+        room_mib = 0 if state == "Claimed" else integer(slot, "AvailMemPerSlot") or 0
+        if kind not in best or room_mib > best[kind][0]:
+            best[kind] = room_mib, slot
     return [slot for _, slot in best.values()]
 
 

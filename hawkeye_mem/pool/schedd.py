@@ -9,7 +9,7 @@ from collections.abc import Generator, Sequence
 
 from hawkeye_mem.base import versions
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.commands.terminal import with_progress
+from hawkeye_mem.base.progress import with_progress
 from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, parse_row, text, unreachable
 from hawkeye_mem.pool.collector import Collector
 from hawkeye_mem.pool.jobs import NAMES, Job

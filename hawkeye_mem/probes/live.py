@@ -11,7 +11,6 @@ import attr
 
 from hawkeye_mem.base import policy, versions
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.knobs import Settings, read_settings
 from hawkeye_mem.probes.clock import LiveClock
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor import site_policy
@@ -20,6 +19,7 @@ from hawkeye_mem.probes.htcondor.startd import Startd, local_address, parent_sta
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, evaluated, file_that_sets, read_config
 from hawkeye_mem.probes.reader import Probes, SampleReader
 from hawkeye_mem.sample import Published, Sample
+from hawkeye_mem.settings import Settings, read_settings
 
 READINGS_APART_S = 1
 ONE_SHOT_PATIENCE_S = 10
@@ -29,7 +29,6 @@ ONE_SHOT_PATIENCE_S = 10
 class Installation:
     startd: Startd | None
     config: Mapping[str, str]
-    config_problem: str | None  # why the configuration could not be read
     machine: Probes
     settings: Settings
 
@@ -45,7 +44,7 @@ class Installation:
         slot_list = None
         if self.startd:
             slot_list = SlotList(self.startd.ask, patience_s, self.settings.evicts, self.startd.runs_us)
-        return SampleReader(self.machine, LiveClock(), slot_list, self.settings.interval_s, patience_s)
+        return SampleReader(self.machine, LiveClock(), slot_list, self.settings.knobs.interval_s, patience_s)
 
 
 @attr.frozen
@@ -66,7 +65,7 @@ def open_installation() -> Installation:
     if startd:
         startd = attr.evolve(startd, version=versions.parse(config.get("CONDOR_VERSION", "")))
     machine = machine_probes(startd.pid if startd else None, config.get("BASE_CGROUP", "htcondor"))
-    return Installation(startd, config, problem, machine, settings_from(config, problem, machine))
+    return Installation(startd, config, machine, settings_from(config, problem, machine))
 
 
 def read_twice(host: Installation) -> Readings:
@@ -90,18 +89,19 @@ def settings_from(config: Mapping[str, str], problem: str | None, machine: Probe
     settings = read_settings(config, machine.memory().capacity_mib)
     version = versions.parse(config.get("CONDOR_VERSION", ""))
     is_installed = policy.EXECUTABLE in config  # a capture's knobs do not say so
-    losses = site_policy.find_broken(config, settings.policies) if is_installed else ()
-    return attr.evolve(
-        settings,
-        problems=(problem,) if problem else settings.problems,
+    broken = site_policy.find_broken(config, settings.knobs.policies) if is_installed else ()
+    site = attr.evolve(
+        settings.site,
+        unread=problem,
         stale_note=versions.lag_note(version),
-        losses=tuple(loss._replace(file=file_that_sets(loss.knob)) for loss in losses),
+        broken_policies=tuple(each._replace(file=file_that_sets(each.knob)) for each in broken),
         gives_reason=version >= versions.REQUEUES_WITH_REASON and site_policy.carries_reason(config),
         survives_drain=site_policy.survives_overrides(config),
         sends_recheck=is_installed and version < versions.HAS_SLOT_CLAUSES,
         raises_memory=policy.RAISES_KNOB in config,
         has_backstop=f"_CONDOR_STARTD.{policy.BACKSTOP}" in os.environ,
     )
+    return Settings(settings.knobs, site)
 
 
 def archive_path() -> str | None:

@@ -23,7 +23,7 @@ _LONGEST_SEARCH_PAUSE_S = 60  # a search takes 5 ms among 1,000 processes
 
 class Neighbours:
     def __init__(self, files: Files, startd_pid: int, own_path: str, lifetime_s: int) -> None:
-        """What we tell counts for `lifetime_s`, as long as the ad that has our offers."""
+        """What we tell counts for `lifetime_s`, as long as the ad that has our slots' room."""
         self._files = files
         self._startd_pid = startd_pid
         self._own_path = own_path
@@ -70,7 +70,7 @@ class Neighbours:
         self._folders = folders
 
     def _is_neighbour(self, pid: int) -> bool:
-        """A glidein lives on what its job was promised, so it shares only with startds in the same job."""
+        """A glidein lives on what is set aside for its job, so it shares only with startds in that job."""
         stat = read_stat(self._files, pid)
         if stat is None or stat.name != "condor_startd" or pid == self._startd_pid:
             return False

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from hawkeye_mem.decisions.health import desktop
 from hawkeye_mem.decisions.health.limit import available
-from hawkeye_mem.decisions.offers.budget import Budget
 from hawkeye_mem.decisions.report import Report
+from hawkeye_mem.decisions.room.budget import Budget
 from hawkeye_mem.sample import Memory, Published, Slot
 
 MANY_SLOTS = 256  # from here, each ad and each push is a real cost to the startd
-_OFFER_STEP_MIB, _OFFER_STEP_SHARE = 32, 0.05  # above the drift of an idle node
+_ROOM_STEP_MIB, _ROOM_STEP_SHARE = 32, 0.05  # above the drift of an idle node
 _AVAILABLE_STEP_SHARE = 0.1
 _SWAP_PRESSURE_STEP = 0.25
 _LOAD_STEP_CORES = 1
@@ -27,7 +27,7 @@ def worth_sampling(last: Report, memory: Memory, moving: bool) -> bool:
         return True
     # A runaway at its cgroup's limit grows into swap, and leaves available memory as it was.
     swapped_mib = (memory.swap_used_mib or 0) - (last.sample.memory.swap_used_mib or 0)
-    if last.settings.hold_factor and swapped_mib >= thresholds.notable_mib:
+    if last.settings.knobs.hold_factor and swapped_mib >= thresholds.notable_mib:
         return True
     # Close to the floor, an eviction has no second to spare.
     if last.settings.evicts and now.mib < thresholds.low_mib and fallen_mib >= thresholds.notable_mib / 2:
@@ -45,7 +45,7 @@ def worth_pushing(known: Report, report: Report) -> bool:
         return True
     # Both ads are read against today's slots, since the startd sends each claim's effect by itself.
     free = [slot for slot in report.sample.slots or () if not slot.claimed and slot.cpus != 0]
-    if _offers_moved(known, report, free) or _budget_moved(known.budget, report.budget):
+    if _rooms_moved(known, report, free) or _budget_moved(known.budget, report.budget):
         return True
     if known.health and report.health:
         step_mib = max(report.health.thresholds.notable_mib, _AVAILABLE_STEP_SHARE * known.health.limit.mib)
@@ -60,14 +60,14 @@ def differs_from(published: Published | None, report: Report) -> bool:
     if published is None or published.starved != report.starved:
         return True
     return any(
-        _offer_moved(published.offers_mib.get(slot.name), report.offer_mib(slot), slot.memory_mib)
+        _room_moved(published.rooms_mib.get(slot.name), report.room_mib(slot), slot.memory_mib)
         for slot in report.sample.slots or ()
         if not slot.claimed
     )
 
 
 def _states(report: Report) -> object:
-    keyboard_decides = bool(report.settings.keyboard_slots) and desktop.keyboard_decides(report.sample)
+    keyboard_decides = bool(report.settings.site.keyboard_slots) and desktop.keyboard_decides(report.sample)
     return (
         report.starved,
         report.problems,
@@ -75,18 +75,18 @@ def _states(report: Report) -> object:
         keyboard_decides,
         report.enforcing,
         report.evictions.total,
-        report.budget and report.evictions.pause is None,
+        report.budget and report.evictions.closure is None,
     )
 
 
-def _offers_moved(known: Report, report: Report, free: Sequence[Slot]) -> bool:
-    before_mib, after_mib = ([each.offer_mib(slot) for slot in free] for each in (known, report))
+def _rooms_moved(known: Report, report: Report, free: Sequence[Slot]) -> bool:
+    before_mib, after_mib = ([each.room_mib(slot) for slot in free] for each in (known, report))
     if len(free) <= MANY_SLOTS or None in before_mib or None in after_mib:
-        return any(map(_offer_moved, before_mib, after_mib, (slot.memory_mib for slot in free)))
+        return any(map(_room_moved, before_mib, after_mib, (slot.memory_mib for slot in free)))
     # A push sends every slot, and among so many the last one to get room moves with each drift.
-    before, after = ([mib or 0 for mib in offers] for offers in (before_mib, after_mib))
+    before, after = ([mib or 0 for mib in rooms] for rooms in (before_mib, after_mib))
     largest_mib = max(slot.memory_mib for slot in free)
-    return _offer_moved(max(before), max(after), largest_mib) or _offer_moved(sum(before), sum(after), 0)
+    return _room_moved(max(before), max(after), largest_mib) or _room_moved(sum(before), sum(after), 0)
 
 
 def _budget_moved(before: Budget | None, after: Budget | None) -> bool:
@@ -94,17 +94,17 @@ def _budget_moved(before: Budget | None, after: Budget | None) -> bool:
         return before != after
     if set(before.static_mib) != set(after.static_mib):
         return True
-    step_mib = max(_OFFER_STEP_MIB, _OFFER_STEP_SHARE * before.room_mib)
+    step_mib = max(_ROOM_STEP_MIB, _ROOM_STEP_SHARE * before.usable_mib)
     return abs(after.total_mib - before.total_mib) >= step_mib
 
 
-def _offer_moved(before_mib: int | None, after_mib: int | None, whole_mib: int) -> bool:
+def _room_moved(before_mib: int | None, after_mib: int | None, whole_mib: int) -> bool:
     if before_mib is None or after_mib is None:
         return before_mib != after_mib
     # Jobs often ask for exactly a slot's Memory, so reaching it matters however small the step.
     if before_mib < after_mib == whole_mib:
         return True
-    return abs(after_mib - before_mib) >= max(_OFFER_STEP_MIB, _OFFER_STEP_SHARE * before_mib)
+    return abs(after_mib - before_mib) >= max(_ROOM_STEP_MIB, _ROOM_STEP_SHARE * before_mib)
 
 
 def _load(report: Report) -> float:

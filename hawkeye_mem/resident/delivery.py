@@ -18,7 +18,7 @@ _DRAIN_LIMIT_S = 10
 def deliver(startd: Startd, report: Report) -> None:
     _wait_until_read()
     # Releases with HTCONDOR-3709 pass it to START minutes late, unless someone asks the startd.
-    if report.settings.stale_note and not report.sample.unasked:
+    if report.settings.site.stale_note and not report.sample.unasked:
         with contextlib.suppress(Failure):
             startd.refresh_policy_ad()
 

@@ -58,7 +58,7 @@ class KnobCheck:
 
     def __init__(self, host: Installation) -> None:
         self._installation = host
-        self._repeats = host.config_problem is not None or sys.platform == "win32"
+        self._repeats = host.settings.site.unread is not None or sys.platform == "win32"
         self._due_s: float | None = None
 
     def ad_was_printed(self) -> None:

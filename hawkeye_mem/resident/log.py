@@ -1,4 +1,4 @@
-"""The sampler's log: a line for each change of verdict, and for each eviction."""
+"""The sampler's log: a line each time the node becomes starved or opens, and for each eviction."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import time
 
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.decisions.eviction.evictions import Victim
-from hawkeye_mem.decisions.health.verdict import Verdict
+from hawkeye_mem.decisions.health.starvation import Starvation
 
 FILE_NAME = "HawkeyeMemLog"
 MAX_BYTES = 256 * 1024  # about 2,000 changes
@@ -18,8 +18,10 @@ class StateLog:
     def __init__(self, folder: str, suffix: str) -> None:
         self._path = os.path.join(folder, FILE_NAME + suffix)
 
-    def write(self, verdict: Verdict) -> None:
-        self._append(verdict.since_s, f"{'starved' if verdict.starved else 'open'}: {verdict.reason}")
+    def write(self, starvation: Starvation) -> None:
+        self._append(
+            starvation.since_s, f"{'starved' if starvation.starved else 'open'}: {starvation.reason}"
+        )
 
     def write_eviction(self, victim: Victim, time_s: int | None, lent_mib: int | None) -> None:
         job = f"job {victim.job_id or '?'} in {victim.slot_name}"

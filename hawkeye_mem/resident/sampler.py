@@ -12,12 +12,12 @@ from hawkeye_mem.decisions.decide import baseline, decide, resume
 from hawkeye_mem.decisions.health.limit import available
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.probes.neighbours import Neighbours
 from hawkeye_mem.resident.changes import MANY_SLOTS, worth_pushing, worth_sampling
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.state import SAVE_EVERY_S, StateFile
 from hawkeye_mem.sample import Memory, Published, Sample
+from hawkeye_mem.settings import Settings
 
 # The startd copies each ad into every slot. With many, it gets only every fourth while idle.
 _MOST_REPEATS = 3
@@ -67,7 +67,7 @@ class Sampler:
         self._repeats = 0
         self._printed: Report | None = None
         self._pushed: Report | None = None
-        if neighbours:  # before our first ad, or two that start together would both offer everything
+        if neighbours:  # before our first ad, or two that start together would both have all the room
             self._decide(first)
 
     def glance(self, steady_s: float, wall_s: float) -> bool:
@@ -80,7 +80,7 @@ class Sampler:
         # After a suspend or a clock step, the last ad looks stale or from the future.
         sample = self._printed.sample
         step_s = (wall_s - (sample.time_s or 0)) - (steady_s - sample.counters.steady_s)
-        if abs(step_s) > self._settings.lifetime_s / 2:
+        if abs(step_s) > self._settings.knobs.lifetime_s / 2:
             return True
         return worth_sampling(self._printed, memory, self._moving)
 
@@ -120,9 +120,9 @@ class Sampler:
         return report, past
 
     def _record_events(self, before: Past, report: Report) -> bool:
-        """Whether the verdict has changed, or a job was named."""
-        was_starved = bool(before.verdict and before.verdict.starved)
-        turned = report.health.verdict if report.health and report.starved != was_starved else None
+        """Whether the node has become starved or has opened, or a job was named."""
+        was_starved = bool(before.starvation and before.starvation.starved)
+        turned = report.health.starvation if report.health and report.starved != was_starved else None
         named = [victim for victim in report.evictions.victims if victim not in before.evictions.victims]
         if self._log:
             if turned:
@@ -142,7 +142,7 @@ class Sampler:
             return True
         gap_s = (report.sample.time_s or 0) - (self._printed.sample.time_s or 0)
         # The startd's own updates may have carried the last ad to the collector, pushed or not.
-        return gap_s >= self._settings.lifetime_s or any(
+        return gap_s >= self._settings.knobs.lifetime_s or any(
             worth_pushing(known, report) for known in (self._pushed, self._printed)
         )
 

@@ -15,8 +15,8 @@ import attr
 
 from hawkeye_mem.decisions.eviction.causes import Cause
 from hawkeye_mem.decisions.eviction.evictions import Evictions, Victim, Wariness
-from hawkeye_mem.decisions.health.verdict import Verdict
-from hawkeye_mem.decisions.jobs.history import Losses, Usage
+from hawkeye_mem.decisions.health.starvation import Starvation
+from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.probes.files import Files
@@ -65,7 +65,7 @@ _VICTIM: Keys = {
 }
 _EVICTIONS: Keys = {"total": _count, "last_steady_s": _optional(_number)}
 _WARINESS: Keys = {"request_mib": _count, "calm_outside_mib": _optional(_number)}
-_VERDICT: Keys = {
+_STARVATION: Keys = {
     "starved": bool,
     "since_s": _optional(_number),
     "finding": str,
@@ -75,7 +75,7 @@ _VERDICT: Keys = {
     "reopened_steady_s": _optional(_number),
 }
 _USAGE: Keys = {"peaks_mib_s": _count, "requests_mib_s": _count, "watched_s": _count}
-_LOSSES: Keys = {"done_core_s": _count, "lost_core_s": _count}
+_WORK: Keys = {"done_core_s": _count, "lost_core_s": _count}
 
 
 def state_path(log_folder: str) -> str:
@@ -94,9 +94,9 @@ class StateFile:
             "format": FORMAT,
             "startd": self._startd,
             "steady_s": int(steady_s),
-            "losses": _saved(past.losses, _LOSSES),
+            "losses": _saved(past.work, _WORK),
             "usage": _saved(past.usage, _USAGE),
-            "verdict": past.verdict and _saved(past.verdict, _VERDICT),
+            "verdict": past.starvation and _saved(past.starvation, _STARVATION),
             "tracks": {name: _saved(track, _TRACK) for name, track in past.tracks.items()},
             "victims": [_saved(victim, _VICTIM) for victim in past.evictions.victims],
             "evictions": _saved(past.evictions, _EVICTIONS),
@@ -119,7 +119,7 @@ class StateFile:
             state = _from_format_2(state) if state["format"] == 2 else state
             if state["format"] != FORMAT:
                 return past
-            restored = attr.evolve(past, losses=Losses(**_read(state["losses"], _LOSSES)))
+            restored = attr.evolve(past, work=Work(**_read(state["losses"], _WORK)))
             is_this_run = state["startd"].startswith(self._startd) and _number(state["steady_s"]) <= steady_s
             return _with_run(restored, state, steady_s) if is_this_run else restored
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
@@ -127,17 +127,17 @@ class StateFile:
 
 
 def _with_run(past: Past, state: Any, steady_s: float) -> Past:
-    verdict = None
+    starvation = None
     if state["verdict"]:
-        fields = _read(state["verdict"], _VERDICT)
+        fields = _read(state["verdict"], _STARVATION)
         fields["sign_steady_s"] = min(fields["sign_steady_s"], steady_s)  # damage must not close the node
-        verdict = Verdict(**fields)
+        starvation = Starvation(**fields)
     tracks = {name: Track(**_read(saved, _TRACK)) for name, saved in state["tracks"].items()}
     victims = tuple(Victim(**_read(saved, _VICTIM)) for saved in state["victims"])
     wariness = state["wariness"] and Wariness(**_read(state["wariness"], _WARINESS))
     evictions = Evictions(victims, wariness=wariness or None, **_read(state["evictions"], _EVICTIONS))
     usage = Usage(**_read(state["usage"], _USAGE))
-    return attr.evolve(past, verdict=verdict, tracks=tracks, usage=usage, evictions=evictions)
+    return attr.evolve(past, starvation=starvation, tracks=tracks, usage=usage, evictions=evictions)
 
 
 def _saved(record: object, keys: Keys) -> dict[str, Any]:

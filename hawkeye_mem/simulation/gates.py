@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.resident.sampler import Sampler
 from hawkeye_mem.resident.schedule import Schedule
 from hawkeye_mem.sample import Slot
+from hawkeye_mem.settings import Settings
 from hawkeye_mem.simulation.machine import COLLECTOR_LAG_S, UPDATE_INTERVAL_S
 from hawkeye_mem.simulation.node import EPOCH_S, Node
 
 SCRIPT_PERIOD_S = 5
-_WAKINGS_PER_HORIZON = 30  # promises drift as jobs age, even where nothing else moves
+_WAKINGS_PER_HORIZON = 30  # what is set aside drifts as jobs age, even where nothing else moves
 
 
 class Gate:
@@ -89,25 +89,25 @@ class SamplerGate(Gate):
         self._settings = settings
         self.plenty_mib = (node.glance().total_mib or 0) // 4
         self._sampler = Sampler(node, settings)
-        self._schedule = Schedule(self._sampler, settings.interval_s, first_due_s=0)
+        self._schedule = Schedule(self._sampler, settings.knobs.interval_s, first_due_s=0)
         first = self._sampler.step().report  # the node is up before the jobs come
         assert first is not None
         self._report = self._in_collector = first
         self._on_its_way: tuple[int, Report] | None = None
         self._sent_s = self._looked_s = 0
-        self._is_current = False  # nothing has changed since the last sample, which changed no offer
+        self._is_current = False  # nothing has changed since the last sample, which changed no room
         self._has_changed = True
 
     def advertised_mib(self, slot: Slot) -> int:
-        return _offer_mib(self._in_collector, slot)
+        return _room_mib(self._in_collector, slot)
 
     def accepted_mib(self, slot: Slot) -> int:
-        return _offer_mib(self._report, slot)
+        return _room_mib(self._report, slot)
 
     def most_mib(self, empty_mib: int) -> float:
-        if not self._settings.enforces:
+        if not self._settings.knobs.enforces:
             return math.inf
-        return empty_mib - self._settings.reserve_mib(self._node.glance().total_mib or 0)
+        return empty_mib - self._settings.knobs.reserve_mib(self._node.glance().total_mib or 0)
 
     def victims(self) -> list[tuple[str, int]]:
         named = self._report.evictions.victims
@@ -130,7 +130,7 @@ class SamplerGate(Gate):
         if update is None or update.report is None:
             return may_match
         self._report = update.report
-        is_calm = not (update.report.starved or update.report.evictions.pause or self.victims())
+        is_calm = not (update.report.starved or update.report.evictions.closure or self.victims())
         self._is_current = is_calm and not update.push and not self._has_changed
         self._has_changed = False
         if update.push or now_s - self._sent_s >= UPDATE_INTERVAL_S:
@@ -143,9 +143,9 @@ class SamplerGate(Gate):
             return self._on_its_way[0]
         if not self._is_current:
             return math.ceil(self._schedule.first_due_from(now_s + 1))
-        waking_s = now_s + self._settings.horizon_s / _WAKINGS_PER_HORIZON
+        waking_s = now_s + self._settings.knobs.horizon_s / _WAKINGS_PER_HORIZON
         return math.ceil(self._schedule.first_due_from(waking_s))
 
 
-def _offer_mib(report: Report, slot: Slot) -> int:
-    return (report.offer_mib(slot) or 0) if report.enforcing else slot.memory_mib
+def _room_mib(report: Report, slot: Slot) -> int:
+    return (report.room_mib(slot) or 0) if report.enforcing else slot.memory_mib

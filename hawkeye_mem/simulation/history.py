@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import counted
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.pool import jobs as job_ads
 from hawkeye_mem.pool import selection
 from hawkeye_mem.pool.machines import Node, read_nodes
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.stages import by_stage
+from hawkeye_mem.settings import Settings, Site
 from hawkeye_mem.simulation import outcome
 from hawkeye_mem.simulation.jobs import Job, job_from
 from hawkeye_mem.simulation.machine import Machine
@@ -41,7 +41,7 @@ def lending_gain(finished: Iterable[job_ads.Job], nodes: Sequence[Node]) -> dict
         return None
     machine = Machine(*statistics.mode(kinds), nodes=len(nodes))
     queue = [job for job in from_jobs(finished)[0] if outcome.fits(job, machine)]
-    settings = Settings(polling_s=1)
+    settings = Settings(site=Site(polling_s=1))
     found = outcome.compare(queue, machine, {"overcommit": POLICIES["overcommit"]}, settings)["overcommit"]
     if found.throughput is None:
         return None

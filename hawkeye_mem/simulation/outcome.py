@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import attr
 
-from hawkeye_mem.knobs import Settings
+from hawkeye_mem.settings import Settings
 from hawkeye_mem.simulation.jobs import Job
 from hawkeye_mem.simulation.machine import Machine
 from hawkeye_mem.simulation.policies import POLICIES, STOCK, Policy

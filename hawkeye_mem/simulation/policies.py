@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import attr
 
 from hawkeye_mem.base.policy import RAISE
-from hawkeye_mem.knobs import Settings
+from hawkeye_mem.settings import Settings
 from hawkeye_mem.simulation.gates import Gate, SamplerGate, ScriptGate
 from hawkeye_mem.simulation.node import Node
 
@@ -18,12 +18,12 @@ class Policy(NamedTuple):
     memory_factor: float = 1  # MEMORY, as a multiple of RAM. Under lending, no slot shows it
     script: bool = False
     rechecks: bool = False
-    switches: tuple[str, ...] = ()  # the fields of Settings that it turns on
+    switches: tuple[str, ...] = ()  # the fields of Knobs that it turns on
 
     def gate(self, node: Node, settings: Settings, largest_request_mib: int) -> Gate:
         if self.switches:
             switches: dict[str, Any] = dict.fromkeys(self.switches, True)
-            return SamplerGate(node, attr.evolve(settings, **switches))
+            return SamplerGate(node, attr.evolve(settings, knobs=attr.evolve(settings.knobs, **switches)))
         return ScriptGate(node, self.rechecks, largest_request_mib) if self.script else Gate()
 
 

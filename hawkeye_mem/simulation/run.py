@@ -9,8 +9,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Slot
+from hawkeye_mem.settings import Settings
 from hawkeye_mem.simulation.jobs import Job
 from hawkeye_mem.simulation.machine import END_S, Machine
 from hawkeye_mem.simulation.node import Claim, Node, Queued
@@ -40,7 +40,7 @@ class Run(NamedTuple):
 class Simulation:
     def __init__(self, jobs: Sequence[Job], machine: Machine, policy: Policy, settings: Settings) -> None:
         self._machine = machine
-        self._polling_s = settings.polling_s
+        self._polling_s = settings.site.polling_s
         self._owner = iter(machine.owner())
         self._next_owner = next(self._owner, None)
         self._node = Node(machine, policy.memory_factor, lends="overcommit" in policy.switches)

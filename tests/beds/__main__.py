@@ -28,7 +28,7 @@ LEFT_TO_THE_OTHER = {
         "test_installing.py::test_a_node_that_lent_under_0_3_0_is_migrated_with_its_jobs_and_guarded_after_a_removal[Rpm",
         "test_workflow_tools.py::test_a_dask",
     ],
-    ("guest", "23"): ["test_eviction.py", "test_verdict.py", "test_logins.py"],
+    ("guest", "23"): ["test_eviction.py", "test_starvation.py", "test_logins.py"],
     ("guest", "25"): [
         "test_jobs.py",
         "test_founding_case.py::test_all_20",

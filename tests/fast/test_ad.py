@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from hawkeye_mem.ad.attributes import HELPERS, PUBLIC
 from hawkeye_mem.ad.literals import literal, plain
 from hawkeye_mem.ad.render import ad_text, plain_values
-from hawkeye_mem.knobs import Settings, read_settings
 from hawkeye_mem.sample import MAX_SLOTS, Desktop, Logins
+from hawkeye_mem.settings import read_settings
 from tests.support.samples import (
     EPOCH_S,
     NO_RESERVE,
@@ -18,13 +18,14 @@ from tests.support.samples import (
     partitionable,
     report,
     sample,
+    settings_with,
     slot_ad,
     static,
     use,
     value,
 )
 
-HOLDING = attr.evolve(NO_RESERVE, hold_factor=2)
+HOLDING = settings_with(NO_RESERVE, hold_factor=2)
 TIMELESS = {"MemoryReason", "HasHawkeyeMem", "HawkeyeMemVersion", "HawkeyeMemSampleTime", "HawkeyeMemFresh"}
 
 
@@ -50,7 +51,7 @@ def samples(draw):
 
 @given(samples())
 def test_each_slot_reads_from_the_ad_what_the_json_says(now):
-    last = report(now, settings=Settings(hold_factor=2))
+    last = report(now, settings=settings_with(hold_factor=2))
     expected = plain_values(last)
     for slot in now.slots:
         ad = slot_ad(last, slot)
@@ -74,7 +75,7 @@ def test_every_measured_attribute_expires(now):
 def test_only_a_helper_that_nothing_reads_is_left_out(now, has_slots, unasked):
     """The startd's policy would go on reading its old value."""
     now = attr.evolve(now, unasked=unasked) if has_slots else attr.evolve(now, slots=None)
-    text = ad_text(report(now, settings=attr.evolve(HOLDING, evict=True)))
+    text = ad_text(report(now, settings=settings_with(HOLDING, evict=True)))
     lines = dict(line.split(" = ", 1) for line in text.splitlines())
     left_out = {attribute.name for attribute in PUBLIC + HELPERS} - set(lines)
     may_be = {"HawkeyeMemWithheldMB", "HawkeyeMemOverMB", "HawkeyeMemUsesMB"}
@@ -85,7 +86,7 @@ def test_only_a_helper_that_nothing_reads_is_left_out(now, has_slots, unasked):
 
 
 def test_a_disabled_sampler_clears_every_name():
-    text = ad_text(report(sample(900, [static(1)]), settings=Settings(enable=False)))
+    text = ad_text(report(sample(900, [static(1)]), settings=settings_with(enable=False)))
     assert [line.split()[0] for line in text.splitlines()] == [a.name for a in PUBLIC + HELPERS]
 
 

@@ -1,107 +1,116 @@
 """Offers: examples first, then the invariant over random machines and histories."""
 
-import attr
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hawkeye_mem.decisions.decide import decide, resume
-from hawkeye_mem.decisions.offers.admission import Terms, admit
-from hawkeye_mem.decisions.offers.promises import Demand
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.knobs import Settings
+from hawkeye_mem.decisions.room.admission import Terms, admit
+from hawkeye_mem.decisions.room.set_aside import Demand
 from hawkeye_mem.sample import JobFacts, Logins, Published
-from tests.support.samples import NO_RESERVE, busy, offers, partitionable, report, reports, sample, static
+from hawkeye_mem.settings import Settings
+from tests.support.samples import (
+    NO_RESERVE,
+    busy,
+    partitionable,
+    report,
+    reports,
+    rooms,
+    sample,
+    settings_with,
+    static,
+)
 
 
 def test_a_partitionable_slot_offers_what_is_neither_used_nor_promised():
-    assert offers(report(sample(3000, partitionable(1, 8000, 1000), used={"slot1_1": 400}))) == [2400, 1000]
+    assert rooms(report(sample(3000, partitionable(1, 8000, 1000), used={"slot1_1": 400}))) == [2400, 1000]
 
 
 def test_a_job_over_its_promise_earns_no_more_than_its_promise():
-    assert offers(report(sample(3000, partitionable(1, 8000, 1000), used={"slot1_1": 2500}))) == [3000, 1000]
+    assert rooms(report(sample(3000, partitionable(1, 8000, 1000), used={"slot1_1": 2500}))) == [3000, 1000]
 
 
 def test_a_job_of_unknown_size_counts_as_using_nothing():
-    assert offers(report(sample(3000, partitionable(1, 8000, 1000), used={"slot1_1": None}))) == [2000, 1000]
+    assert rooms(report(sample(3000, partitionable(1, 8000, 1000), used={"slot1_1": None}))) == [2000, 1000]
 
 
 def test_a_shortfall_comes_off_every_dynamic_slot():
-    assert offers(report(sample(1200, partitionable(1, 8000, 1000, 500)))) == [0, 700, 200]
+    assert rooms(report(sample(1200, partitionable(1, 8000, 1000, 500)))) == [0, 700, 200]
 
 
 def test_partitionable_slots_share_in_proportion_to_what_they_have_left():
-    assert offers(report(sample(2000, partitionable(1, 3000) + partitionable(2, 1000)))) == [1500, 500]
+    assert rooms(report(sample(2000, partitionable(1, 3000) + partitionable(2, 1000)))) == [1500, 500]
 
 
 def test_a_backfill_jobs_memory_is_offered_only_where_it_would_be_evicted():
     now = sample(
         1000, partitionable(1, 8000) + partitionable(2, 8000, 3000, backfill=True), used={"slot2_1": 2800}
     )
-    assert offers(report(now)) == [800, 800, 3000]
-    assert offers(report(now, settings=attr.evolve(NO_RESERVE, evict=True))) == [3800, 800, 3000]
+    assert rooms(report(now)) == [800, 800, 3000]
+    assert rooms(report(now, settings=settings_with(NO_RESERVE, evict=True))) == [3800, 800, 3000]
 
 
 def test_the_largest_free_static_slot_is_dealt_room_first():
-    assert offers(report(sample(4500, [static(1), static(2), static(3, 4000)]))) == [500, 0, 4000]
+    assert rooms(report(sample(4500, [static(1), static(2), static(3, 4000)]))) == [500, 0, 4000]
 
 
 def test_a_static_job_is_promised_what_its_own_ad_requests():
     running = [busy(1, started_s=-1, job=JobFacts(300)), static(2)]
-    assert offers(report(sample(900, running, used={"slot1": 0}))) == [300, 600]
-    assert offers(report(sample(400, running, used={"slot1": 500}))) == [500, 400]
+    assert rooms(report(sample(900, running, used={"slot1": 0}))) == [300, 600]
+    assert rooms(report(sample(400, running, used={"slot1": 500}))) == [500, 400]
 
 
 def test_room_for_one_job_goes_to_one_static_slot():
-    assert offers(report(sample(1300, [static(1), static(2), static(3)]))) == [1000, 300, 0]
+    assert rooms(report(sample(1300, [static(1), static(2), static(3)]))) == [1000, 300, 0]
 
 
 def test_owner_and_drained_slots_are_passed_over():
     slots = [static(1, state="Owner"), static(2, state="Drained"), static(3)]
-    assert offers(report(sample(900, slots))) == [0, 0, 900]
+    assert rooms(report(sample(900, slots))) == [0, 0, 900]
 
 
 def test_a_static_job_that_allocates_late_keeps_its_request():
     slots = [busy(1, 2000, job=JobFacts(1500)), static(2, 2000)]
     samples = [sample(2490, slots, at_s, {"slot1": 10}) for at_s in (1, 200, 9000)]
-    assert offers(report(*samples)) == [1500, 1000]
+    assert rooms(report(*samples)) == [1500, 1000]
 
 
 def test_a_static_job_whose_request_is_unknown_keeps_the_offer_that_it_started_under():
     running = [busy(1, started_s=1), static(2)]
     samples = [sample(700, running, at_s, {"slot1": 200}) for at_s in (5, 9000, 9005)]
-    assert offers(report(sample(900, [static(1), static(2)]), *samples)) == [900, 0]
+    assert rooms(report(sample(900, [static(1), static(2)]), *samples)) == [900, 0]
 
 
 def test_room_moves_to_another_slot_a_sample_later():
     running = [busy(1, started_s=1, job=JobFacts(300)), static(2)]
     history = reports(sample(900, [static(1), static(2)]), sample(900, running, 5), sample(900, running, 10))
-    assert list(map(offers, history)) == [[900, 0], [300, 0], [300, 600]]
+    assert list(map(rooms, history)) == [[900, 0], [300, 0], [300, 600]]
 
 
 def test_a_job_may_have_started_under_the_ad_before_last():
     free, running = [static(1), static(2)], [busy(1, started_s=5), static(2)]
     last = report(sample(900, free), sample(300, free, at_s=5), sample(1000, running, at_s=10))
-    assert last.demands[0].promised_mib == 900
+    assert last.demands[0].set_aside_mib == 900
 
 
 def test_an_exported_request_is_the_promise_at_once():
-    assert offers(report(sample(900, [busy(1, request_mib=300), static(2)]))) == [300, 600]
+    assert rooms(report(sample(900, [busy(1, request_mib=300), static(2)]))) == [300, 600]
 
 
 def test_a_job_of_unknown_request_that_was_there_before_us_is_promised_its_slot():
-    assert offers(report(sample(1500, [busy(1, started_s=-500), static(2)]))) == [1000, 500]
+    assert rooms(report(sample(1500, [busy(1, started_s=-500), static(2)]))) == [1000, 500]
 
 
 def test_a_restarted_sampler_does_not_offer_the_last_ones_room_elsewhere():
     now = sample(900, [static(1), static(2)])
     past = resume(Past(), now, Published({"slot1": 0, "slot2": 900}, False, "", None))
-    assert offers(decide(now, past, NO_RESERVE)[0]) == [0, 0]
+    assert rooms(decide(now, past, NO_RESERVE)[0]) == [0, 0]
 
 
 def test_the_reserves():
     def kept_back_mib(total_mib, users):
         now = sample(total_mib, total_mib=total_mib, logins=Logins(True, users))
-        return total_mib - report(now, settings=Settings()).offer_mib(None)
+        return total_mib - report(now, settings=Settings()).room_mib(None)
 
     assert [kept_back_mib(total, 0) for total in (2000, 50_000, 500_000)] == [64, 1000, 2048]
     assert kept_back_mib(50_000, users=1) == 1000 + 5000
@@ -131,12 +140,12 @@ def machines(draw):
 @given(st.integers(-500, 12000), machines(), st.dictionaries(st.integers(1, 5), sizes), st.data())
 def test_any_slots_can_start_what_they_offer(room_mib, demands, previous_mib, data):
     dealt = admit(room_mib, demands, Terms(previous_mib))
-    budget_mib = room_mib + sum(min(demand.used_mib, demand.promised_mib) for demand in demands)
-    offered = {demand: dealt.offer_mib(demand.slot) for demand in demands}
+    budget_mib = room_mib + sum(min(demand.used_mib, demand.set_aside_mib) for demand in demands)
+    offered = {demand: dealt.room_mib(demand.slot) for demand in demands}
     assert all(0 <= mib <= demand.slot.memory_mib for demand, mib in offered.items())
 
     starting = [demand for demand, mib in offered.items() if mib and data.draw(st.booleans())]
-    after_mib = sum(offered[demand] if demand in starting else demand.promised_mib for demand in demands)
+    after_mib = sum(offered[demand] if demand in starting else demand.set_aside_mib for demand in demands)
     assert not starting or after_mib <= budget_mib
 
 
@@ -146,22 +155,22 @@ def test_a_burst_of_claims_cannot_outrun_one_ad(room_mib, requests_mib):
     claimed_mib = []
     for request_mib in requests_mib:
         fits = sum(claimed_mib) + request_mib <= min(room_mib, 8000)
-        assert (dealt.offer_mib(partitionable(1, 8000, *claimed_mib)[0]) >= request_mib) == fits
+        assert (dealt.room_mib(partitionable(1, 8000, *claimed_mib)[0]) >= request_mib) == fits
         claimed_mib += [request_mib] * fits
-    assert [dealt.offer_mib(child) for child in partitionable(1, 8000, *claimed_mib)[1:]] == claimed_mib
+    assert [dealt.room_mib(child) for child in partitionable(1, 8000, *claimed_mib)[1:]] == claimed_mib
 
 
 @given(st.lists(st.none() | st.integers(0, 1000), min_size=1, max_size=6), sizes, st.lists(sizes, max_size=6))
-def test_alike_static_slots_waste_nothing_after_two_samples(promises_mib, room_mib, previous_mib):
+def test_alike_static_slots_waste_nothing_after_two_samples(set_aside_mib, room_mib, previous_mib):
     demands = [
         Demand(static(number)) if mib is None else Demand(busy(number), mib)
-        for number, mib in enumerate(promises_mib, start=1)
+        for number, mib in enumerate(set_aside_mib, start=1)
     ]
     first = admit(room_mib, demands, Terms(dict(enumerate(previous_mib, start=1))))
     second = admit(room_mib, demands, Terms(first.shares_mib))
-    free_mib = [second.offer_mib(demand.slot) for demand in demands if not demand.slot.claimed]
-    unpromised_mib = max(0, room_mib - sum(filter(None, promises_mib)))
-    assert not free_mib or max(free_mib) == min(1000, unpromised_mib)
+    free_mib = [second.room_mib(demand.slot) for demand in demands if not demand.slot.claimed]
+    spare_mib = max(0, room_mib - sum(filter(None, set_aside_mib)))
+    assert not free_mib or max(free_mib) == min(1000, spare_mib)
 
 
 @given(st.integers(500, 4000), st.booleans(), st.data())
@@ -179,9 +188,9 @@ def test_no_history_of_starts_and_ends_overfills_a_static_machine(room_mib, expo
 
     def start_some(now_s):
         for slot in slots() if last else ():
-            offer_mib = last.offer_mib(slot)
-            if slot.slot_id not in jobs and offer_mib and data.draw(st.booleans()):
-                jobs[slot.slot_id] = data.draw(st.sampled_from([offer_mib, offer_mib // 2 + 1])), now_s
+            most_mib = last.room_mib(slot)
+            if slot.slot_id not in jobs and most_mib and data.draw(st.booleans()):
+                jobs[slot.slot_id] = data.draw(st.sampled_from([most_mib, most_mib // 2 + 1])), now_s
         assert sum(request_mib for request_mib, _ in jobs.values()) <= room_mib
 
     for now_s in range(0, 12 * 50, 50):
@@ -196,7 +205,7 @@ def test_no_history_of_starts_and_ends_overfills_a_static_machine(room_mib, expo
 
 
 def test_every_static_slot_of_an_empty_node_can_start_a_job_of_three_quarters_its_size():
-    found = offers(report(sample(22_500, [static(n, 1500) for n in range(1, 17)], total_mib=24_000)))
+    found = rooms(report(sample(22_500, [static(n, 1500) for n in range(1, 17)], total_mib=24_000)))
     assert found == [1500] * 12 + [1125] * 4
 
 
@@ -205,10 +214,10 @@ def test_jobs_of_a_whole_slot_then_get_the_rest_in_one_more_cycle():
         *(busy(n, 1500, request_mib=1500) for n in range(1, 13)),
         *(static(n, 1500) for n in range(13, 17)),
     ]
-    assert offers(report(sample(22_500, slots, total_mib=24_000)))[12:] == [1500, 1500, 1500, 0]
+    assert rooms(report(sample(22_500, slots, total_mib=24_000)))[12:] == [1500, 1500, 1500, 0]
 
 
 def test_a_slot_that_refuses_every_job_gets_only_what_is_left():
     slots = [static(1, 8000, refuses_all=True), *partitionable(2, 16_000)]
-    assert offers(report(sample(15_000, slots, total_mib=24_000))) == [0, 15_000]
-    assert offers(report(sample(23_000, slots, total_mib=24_000))) == [7000, 16_000]
+    assert rooms(report(sample(15_000, slots, total_mib=24_000))) == [0, 15_000]
+    assert rooms(report(sample(23_000, slots, total_mib=24_000))) == [7000, 16_000]

@@ -8,9 +8,9 @@ from hawkeye_mem.install.checks import findings
 from hawkeye_mem.install.facts import Facts, Level
 from hawkeye_mem.install.sizes import Sizes
 from hawkeye_mem.install.slot_types import SlotType
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Published
-from tests.support.samples import sample, static
+from hawkeye_mem.settings import Settings
+from tests.support.samples import sample, settings_with, static
 
 STOCK = Sizes(
     ram_mib=8000,
@@ -22,7 +22,7 @@ STOCK = Sizes(
     is_raised=False,
 )
 LENDING = attr.evolve(STOCK, raises=True, has_guard=True, is_raised=True, is_guarded=True)
-LENDS = Settings(overcommit=True, polling_s=1)
+LENDS = settings_with(overcommit=True, polling_s=1)
 HEALTHY = Facts(
     config={
         "STARTD_CRON_JOBLIST": "gpus, hawkeye_mem",
@@ -85,7 +85,7 @@ def test_windows_is_not_asked_for_what_only_linux_has():
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"settings": Settings(evict=True)}, "an eviction waits up to 5 s"),
+        ({"settings": settings_with(evict=True)}, "an eviction waits up to 5 s"),
         ({"settings": LENDS}, "MEMORY is not raised"),
         ({"sizes": attr.evolve(LENDING, raises=False)}, "lending is off"),
         ({"sizes": attr.evolve(STOCK, stock_mib=16000)}, "nothing watches it"),
@@ -110,7 +110,7 @@ def test_a_node_that_lends_has_no_complaint(changes):
 
 
 def test_twice_ram_with_eviction_is_a_fair_choice():
-    evicts = Settings(evict=True, polling_s=1)
+    evicts = settings_with(evict=True, polling_s=1)
     assert complaints(settings=evicts, sizes=attr.evolve(STOCK, stock_mib=16000)) == []
 
 
@@ -130,4 +130,4 @@ def test_a_raised_memory_that_shows_through_fails(changes, words):
 
 def test_slow_polling_is_no_fault_where_the_sampler_wakes_the_startd():
     waking = attr.evolve(HEALTHY.published, wakes=True)
-    assert complaints(settings=Settings(evict=True), published=waking) == []
+    assert complaints(settings=settings_with(evict=True), published=waking) == []

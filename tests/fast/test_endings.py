@@ -353,7 +353,7 @@ def test_a_lease_that_ran_out_is_no_kill(pool):
     assert incidents(pool) == {}
 
 
-@pytest.mark.parametrize("told_mib", [16384, 65536], ids=["tells its real size", "0.2.0"])
+@pytest.mark.parametrize("told_mib", [16384, 65536], ids=["tells its real size", "overcommits"])
 @pytest.mark.parametrize("age_s", [0, 600], ids=["fresh", "stale"])
 def test_a_raised_memory_misleads_neither_pool_nor_why(pool, told_mib, age_s):
     start = "(TARGET.RequestMemory <= (MY.AvailMemPerSlot ?: MY.DetectedMemory))"

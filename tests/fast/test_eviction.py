@@ -8,23 +8,23 @@ from hypothesis import strategies as st
 from hawkeye_mem.base.policy import EVICT, BrokenPolicy
 from hawkeye_mem.base.units import Size
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.eviction.evictions import MOST_VACATE_S, WARY_S, Sake
-from hawkeye_mem.knobs import Settings
+from hawkeye_mem.decisions.eviction.evictions import MOST_VACATE_S, WARY_S, RoomFor
 from hawkeye_mem.sample import Desktop, JobFacts, Logins, Use
 from tests.support.samples import (
     EPOCH_S,
     busy,
-    offers,
     partitionable,
     report,
     reports,
+    rooms,
     sample,
+    settings_with,
     slot_ad,
     static,
     value,
 )
 
-EVICTING = Settings(evict=True, reserve=Size(mib=400), polling_s=1)
+EVICTING = settings_with(evict=True, reserve=Size(mib=400), polling_s=1)
 OLD, MIDDLE, YOUNG = (busy(number, started_s=-age_s) for number, age_s in ((1, 9000), (2, 3000), (3, 300)))
 EQUAL = dict.fromkeys(("slot1", "slot2", "slot3"), 500)
 ONCE = JobFacts(1000, can_run_again=False)
@@ -41,14 +41,21 @@ def falling(*available_mib, slots=(OLD, MIDDLE, YOUNG), used=EQUAL):
 
 def test_a_shortage_evicts_the_youngest_and_only_as_many_as_needed():
     assert named(*falling(150)) == ["slot3"]
-    assert named(*falling(150), settings=attr.evolve(EVICTING, reserve=Size(mib=1800))) == ["slot3", "slot2"]
+    assert named(*falling(150), settings=settings_with(EVICTING, reserve=Size(mib=1800))) == [
+        "slot3",
+        "slot2",
+    ]
     assert named(*falling(200)) == []
 
 
 def test_nothing_is_evicted_with_the_knob_off_or_its_policy_lost():
-    assert named(*falling(150), settings=attr.evolve(EVICTING, evict=False)) == []
+    assert named(*falling(150), settings=settings_with(EVICTING, evict=False)) == []
     assert (
-        named(*falling(150), settings=attr.evolve(EVICTING, losses=(BrokenPolicy(EVICT, "WANT_HOLD"),))) == []
+        named(
+            *falling(150),
+            settings=settings_with(EVICTING, broken_policies=(BrokenPolicy(EVICT, "WANT_HOLD"),)),
+        )
+        == []
     )
 
 
@@ -103,7 +110,7 @@ def test_a_node_that_lends_expects_a_job_to_grow_on_while_it_cannot_be_read():
     slots = [busy(1, 4000, started_s=-5)]
     seen = [sample(2500 - mib, slots, at_s, {"slot1": mib}) for at_s, mib in enumerate((100, 400))]
     unread = attr.evolve(sample(1300, slots, 2), jobs=None)
-    lending = attr.evolve(EVICTING, overcommit=True)
+    lending = settings_with(EVICTING, overcommit=True)
     assert named(*seen, settings=lending) == []
     assert named(*seen, unread, settings=lending) == ["slot1"]
 
@@ -146,13 +153,13 @@ def test_a_job_that_ends_between_two_readings_is_not_taken_for_the_owner(left):
 
 
 def test_an_eviction_says_for_whose_sake_it_is():
-    def sake(*samples):
-        return report(*samples, settings=EVICTING).evictions.victims[0].sake
+    def room_for(*samples):
+        return report(*samples, settings=EVICTING).evictions.victims[0].room_for
 
-    assert sake(*falling(900, 800, 700)) is Sake.PROGRAMS
+    assert room_for(*falling(900, 800, 700)) is RoomFor.PROGRAMS
     at_desktop = {"logins": Logins(True, 1), "desktop": Desktop(12000, 0, 1.0)}
-    assert sake(*(attr.evolve(each, **at_desktop) for each in falling(900, 800, 700))) is Sake.OWNER
-    assert sake(*falling(150, used={**EQUAL, "slot1": 1500})) is Sake.RUNAWAY
+    assert room_for(*(attr.evolve(each, **at_desktop) for each in falling(900, 800, 700))) is RoomFor.OWNER
+    assert room_for(*falling(150, used={**EQUAL, "slot1": 1500})) is RoomFor.RUNAWAY
 
 
 def test_a_small_young_job_is_spared_where_a_larger_one_must_go_anyway():
@@ -178,7 +185,7 @@ def test_what_was_freed_is_not_offered_while_the_owner_still_grows():
         for at_s, mib in ((5, 5000), (9, 4900), (13, 4800), (17, 4800), (19, 4800))
     ]
     history = reports(*falling(800, 700, 600, used={**used, "slot3": 4400}), *later, settings=EVICTING)
-    assert [offers(each)[2] for each in history[3:]] == [0, 0, 0, 0, 1000]
+    assert [rooms(each)[2] for each in history[3:]] == [0, 0, 0, 0, 1000]
 
 
 def test_a_victim_that_does_not_go_is_not_waited_for_for_ever():
@@ -214,7 +221,7 @@ def test_workers_that_share_memory_do_not_put_their_job_over_its_request():
     (victim,) = report(
         *falling(150, slots=[OLD], used={"slot1": shared}), settings=EVICTING
     ).evictions.victims
-    assert victim.sake is Sake.JOBS
+    assert victim.room_for is RoomFor.JOBS
     assert victim.used_mib == 600
 
 
@@ -276,7 +283,7 @@ def test_a_backfill_job_goes_once_a_primary_job_is_promised_its_memory():
 
 def test_the_memory_of_a_backfill_job_that_cannot_run_again_is_not_offered():
     slots = partitionable(1, 8000) + partitionable(2, 8000, 3000, backfill=True, job=ONCE)
-    assert offers(report(sample(2000, slots, used={"slot2_1": 3000}), settings=EVICTING))[0] == 1600
+    assert rooms(report(sample(2000, slots, used={"slot2_1": 3000}), settings=EVICTING))[0] == 1600
 
 
 def test_a_starting_job_goes_when_others_have_taken_what_the_other_jobs_show_that_it_needs():
@@ -318,7 +325,7 @@ def test_the_name_in_the_ad_fits_only_that_very_job_under_a_fresh_sample():
     assert [reason(OLD), reason(same_id_from_another_schedd), reason(successor), reason(YOUNG, 60)] == [
         None
     ] * 4
-    assert offers(last) == [0, 0, 0]
+    assert rooms(last) == [0, 0, 0]
 
 
 @given(
@@ -333,4 +340,6 @@ def test_jobs_within_their_requests_are_never_evicted_where_nothing_else_grew(
         used = {slot.name: data.draw(st.integers(0, slot.memory_mib)) for slot in slots[1:]}
         counters = {name: rate * at_s for name, rate in THRASHING.items()}
         samples.append(sample(empty_mib - sum(used.values()), slots, at_s, used, 32000, counters))
-    assert report(*samples, settings=attr.evolve(EVICTING, overcommit=lends, settle_s=3)).evictions.total == 0
+    assert (
+        report(*samples, settings=settings_with(EVICTING, overcommit=lends, settle_s=3)).evictions.total == 0
+    )

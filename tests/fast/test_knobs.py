@@ -1,9 +1,10 @@
 """Knobs as people type them."""
 
-import attr
 import pytest
 
-from hawkeye_mem.knobs import KNOBS, Settings, read_settings
+from hawkeye_mem.knobs import KNOBS
+from hawkeye_mem.settings import Settings, read_settings
+from tests.support.samples import settings_with
 
 
 def read(name, text):
@@ -25,7 +26,7 @@ def read(name, text):
 )
 def test_sizes(text, mib):
     settings = read("RESERVE", text)
-    assert (settings.reserve_mib(10_000), settings.problems) == (mib, ())
+    assert (settings.knobs.reserve_mib(10_000), settings.problems) == (mib, ())
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,7 @@ def test_sizes(text, mib):
 )
 def test_other_values(name, text, expected):
     (knob,) = (knob for knob in KNOBS if knob.name.endswith(f"MEM_{name}"))
-    assert read(name, text) == attr.evolve(Settings(), **{knob.field: expected})
+    assert read(name, text) == settings_with(**{knob.field: expected})
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_a_bad_value_is_named_and_the_default_applies(name, text, cause):
     (problem,) = settings.problems
     assert problem.startswith(f"HAWKEYE_MEM_{name} = {text} is ignored")
     assert cause in problem
-    assert attr.evolve(settings, problems=(), mistakes=()) == Settings()
+    assert settings_with(settings, mistakes=()) == Settings()
 
 
 def test_settings_that_are_left_out_are_the_shipped_defaults():

@@ -7,16 +7,27 @@ from hypothesis import strategies as st
 
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.eviction.evictions import Sake
-from hawkeye_mem.decisions.jobs.history import Losses, Usage
+from hawkeye_mem.decisions.eviction.evictions import RoomFor
+from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
-from hawkeye_mem.decisions.offers.admission import Terms, admit
-from hawkeye_mem.decisions.offers.lending import Loans, NoLoan
-from hawkeye_mem.decisions.offers.promises import Demand
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.knobs import read_settings
+from hawkeye_mem.decisions.room.admission import Terms, admit
+from hawkeye_mem.decisions.room.lending import Lending, NotLent
+from hawkeye_mem.decisions.room.set_aside import Demand
 from hawkeye_mem.sample import JobFacts
-from tests.support.samples import EPOCH_S, busy, offers, partitionable, sample, slot_ad, static, use, value
+from hawkeye_mem.settings import read_settings
+from tests.support.samples import (
+    EPOCH_S,
+    busy,
+    partitionable,
+    rooms,
+    sample,
+    settings_with,
+    slot_ad,
+    static,
+    use,
+    value,
+)
 
 RAM_MIB, HORIZON_S = 24000, 1800
 KNOBS = {"HAWKEYE_MEM_OVERCOMMIT": "true", "HAWKEYE_MEM_RESERVE": "0"}
@@ -56,8 +67,8 @@ def run(*samples, past=None, settings=LENDING):
     return last
 
 
-def promise(*samples, past=None):
-    return run(*samples, past=past).demands[1].promised_mib
+def set_aside(*samples, past=None):
+    return run(*samples, past=past).demands[1].set_aside_mib
 
 
 def steady(until_s, *used, from_s=0, **fields):
@@ -65,10 +76,10 @@ def steady(until_s, *used, from_s=0, **fields):
 
 
 def test_nothing_is_lent_until_the_node_has_watched_jobs_for_the_settling_time():
-    assert run(*steady(115, 400)).loans.refusals == {"slot1_1": NoLoan.NO_HISTORY}
-    assert run(*steady(115, 400)).loans.ratio == 1
-    assert promise(*steady(140, 400)) == 400
-    assert run(*steady(140, 400)).loans.ratio == pytest.approx(0.1)
+    assert run(*steady(115, 400)).lending.refusals == {"slot1_1": NotLent.NO_HISTORY}
+    assert run(*steady(115, 400)).lending.ratio == 1
+    assert set_aside(*steady(140, 400)) == 400
+    assert run(*steady(140, 400)).lending.ratio == pytest.approx(0.1)
 
 
 @pytest.mark.parametrize(
@@ -81,112 +92,112 @@ def test_nothing_is_lent_until_the_node_has_watched_jobs_for_the_settling_time()
     ],
 )
 def test_the_promise(age_s, used_mib, expected_mib):
-    assert promise(node(0, used_mib), node(age_s, used_mib), past=seen(0.5)) == pytest.approx(
+    assert set_aside(node(0, used_mib), node(age_s, used_mib), past=seen(0.5)) == pytest.approx(
         expected_mib, abs=1
     )
 
 
 def test_a_peak_outlasts_a_dip_and_then_fades():
-    assert promise(node(0, 3000), node(5, 100), past=seen(0.1)) > 2700
-    assert promise(node(0, 3000), *steady(300, 100, from_s=5), past=seen(0.1)) < 400
+    assert set_aside(node(0, 3000), node(5, 100), past=seen(0.1)) > 2700
+    assert set_aside(node(0, 3000), *steady(300, 100, from_s=5), past=seen(0.1)) < 400
 
 
 def test_a_failed_query_loses_no_peak():
     unknown = attr.evolve(node(5, 3000), slots=None, jobs=None)
-    assert promise(node(0, 3000), unknown, node(6, 100), past=seen(0.1)) > 2700
+    assert set_aside(node(0, 3000), unknown, node(6, 100), past=seen(0.1)) > 2700
 
 
 def test_the_ratio_follows_the_last_half_hour():
     earlier = steady(2 * HORIZON_S, 400)
     later = steady(5 * HORIZON_S, 3600, from_s=2 * HORIZON_S + 5)
-    assert run(*earlier, *later).loans.ratio == pytest.approx(0.86, abs=0.01)
+    assert run(*earlier, *later).lending.ratio == pytest.approx(0.86, abs=0.01)
 
 
 def test_a_node_that_was_idle_for_long_starts_again_from_no_history():
     idle = [node(at_s) for at_s in range(2000, 12000, 500)]
-    assert run(*steady(1800, 400), *idle).loans.ratio == 1
+    assert run(*steady(1800, 400), *idle).lending.ratio == 1
 
 
 def test_runs_that_end_within_seconds_teach_nothing():
     crashes = [node(start_s + at_s, 10, started_s=start_s) for start_s in range(0, 900, 9) for at_s in (1, 6)]
-    assert run(*crashes).loans.ratio == 1
+    assert run(*crashes).lending.ratio == 1
 
 
 def test_idle_jobs_do_not_make_new_ones_free():
-    assert run(*steady(140, 0)).loans.ratio == pytest.approx(0.05)
+    assert run(*steady(140, 0)).lending.ratio == pytest.approx(0.05)
 
 
 @pytest.mark.parametrize(
-    ("used", "losses", "reason"),
+    ("used", "work", "reason"),
     [
-        (None, Losses(), NoLoan.UNMEASURED),
-        (attr.evolve(use(0), begun=False), Losses(), NoLoan.NOT_BEGUN),
-        (4000, Losses(), NoLoan.NEEDS_IT),
-        (100, Losses(done_core_s=1e6, lost_core_s=2e5), NoLoan.TOO_COSTLY),
+        (None, Work(), NotLent.UNMEASURED),
+        (attr.evolve(use(0), begun=False), Work(), NotLent.NOT_BEGUN),
+        (4000, Work(), NotLent.NEEDS_IT),
+        (100, Work(done_core_s=1e6, lost_core_s=2e5), NotLent.TOO_COSTLY),
     ],
 )
-def test_why_a_job_lends_nothing(used, losses, reason):
-    last = run(node(0, used), past=attr.evolve(seen(0.2), losses=losses))
-    assert last.loans.refusals == {"slot1_1": reason}
-    assert last.demands[1].promised_mib == 4000
+def test_why_a_job_lends_nothing(used, work, reason):
+    last = run(node(0, used), past=attr.evolve(seen(0.2), work=work))
+    assert last.lending.refusals == {"slot1_1": reason}
+    assert last.demands[1].set_aside_mib == 4000
 
 
 def test_a_static_slot_lends_from_the_request_in_its_jobs_ad():
     slots = [busy(1, 9000, job=JobFacts(4000)), busy(2, 9000)]
     last = run(sample(6000, slots, 0, {"slot1": 400, "slot2": 400}), past=seen(0.25))
     assert last.lent_mib == 3000
-    assert last.loans.refusals == {"slot2": NoLoan.UNKNOWN_REQUEST}
+    assert last.lending.refusals == {"slot2": NotLent.UNKNOWN_REQUEST}
 
 
 @pytest.mark.parametrize(("lost_share", "lent_mib"), [(0.01, 3000), (0.0375, 1500)])
 def test_loans_shrink_once_evictions_cost_too_much(lost_share, lent_mib):
-    past = attr.evolve(seen(0.25), losses=Losses(1e9, lost_share * 1e9))
+    past = attr.evolve(seen(0.25), work=Work(1e9, lost_share * 1e9))
     assert run(node(0, 100), past=past).lent_mib == pytest.approx(lent_mib, abs=1)
 
 
 def test_the_cost_of_evictions_fades_over_half_a_day():
     working = Jobs({"slot1": Track("1.0", 0, 10, 0, 0, 0)}, {})
-    losses = Losses(done_core_s=432_000, lost_core_s=43_200)
+    work = Work(done_core_s=432_000, lost_core_s=43_200)
     for _ in range(720):
-        losses = losses.after(working, [], 0, 60, LENDING)
-    assert losses.lost_share == pytest.approx(0.1 / 2.718, rel=0.01)
+        work = work.after(working, [], 0, 60, LENDING)
+    assert work.lost_share == pytest.approx(0.1 / 2.718, rel=0.01)
 
 
 def test_new_claims_are_charged_at_the_ratio_beyond_the_cushion():
     last = run(node(0, 2000, available_mib=3000), past=seen(0.5))
-    assert last.loans.cushion_mib == 2000
-    assert offers(last)[0] == 2000
+    assert last.lending.cushion_mib == 2000
+    assert rooms(last)[0] == 2000
 
 
 def test_the_cushion_grows_with_the_number_of_lenders():
     last = run(node(0, *[100] * 100, request_mib=200), past=seen(0.5))
-    assert last.loans.cushion_mib == 300
+    assert last.lending.cushion_mib == 300
 
 
 def test_jobs_that_start_together_find_their_whole_requests():
     last = run(node(0, available_mib=20000), past=seen(0.1))
     parent = last.sample.slots[0]
-    assert offers(last) == [20000]
-    assert last.offer_mib(attr.evolve(parent, memory_mib=parent.memory_mib - 15000)) == 5000
+    assert rooms(last) == [20000]
+    assert last.room_mib(attr.evolve(parent, memory_mib=parent.memory_mib - 15000)) == 5000
 
 
 def test_a_cushion_larger_than_the_spare_stops_new_claims_and_nothing_else():
     last = run(node(0, 100, 100, available_mib=4500), past=seen(0.25))
-    assert offers(last) == [0, 4000, 4000]
+    assert rooms(last) == [0, 4000, 4000]
     assert last.evictions.victims == ()
 
 
 def test_a_claims_next_job_needs_its_whole_request():
     last = run(node(0, 400, available_mib=3000), node(HORIZON_S, 400, available_mib=3000), past=seen(0.1))
     child = last.sample.slots[1]
-    assert last.offer_mib(child) == 3400
+    assert last.room_mib(child) == 3400
     assert value(slot_ad(last, child, EnteredCurrentState=EPOCH_S), "AvailMemPerSlot") == 3400
     assert value(slot_ad(last, child, EnteredCurrentState=EPOCH_S + 2000), "AvailMemPerSlot") == 4000
 
 
 def test_a_claim_that_ends_does_not_put_more_than_the_room_on_offer():
     last = run(node(0, 400, available_mib=6000), past=seen(0.1))
-    assert value(parent_ad(last), "AvailMemPerSlot") == last.offer_mib(raised()[0]) == 6000
+    assert value(parent_ad(last), "AvailMemPerSlot") == last.room_mib(raised()[0]) == 6000
 
 
 def test_a_young_job_goes_so_that_any_lender_can_take_its_loan_back_at_once():
@@ -198,10 +209,10 @@ def test_a_young_job_goes_so_that_any_lender_can_take_its_loan_back_at_once():
     assert causes(5, 1900) == [Cause.HEADROOM]
 
 
-@pytest.mark.parametrize(("before_mib", "sake"), [(2200, Sake.LENDERS), (9000, Sake.PROGRAMS)])
-def test_other_programs_are_blamed_only_for_more_than_the_starters_take(before_mib, sake):
+@pytest.mark.parametrize(("before_mib", "room_for"), [(2200, RoomFor.LENDERS), (9000, RoomFor.PROGRAMS)])
+def test_other_programs_are_blamed_only_for_more_than_the_starters_take(before_mib, room_for):
     samples = node(0, 2000, 2000, available_mib=before_mib), node(60, 2000, 2000, available_mib=1900)
-    assert [victim.sake for victim in run(*samples, past=seen(0.5)).evictions.victims] == [sake]
+    assert [victim.room_for for victim in run(*samples, past=seen(0.5)).evictions.victims] == [room_for]
 
 
 def test_a_job_that_has_lost_three_runs_does_not_go_for_headroom():
@@ -220,7 +231,7 @@ def test_no_old_job_goes_for_a_loan_that_may_never_be_taken_back():
 
 
 def test_the_headroom_is_at_most_a_sixth_of_the_node():
-    assert run(node(0, 100, request_mib=12000), past=seen(0.1)).loans.headroom_mib == RAM_MIB / 6
+    assert run(node(0, 100, request_mib=12000), past=seen(0.1)).lending.headroom_mib == RAM_MIB / 6
 
 
 def test_a_node_that_lends_defends_its_whole_reserve():
@@ -233,9 +244,9 @@ def test_a_node_that_lends_defends_its_whole_reserve():
 
 def test_reserved_memory_is_not_lent():
     settings = read_settings({**KNOBS, "RESERVED_MEMORY": "8000"}, RAM_MIB)
-    assert offers(run(node(0, available_mib=23000), settings=settings)) == [16000]
+    assert rooms(run(node(0, available_mib=23000), settings=settings)) == [16000]
     last = run(node(0, 4000, 4000, available_mib=15000), settings=settings)
-    assert offers(last)[0] == 8000
+    assert rooms(last)[0] == 8000
     assert last.ceiling_mib == 16000
 
 
@@ -251,14 +262,12 @@ def test_reserved_memory_is_not_lent():
 def test_the_memory_that_a_slot_shows(requests_mib, memory_mib):
     last = run(node(0, 100, 100), past=seen(0.25))
     assert value(parent_ad(last, *requests_mib), "Memory") == memory_mib
-    assert value(parent_ad(last, *requests_mib), "AvailMemPerSlot") == last.offer_mib(
-        raised(*requests_mib)[0]
-    )
+    assert value(parent_ad(last, *requests_mib), "AvailMemPerSlot") == last.room_mib(raised(*requests_mib)[0])
 
 
 def test_claims_never_pass_what_the_startd_really_has():
     last = run(node(0, *[10] * 23, available_mib=23000), past=seen(0.05))
-    assert offers(last)[0] == 4 * RAM_MIB - 23 * 4000
+    assert rooms(last)[0] == 4 * RAM_MIB - 23 * 4000
 
 
 def test_a_stale_sample_sets_nothing_aside_so_the_guard_counts_whole_requests():
@@ -280,7 +289,7 @@ def test_a_node_that_is_starved_still_tells_the_guard_that_it_lends():
 )
 def test_until_the_restart_a_node_says_that_it_needs_one(stock_mib, modes):
     slots = partitionable(1, stock_mib)
-    last = run(sample(9000, slots, total_mib=RAM_MIB), settings=attr.evolve(LENDING, raises_memory=True))
+    last = run(sample(9000, slots, total_mib=RAM_MIB), settings=settings_with(LENDING, raises_memory=True))
     assert value(slot_ad(last, slots[0]), "HawkeyeMemModes") == modes
 
 
@@ -290,8 +299,8 @@ def with_pilots(now):
 
 
 def test_a_job_that_cannot_run_again_lends_nothing_and_teaches_nothing():
-    assert run(with_pilots(node(0, 100)), past=seen(0.1)).loans.refusals == {"slot1_1": NoLoan.RUNS_ONCE}
-    assert run(*map(with_pilots, steady(300, 100))).loans.ratio == 1
+    assert run(with_pilots(node(0, 100)), past=seen(0.1)).lending.refusals == {"slot1_1": NotLent.RUNS_ONCE}
+    assert run(*map(with_pilots, steady(300, 100))).lending.ratio == 1
 
 
 def test_such_a_job_is_charged_its_whole_request_and_needs_a_claim_of_its_own():
@@ -337,8 +346,8 @@ def test_with_loans_every_offer_is_there_and_new_claims_fit_at_the_ratio(room_mi
     for child in children:
         lent_mib = data.draw(st.integers(0, child.memory_mib))
         demands.append(Demand(child, child.memory_mib - lent_mib, data.draw(st.integers(0, 4000)), lent_mib))
-    dealt = admit(room_mib, demands, Terms({}, True, Loans({}, {}, ratio)))
+    dealt = admit(room_mib, demands, Terms({}, True, Lending({}, {}, ratio)))
     for demand in demands:
-        assert dealt.offer_mib(demand.slot) <= max(0, room_mib + demand.used_mib)
-    owed_mib = sum(max(0, demand.promised_mib - demand.used_mib) for demand in demands)
-    assert int(ratio * dealt.offer_mib(parent)) <= max(0, room_mib - owed_mib)
+        assert dealt.room_mib(demand.slot) <= max(0, room_mib + demand.used_mib)
+    owed_mib = sum(max(0, demand.set_aside_mib - demand.used_mib) for demand in demands)
+    assert int(ratio * dealt.room_mib(parent)) <= max(0, room_mib - owed_mib)

@@ -21,7 +21,7 @@ def available(machine):
     return machine.figures()["AvailMemoryMB"]
 
 
-def offer(machine, slot="slot2"):
+def room(machine, slot="slot2"):
     return machine.figures()["Slots"][slot]["AvailMemPerSlot"]
 
 
@@ -199,8 +199,8 @@ def test_stalls_beside_room(machine, scanned, stalled_s, starved):
 def test_lazily_freed_pages_are_not_both_used_and_available(machine):
     job = "/htcondor/x_slot1@host"
     machine.startd().job(1, 8000, job).slot(2, 32 * GIB).knobs(HAWKEYE_MEM_RESERVE=0)
-    written = offer(machine.cgroup(job, anon=8000, file=100, inactive_file=100))
-    assert written - offer(machine.cgroup(job, anon=8000, file=100, inactive_file=6100)) == 6000
+    written = room(machine.cgroup(job, anon=8000, file=100, inactive_file=100))
+    assert written - room(machine.cgroup(job, anon=8000, file=100, inactive_file=6100)) == 6000
 
 
 def test_memory_in_no_field_is_blamed_on_nobody(machine):
@@ -255,12 +255,12 @@ def pilot_with_workers(machine, held_mib):
 
 @pytest.mark.parametrize("held_mib", [8000, 1000], ids=["private pages", "shared pages"])
 def test_a_jobs_workers_are_credited_with_what_they_really_hold(machine, held_mib):
-    assert offer(pilot_with_workers(machine, held_mib)) == 8000
+    assert room(pilot_with_workers(machine, held_mib)) == 8000
 
 
 def test_another_programs_memory_does_not_prove_the_workers_pages_private(machine):
     pilot_with_workers(machine, 8000).process(3000, "other", 1, ALICE, anon=7000, cgroup=PILOT)
-    assert offer(machine) == 1000
+    assert room(machine) == 1000
 
 
 def test_an_orphan_stays_its_jobs(machine):

@@ -13,7 +13,7 @@ from hawkeye_mem.resident.sampler import Sampler
 from hawkeye_mem.sample import Share
 from tests.fast.test_sampler import ScriptedNode
 from tests.support.machines import STARTD
-from tests.support.samples import NO_RESERVE, partitionable, sample
+from tests.support.samples import NO_RESERVE, partitionable, sample, settings_with
 
 OTHER = 200
 SHARE = Share("RAM", 9000, 100, 5000, 2000)
@@ -25,7 +25,7 @@ class Node:
     def __init__(self, memory_mib, settings=NO_RESERVE, **limits):
         self.settings = settings
         self.memory_mib, self.limits, self.requests_mib = memory_mib, limits, []
-        self.past, self.told, self.last_taken_mib, self.offer_mib = Past(), None, 0, 0
+        self.past, self.told, self.last_taken_mib, self.room_mib = Past(), None, 0, 0
 
     def step(self, available_mib, nodes):
         slots = partitionable(1, self.memory_mib, *self.requests_mib)
@@ -34,16 +34,16 @@ class Node:
         )
         now = attr.evolve(now, memory=attr.evolve(now.memory, **self.limits))
         report, self.past = decide(now, self.past, self.settings)
-        self.offer_mib, taken_mib = report.offer_mib(slots[0]), report.share.taken_mib
+        self.room_mib, taken_mib = report.room_mib(slots[0]), report.share.taken_mib
         self.told = report.share._replace(taken_mib=max(taken_mib, self.last_taken_mib))
         self.last_taken_mib = taken_mib
 
 
-def settled_offers(available_mib, *nodes):
+def settled_rooms(available_mib, *nodes):
     for _ in range(6):
         for node in nodes:
             node.step(available_mib, nodes)
-    return [node.offer_mib for node in nodes]
+    return [node.room_mib for node in nodes]
 
 
 def in_cgroup(name, room_mib):
@@ -51,22 +51,22 @@ def in_cgroup(name, room_mib):
 
 
 def test_two_that_each_have_all_of_ram_halve_the_room():
-    assert settled_offers(12_000, Node(16_000), Node(16_000)) == [6000, 6000]
+    assert settled_rooms(12_000, Node(16_000), Node(16_000)) == [6000, 6000]
 
 
 def test_two_whose_memory_fits_lose_nothing():
-    assert settled_offers(12_000, Node(9000), Node(2000)) == [9000, 2000]
+    assert settled_rooms(12_000, Node(9000), Node(2000)) == [9000, 2000]
 
 
 def test_two_that_lend_each_keep_their_own_half_of_the_host():
-    lending = attr.evolve(NO_RESERVE, overcommit=True)
-    assert settled_offers(12_000, Node(6000, lending), Node(6000, lending)) == [6000, 6000]
+    lending = settings_with(NO_RESERVE, overcommit=True)
+    assert settled_rooms(12_000, Node(6000, lending), Node(6000, lending)) == [6000, 6000]
 
 
 def test_what_one_has_promised_is_offered_by_neither():
     first, second = Node(6000), Node(16_000)
     first.requests_mib = [6000]
-    assert settled_offers(12_000, first, second) == [0, 6000]
+    assert settled_rooms(12_000, first, second) == [0, 6000]
 
 
 @pytest.mark.parametrize(
@@ -78,16 +78,16 @@ def test_what_one_has_promised_is_offered_by_neither():
     ],
 )
 def test_only_those_under_one_limit_share_it(first, second, expected):
-    assert settled_offers(12_000, Node(16_000, **first), Node(16_000, **second)) == [expected] * 2
+    assert settled_rooms(12_000, Node(16_000, **first), Node(16_000, **second)) == [expected] * 2
 
 
 def test_memory_that_was_freed_waits_for_the_others_next_sample():
     """Its job has ended, and its claim's next job is promised the same memory."""
     full, free = Node(0), Node(16_000)
-    settled_offers(4000, full, free)
+    settled_rooms(4000, full, free)
     for _ in range(2):
         free.step(10_000, [full])
-    assert free.offer_mib == 4000
+    assert free.room_mib == 4000
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -96,14 +96,14 @@ def test_promises_and_offers_never_pass_the_room_in_any_order_of_samples(seed):
     nodes = [Node(seeded.choice([3000, 8000, 16_000])) for _ in range(seeded.randint(2, 4))]
     for _ in range(60):
         node = seeded.choice(nodes)
-        if node.offer_mib and seeded.random() < 0.3:
-            node.requests_mib.append(seeded.randint(1, node.offer_mib))
-            node.offer_mib -= node.requests_mib[-1]
+        if node.room_mib and seeded.random() < 0.3:
+            node.requests_mib.append(seeded.randint(1, node.room_mib))
+            node.room_mib -= node.requests_mib[-1]
         elif node.requests_mib and seeded.random() < 0.1:
             node.requests_mib.pop()
         else:
             node.step(12_000, nodes)
-        assert sum(sum(each.requests_mib) + each.offer_mib for each in nodes) <= 12_000
+        assert sum(sum(each.requests_mib) + each.room_mib for each in nodes) <= 12_000
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def neighbours_of(host, pid, lifetime_s=60):
 
 def test_each_reads_the_others_share_and_not_its_own(host):
     ours = neighbours_of(host, STARTD)
-    ours.tell(SHARE._replace(promised_mib=7))
+    ours.tell(SHARE._replace(set_aside_mib=7))
     neighbours_of(host, OTHER).tell(SHARE)
     assert ours.read(0) == (SHARE,)
 
@@ -169,10 +169,10 @@ def test_two_that_start_together_do_not_both_offer_everything(host):
     slots = partitionable(1, 16_000)
     nodes = {pid: ScriptedNode(sample(12_000, slots)) for pid in (STARTD, OTHER)}
     samplers = [Sampler(node, NO_RESERVE, neighbours=neighbours_of(host, pid)) for pid, node in nodes.items()]
-    offers_mib = []
+    rooms_mib = []
     for at_s in range(1, 30, 5):
         for node in nodes.values():
             node.now = sample(12_000, slots, at_s=at_s)
-        offers_mib.append([sampler.step().report.offer_mib(slots[0]) for sampler in samplers])
-    assert max(map(sum, offers_mib)) == 12_000
-    assert offers_mib[-1] == [6000, 6000]
+        rooms_mib.append([sampler.step().report.room_mib(slots[0]) for sampler in samplers])
+    assert max(map(sum, rooms_mib)) == 12_000
+    assert rooms_mib[-1] == [6000, 6000]

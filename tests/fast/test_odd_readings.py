@@ -13,7 +13,7 @@ from hawkeye_mem.ad.render import plain_values
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
 from tests.support.machines import ALICE, GIB
-from tests.support.samples import busy, offers, reports, sample, static, use
+from tests.support.samples import busy, reports, rooms, sample, static, use
 
 COMMAND = [sys.executable, "-m", "hawkeye_mem"]
 
@@ -74,7 +74,7 @@ def test_a_starter_that_only_moves_files_has_not_begun_its_job(machine):
 def test_a_job_does_not_settle_before_its_program_is_seen(waiting):
     running = [busy(1, started_s=1), static(2)]
     history = [sample(900, running, at_s=at_s, used={"slot1": waiting}) for at_s in (5, 300, 305)]
-    assert offers(reports(sample(900, [static(1), static(2)]), *history)[-1]) == [900, 0]
+    assert rooms(reports(sample(900, [static(1), static(2)]), *history)[-1]) == [900, 0]
 
 
 def test_a_closed_output_gives_one_line():

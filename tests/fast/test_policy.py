@@ -24,13 +24,13 @@ def shipped(site="a || b && c // mine"):
     return {knob: expanded(values[knob]) for knob in BY_KNOB}
 
 
-def losses(**later):
+def broken_policies(**later):
     ours = shipped()
     config = {
         **ours,
         **{name: text.replace("OURS", ours.get(name, ours["START"])) for name, text in later.items()},
     }
-    return {(loss.policy, loss.knob) for loss in find_broken(config, (RECHECK, HOLD, EVICT))}
+    return {(broken.policy, broken.knob) for broken in find_broken(config, (RECHECK, HOLD, EVICT))}
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def losses(**later):
     ],
 )
 def test_what_leaves_our_clauses_in_charge_is_no_loss(later):
-    assert losses(**later) == set()
+    assert broken_policies(**later) == set()
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_what_leaves_our_clauses_in_charge_is_no_loss(later):
     ],
 )
 def test_what_replaces_or_overrules_them_is(name, text, policies):
-    assert losses(**{name: text, "NUM_SLOTS_TYPE_1": "1"}) == {(each, name) for each in policies}
+    assert broken_policies(**{name: text, "NUM_SLOTS_TYPE_1": "1"}) == {(each, name) for each in policies}
 
 
 def test_an_eviction_is_never_a_hold_with_the_sites_own_subcode():
@@ -85,5 +85,5 @@ def test_a_local_name_wins_and_a_value_may_span_lines():
 
 def test_where_the_recheck_is_a_clause_the_list_that_lost_it_is_named():
     clauses = {"PSLOT_REQUIREMENTS_CLAUSES": "Mine", "DSLOT_REQUIREMENTS_CLAUSES": "HawkeyeMemAdmitsClaim"}
-    found = losses(START="true", CONDOR_VERSION="25.14.1", **clauses)
+    found = broken_policies(START="true", CONDOR_VERSION="25.14.1", **clauses)
     assert found == {(RECHECK, "PSLOT_REQUIREMENTS_CLAUSES")}

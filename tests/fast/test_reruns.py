@@ -19,15 +19,18 @@ def judged(expression, lines, starts):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_job_is_judged_the_same_during_its_first_run_and_after_it(name):
-    assert judged(reruns.ON_A_NODE, CASES[name], starts=0) is (name in CANNOT_RUN_AGAIN)
-    assert judged(reruns.AFTER_A_RUN, CASES[name], starts=1) is (name in CANNOT_RUN_AGAIN)
+    assert judged(reruns.RUNS_ONCE_IN_A_CLAIM, CASES[name], starts=0) is (name in CANNOT_RUN_AGAIN)
+    assert judged(reruns.RUNS_ONCE_IN_THE_QUEUE, CASES[name], starts=1) is (name in CANNOT_RUN_AGAIN)
 
 
 def test_the_last_run_that_a_rule_allows_cannot_be_repeated():
     lines = {"periodic_remove": "NumJobStarts > 10"}
-    assert [judged(reruns.ON_A_NODE, lines, starts) for starts in (8, 9)] == [False, True]
+    assert [judged(reruns.RUNS_ONCE_IN_A_CLAIM, lines, starts) for starts in (8, 9)] == [False, True]
 
 
 @pytest.mark.parametrize("rule", ['"NumJobStarts"', "NumJobStarts + {}", "NumJobStarts > PeriodicRemove"])
 def test_a_rule_that_makes_no_sense_ends_nothing(rule):
-    assert judged(reruns.ON_A_NODE, {"periodic_remove": rule, "requirements": rule}, starts=0) is False
+    assert (
+        judged(reruns.RUNS_ONCE_IN_A_CLAIM, {"periodic_remove": rule, "requirements": rule}, starts=0)
+        is False
+    )

@@ -4,14 +4,14 @@ import attr
 import pytest
 
 from hawkeye_mem.base.units import Size
-from hawkeye_mem.decisions.health.verdict import UNCURED_S, Verdict
-from hawkeye_mem.knobs import Settings
+from hawkeye_mem.decisions.health.starvation import UNCURED_S, Starvation
 from hawkeye_mem.resident import log as statelog
 from hawkeye_mem.resident.changes import worth_sampling
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.sampler import Sampler
 from hawkeye_mem.sample import Logins, Published
-from tests.support.samples import EPOCH_S, partitionable, report, sample, static
+from hawkeye_mem.settings import Settings
+from tests.support.samples import EPOCH_S, partitionable, report, sample, settings_with, static
 
 SLOTS = partitionable(1, 16000)
 
@@ -75,7 +75,7 @@ def test_the_room_of_a_slot_is_pushed_only_while_it_has_a_core(free_cpus, is_pus
 
 
 def test_reaching_a_static_slots_whole_memory_is_pushed_however_small_the_step():
-    reserve_mib = Settings().reserve_mib(16384)
+    reserve_mib = Settings().knobs.reserve_mib(16384)
     assert pushes(*(sample(reserve_mib + mib, [static(1)]) for mib in (990, 995, 1000))) == [
         True,
         False,
@@ -112,7 +112,7 @@ def test_a_restart_does_not_cut_the_cool_down_short(tmp_path):
 def test_the_log_stays_under_its_cap_and_keeps_whole_newest_lines(tmp_path):
     log = StateLog(str(tmp_path), "")
     for number in range(3000):
-        log.write(Verdict(True, EPOCH_S, f"{'x' * 100} {number}"))
+        log.write(Starvation(True, EPOCH_S, f"{'x' * 100} {number}"))
     text = (tmp_path / statelog.FILE_NAME).read_text()
     assert statelog.MAX_BYTES / 3 < len(text) <= statelog.MAX_BYTES
     numbers = [int(line.split()[-1]) for line in text.splitlines() if line.startswith("2027-")]
@@ -150,7 +150,7 @@ def test_among_many_free_slots_the_drift_of_the_last_one_is_not_pushed():
 
 def test_a_second_early_sample_goes_by_the_room_above_the_reserve():
     def is_worth_it(reserve_mib):
-        last = report(sample(15000), settings=Settings(reserve=Size(mib=reserve_mib)))
+        last = report(sample(15000), settings=settings_with(reserve=Size(mib=reserve_mib)))
         return worth_sampling(last, sample(14000).memory, moving=True)
 
     assert (is_worth_it(300), is_worth_it(13000)) == (False, True)

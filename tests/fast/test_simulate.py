@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hawkeye_mem.knobs import read_settings
+from hawkeye_mem.settings import read_settings
 from hawkeye_mem.simulation.jobs import job_from
 from hawkeye_mem.simulation.machine import Machine, Owner
 from hawkeye_mem.simulation.outcome import compare, one_nodes_share

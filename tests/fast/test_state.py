@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.knobs import read_settings
 from hawkeye_mem.resident.log import FILE_NAME, StateLog
 from hawkeye_mem.resident.sampler import Sampler
 from hawkeye_mem.resident.state import StateFile
 from hawkeye_mem.sample import JobFacts, Published
+from hawkeye_mem.settings import read_settings
 from tests.fast.test_sampler import ScriptedNode
 from tests.support.samples import EPOCH_S, busy, reports, sample, static
 
@@ -34,7 +34,9 @@ def restarting(tmp_path):
             sampler = Sampler(ScriptedNode(each, published), knobs, StateLog(str(tmp_path), ""), state)
             found.append(sampler.step().report)
             sampler.save()
-            published = Published({}, found[-1].starved, found[-1].reason, found[-1].health.verdict.since_s)
+            published = Published(
+                {}, found[-1].starved, found[-1].reason, found[-1].health.starvation.since_s
+            )
         return found
 
     return run
@@ -66,13 +68,13 @@ def test_restarts_keep_the_cause_and_the_node_reopens_on_time(restarting):
     found = restarting(sample(100), *(sample(8000, at_s=at_s) for at_s in (20, 40, 59, 60)), knobs=knobs)
     assert [each.starved for each in found] == [True] * 4 + [False]
     assert "after: only 100 MB available" in found[3].reason
-    assert found[3].health.verdict.since_s == EPOCH_S
+    assert found[3].health.starvation.since_s == EPOCH_S
 
 
 def test_restarts_keep_the_peak_of_a_static_job_that_has_passed_its_request(restarting):
     slots = [busy(1, job=JobFacts(128)), static(2)]
     samples = [sample(8000, slots, at_s, {"slot1": mib}) for at_s, mib in ((1, 400), (1201, 50))]
-    assert restarting(*samples)[-1].demands[0].promised_mib == 400
+    assert restarting(*samples)[-1].demands[0].set_aside_mib == 400
 
 
 def test_a_restart_loses_no_peak_and_no_loan(tmp_path):
@@ -114,7 +116,7 @@ def test_each_format_opens_whole(tmp_path, number):
 
 def test_a_new_startd_takes_only_the_losses():
     past = StateFile(str(STORED / "state-2.json"), "another").restore(Past(), 505)
-    assert past == Past(losses=past.losses) != Past()
+    assert past == Past(work=past.work) != Past()
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -129,7 +131,7 @@ def test_a_damaged_file_costs_only_the_learning(tmp_path, at, length, damage):
     for at_s in (505, 1200):
         slots = [busy(1, job=JobFacts(1000)), static(2)]
         last, past = decide(sample(8000, slots, at_s, {"slot1": 100}), past, LENDING)
-    assert (last.starved, last.offer_mib(static(2))) == (False, 1000)
+    assert (last.starved, last.room_mib(static(2))) == (False, 1000)
 
 
 def test_a_state_that_cannot_be_written_is_a_fault_until_it_can_and_stops_nothing(tmp_path):

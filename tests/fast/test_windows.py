@@ -4,12 +4,12 @@ import pytest
 
 from hawkeye_mem.ad.render import plain_values
 from hawkeye_mem.decisions.decide import baseline, decide
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.probes.htcondor.slot_list import SlotList
 from hawkeye_mem.probes.reader import SampleReader
 from hawkeye_mem.probes.windows import WindowsProbes
 from hawkeye_mem.probes.windows.api import Performance, Process, Session, Usage
 from hawkeye_mem.probes.windows.paging import PageFile
+from hawkeye_mem.settings import Settings
 
 MIB, PAGES_PER_MIB = 2**20, 256
 STARTD, STARTER, JOB, BROWSER = 400, 500, 600, 700

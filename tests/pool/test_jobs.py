@@ -54,9 +54,9 @@ def test_a_static_slot_promises_request_memory_where_the_site_exports_it(start_p
 def test_primary_and_backfill_slots_both_get_the_room(start_pool):
     backfill = {"NUM_SLOTS_TYPE_2": 1, "SLOT_TYPE_2": "100%", "SLOT_TYPE_2_PARTITIONABLE": True}
     pool = start_pool({**partitionable(), **backfill, "SLOT_TYPE_2_BACKFILL": True})
-    offers = pool.slots("AvailMemPerSlot", "AvailMemoryMB")
-    assert offers.keys() == {"slot1", "slot2"}
-    assert all(row["AvailMemPerSlot"] > 0.8 * row["AvailMemoryMB"] for row in offers.values())
+    rooms = pool.slots("AvailMemPerSlot", "AvailMemoryMB")
+    assert rooms.keys() == {"slot1", "slot2"}
+    assert all(row["AvailMemPerSlot"] > 0.8 * row["AvailMemoryMB"] for row in rooms.values())
 
 
 @pytest.mark.system

@@ -10,12 +10,12 @@ from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.eviction.causes import Cause
 from hawkeye_mem.decisions.eviction.evictions import Evictions, Victim
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.probes.htcondor.slots import slots_in
 from hawkeye_mem.probes.htcondor.startd import Startd
 from hawkeye_mem.sample import Counters, Memory, Sample
 from tests.support.pool import OVERCOMMIT, htcondor_version, partitionable, static
 from tests.support.room import available_mib, leaving
+from tests.support.samples import settings_with
 from tests.support.waiting import stays, wait_for
 
 QUICK = {"HAWKEYE_MEM_INTERVAL": 1, "HAWKEYE_MEM_SETTLE": 15}
@@ -86,7 +86,7 @@ def ad_that_evicts(pool, slot_name):
     slots = slots_in(Startd(None, pool.address).ask())
     (slot,) = (slot for slot in slots if slot.name == slot_name)
     now = Sample(int(time.time()), Memory(4000, 4000, 4000), Counters(0), has_startd=True, slots=slots)
-    settings = Settings(evict=True, gives_reason=htcondor_version() >= (25, 2, 1))
+    settings = settings_with(evict=True, gives_reason=htcondor_version() >= (25, 2, 1))
     victim = Victim(slot.name, slot.job_id, slot.job_start_s, 0, Cause.SHORTAGE, 20, 200)
     return ad_text(attr.evolve(decide(now, Past(), settings)[0], evictions=Evictions((victim,), 1)))
 

@@ -13,7 +13,10 @@ from tests.support.waiting import wait_for
 def test_a_slot_and_the_sampler_recognise_the_same_jobs(start_pool, monkeypatch):
     cases = {**CANNOT_RUN_AGAIN, **CAN_RUN_AGAIN}
     # Each job says what it is, and starts only if the slot agrees.
-    site = {**partitionable(len(cases)), "START": f"{reruns.IN_A_SLOT} == (TARGET.Expected ?: false)"}
+    site = {
+        **partitionable(len(cases)),
+        "START": f"{reruns.RUNS_ONCE_IN_START} == (TARGET.Expected ?: false)",
+    }
     pool = start_pool(site, plugin=False)
     clusters = {
         name: pool.submit("sleep:600", **{"MY.Expected": name in CANNOT_RUN_AGAIN}, **lines)
@@ -55,7 +58,8 @@ def test_the_access_point_marks_the_jobs_that_its_own_rules_would_end(start_pool
     def judged(**lines):
         jobs = pool.submit("sleep:0", requirements=False, **lines)
         return wait_for(
-            lambda: pool.run("condor_q", jobs.cluster, "-af", reruns.ON_A_NODE).stdout.split(), "it"
+            lambda: pool.run("condor_q", jobs.cluster, "-af", reruns.RUNS_ONCE_IN_A_CLAIM).stdout.split(),
+            "it",
         )
 
     assert judged() == ["false"]

@@ -68,7 +68,7 @@ def test_a_job_that_is_held_for_memory_runs_again_with_more(start_pool):
 
     wait_for(lambda: small.finished() == 2, "their second runs")
     assert small.started() == 4
-    assert log.read_text().count("hawkeye-mem: retry 1 of 3, with request_memory = 384") == 2
+    assert log.read_text().count("hawkeye-mem: retry 1 of 3, with request_memory = 512") == 2
     assert ended_with(by_cgroup, "RequestMemory", "HawkeyeMemRetries") == ["384", "1"]
     assert ended_with(half_done, "RequestMemory", "HawkeyeMemRetries") == ["384", "3"]
     assert ended_with(on_the_largest, "RequestMemory", "HawkeyeMemRetries") == ["1000", "1"]

@@ -1,5 +1,6 @@
 """Short ways to write the values that the decisions take."""
 
+import attr
 import classad2
 
 from hawkeye_mem.ad.literals import plain
@@ -7,11 +8,20 @@ from hawkeye_mem.ad.render import ad_text
 from hawkeye_mem.base.units import Size
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Counters, Kind, Memory, Sample, Slot, Use
+from hawkeye_mem.settings import Settings, Site
 
 EPOCH_S = 1_800_000_000
-NO_RESERVE = Settings(reserve=Size(mib=0))
+
+
+def settings_with(base=None, **fields):
+    """Each field is a knob's or the site's."""
+    base = base or Settings()
+    site = {name: fields.pop(name) for name in list(fields) if name in attr.fields_dict(Site)}
+    return Settings(attr.evolve(base.knobs, **fields), attr.evolve(base.site, **site))
+
+
+NO_RESERVE = settings_with(reserve=Size(mib=0))
 
 
 def static(number, memory_mib=1000, **fields):
@@ -63,8 +73,8 @@ def report(*samples, settings=NO_RESERVE):
     return reports(*samples, settings=settings)[-1]
 
 
-def offers(last):
-    return [last.offer_mib(slot) for slot in last.sample.slots]
+def rooms(last):
+    return [last.room_mib(slot) for slot in last.sample.slots]
 
 
 def slot_ad(last, slot, age_s=0, **more):

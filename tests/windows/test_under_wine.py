@@ -110,7 +110,7 @@ _SHORTAGE = """
     import time
     from hawkeye_mem.decisions.health.limit import available
     from hawkeye_mem.base.errors import Failure
-    from hawkeye_mem.knobs import read_settings
+    from hawkeye_mem.settings import read_settings
     from hawkeye_mem.probes.clock import LiveClock
     from hawkeye_mem.probes.htcondor.slot_list import SlotList
     from hawkeye_mem.probes.reader import SampleReader

@@ -55,7 +55,7 @@ def _of_a_machine(machine: Machine) -> Iterator[Gauge]:
     yield "best_offer_bytes", "The room on the best free slot.", _bytes(machine.best_offer_mib), own
     yield "jobs_bytes", "Memory of all jobs.", _bytes(machine.jobs_mib), own
     yield "desktop_bytes", "Memory of people's own programs.", _bytes(machine.desktop_mib), own
-    yield "lent_bytes", "Requested by running jobs, and offered again.", _bytes(machine.lent_mib), own
+    yield "lent_bytes", "Requested by running jobs, and lent to others.", _bytes(machine.lent_mib), own
     yield "desktop_in_use", "1 while someone uses the desktop.", machine.desktop_in_use, own
     yield "swap_pressure_ratio", "Swap traffic as a share of thrashing.", machine.swap_pressure, own
     yield "evictions", "Jobs evicted since the startd started.", machine.evictions, own

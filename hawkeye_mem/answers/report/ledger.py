@@ -6,7 +6,7 @@ import collections
 import time
 from collections.abc import Iterable
 
-from hawkeye_mem.pool.endings import Stop
+from hawkeye_mem.base.holds import Stop
 from hawkeye_mem.pool.jobs import COMPLETED, Job
 
 UNKNOWN_NODE = "(not recorded)"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hawkeye_mem.base.holds import Stop
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.pool.blame import Blame, Party
-from hawkeye_mem.pool.endings import Stop
 from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED, Job
 
 ASK_FOR_ROOM = "`requirements = TARGET.AvailMemPerSlot >= RequestMemory`"

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from hawkeye_mem.answers.why.explanation import ASK_FOR_ROOM, Explanation, last_run, lost
+from hawkeye_mem.base.job_names import OPT_OUT
 from hawkeye_mem.base.text import counted
-from hawkeye_mem.install.access_point.configuration import OPT_OUT
 from hawkeye_mem.pool.jobs import Job
 from hawkeye_mem.pool.obstacles import Lack, Obstacle, Outcome
 from hawkeye_mem.pool.surveys import Survey
@@ -61,7 +61,7 @@ def nearest(survey: Survey, obstacle: Obstacle) -> Outcome | None:
     """Of the machines with this obstacle, the one that comes closest to what the job needs."""
 
     def closeness(outcome: Outcome) -> float:
-        figures = {Obstacle.NO_ROOM: outcome.offer_mib, Obstacle.TOO_SMALL: outcome.most_mib}
+        figures = {Obstacle.NO_ROOM: outcome.room_mib, Obstacle.TOO_SMALL: outcome.most_mib}
         return outcome.lack.present / outcome.lack.wanted if outcome.lack else figures.get(obstacle, -1)
 
     return max(survey.having(obstacle), key=closeness, default=None)
@@ -103,7 +103,7 @@ def _tally(survey: Survey, obstacles: Sequence[Obstacle], which: str) -> list[st
 
 def _detail(best: Outcome) -> str:
     if best.obstacle is Obstacle.NO_ROOM:
-        return f" (the best has {best.offer_mib:,} MB, on {best.machine})"
+        return f" (the best has {best.room_mib:,} MB, on {best.machine})"
     if best.obstacle is Obstacle.TOO_SMALL:
         return f" (at most {best.most_mib:,} MB, on {best.machine})"
     lack = best.lack
@@ -134,8 +134,8 @@ def _what_next(job: Job, survey: Survey) -> tuple[str, str]:
         best = nearest(survey, Obstacle.NO_ROOM)
         if passing == survey.having(Obstacle.STALE):
             action = "Wait, and ask the admin to run `hawkeye-mem check` on the stale machines."
-        elif best and 0 < best.offer_mib < best.request_mib:
-            action += f" If it can do with {best.offer_mib:,} MB, request that to start sooner."
+        elif best and 0 < best.room_mib < best.request_mib:
+            action += f" If it can do with {best.room_mib:,} MB, request that to start sooner."
         return "wait", action
     never = "Do not wait: no machine here can ever run this."
     if survey.having(Obstacle.NO_PLUGIN):

@@ -9,16 +9,16 @@ from typing import NamedTuple
 from hawkeye_mem.decisions.eviction.forecast import Forecast
 from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.health import signs
-from hawkeye_mem.decisions.offers.promises import not_yet_used_mib
+from hawkeye_mem.decisions.room.set_aside import not_yet_used_mib
 
 
 class Cause(str, enum.Enum):
     SHORTAGE = "shortage"
     FALL = "fall"
-    HEADROOM = "headroom"  # too little is left for a lender to take its loan back
+    HEADROOM = "headroom"  # too little is left for a lender to take back what it lent
     THRASHING = "thrashing"
     DISPLACED = "displaced"  # other programs hold what a starting job is about to take
-    BACKFILL = "backfill"  # a primary job was promised a backfill job's memory
+    BACKFILL = "backfill"  # a primary job was given a backfill job's memory
 
 
 class Need(NamedTuple):
@@ -32,7 +32,7 @@ def thrashing(now: Situation, ahead: Forecast) -> Need | None:
     if not signs.thrashing(now.available_mib, now.pressure, now.thresholds):
         return None
     # On a node that is merely full, paging is some job's own affair, inside its limit.
-    if now.unpromised_mib >= 0 and not now.outside_grew:
+    if now.spare_mib >= 0 and not now.outside_grew:
         return None
     return _lack(Cause.THRASHING, max(1, now.thresholds.low_mib - now.available_mib), now, ahead)
 
@@ -55,12 +55,12 @@ def _lack(cause: Cause, present_mib: int, now: Situation, ahead: Forecast) -> Ne
 
 
 def headroom(now: Situation) -> Need | None:
-    """A lender can take its loan back faster than an eviction lands, so there must be room for that."""
-    need_mib = now.thresholds.reserve_mib + now.loans.headroom_mib - now.available_mib
-    if need_mib <= 0 or not now.loans.headroom_mib:
+    """A lender can take its memory back faster than an eviction lands, so there must be room for that."""
+    need_mib = now.thresholds.reserve_mib + now.lending.headroom_mib - now.available_mib
+    if need_mib <= 0 or not now.lending.headroom_mib:
         return None
     # That may never happen, so it is not worth an old job's work.
-    horizon_s = now.settings.horizon_s
+    horizon_s = now.settings.knobs.horizon_s
     young_mib = {
         name: each.used_mib for name, each in now.tracks.items() if each.age_s(now.steady_s) < horizon_s
     }
@@ -69,7 +69,7 @@ def headroom(now: Situation) -> Need | None:
 
 def displaced_start(now: Situation) -> Need | None:
     """A starting job can take its memory faster than an eviction lands, so it goes before it does."""
-    if now.unpromised_mib >= 0:
+    if now.spare_mib >= 0:
         return None
     measured = [each for each in now.demands if each.slot.name in now.tracks and now.sample.use_of(each.slot)]
     # It is expected to use as much of its request as the fullest job here does.
@@ -77,8 +77,8 @@ def displaced_start(now: Situation) -> Need | None:
     share = max((peak_mib / asked_mib for peak_mib, asked_mib in peaks_and_requests if asked_mib), default=0)
     expected_mib, owed_mib = {}, 0
     for demand in measured:
-        track, mib = now.tracks[demand.slot.name], min(demand.promised_mib, int(share * demand.held_mib))
-        is_starting = track.age_s(now.steady_s) < now.settings.settle_s and 2 * track.peak_mib < mib
+        track, mib = now.tracks[demand.slot.name], min(demand.set_aside_mib, int(share * demand.held_mib))
+        is_starting = track.age_s(now.steady_s) < now.settings.knobs.settle_s and 2 * track.peak_mib < mib
         if is_starting and now.outside_grew_under(track):
             expected_mib[demand.slot.name] = mib
             owed_mib += mib - track.used_mib
@@ -87,7 +87,7 @@ def displaced_start(now: Situation) -> Need | None:
 
 
 def displaced_backfill(now: Situation) -> Need | None:
-    """Backfill jobs go as soon as their memory is promised, since the primary job may take it at once."""
+    """Backfill jobs go as soon as their memory is given away, since the primary job may take it at once."""
     backfill_mib = {each.slot.name: each.used_mib for each in now.demands if each.slot.backfill}
     if not backfill_mib:
         return None

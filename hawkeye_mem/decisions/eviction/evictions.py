@@ -14,14 +14,14 @@ from hawkeye_mem.decisions.eviction.victims import Candidate, Rank
 from hawkeye_mem.decisions.health.pressure import WINDOW_S
 
 WARY_S = 600
-PAUSE_S = 5
+CLOSED_S = 5
 MOST_VACATE_S = 60  # the node takes no job meanwhile
 _PATIENCE_S = 30  # a victim that is still there this long after its time is no longer counted on
 # The forecast says nothing of these: the harm is being done, or a job is about to take much at once.
 _URGENT = (Cause.THRASHING, Cause.DISPLACED, Cause.BACKFILL)
 
 
-class Sake(enum.Enum):
+class RoomFor(enum.Enum):
     """Whom an eviction makes room for."""
 
     OWNER = "the person at the desktop"
@@ -39,7 +39,7 @@ class Victim(NamedTuple):
     cause: Cause
     available_mib: int
     used_mib: int
-    sake: Sake | None = None
+    room_for: RoomFor | None = None
 
     @property
     def reason(self) -> str:
@@ -52,12 +52,12 @@ class Victim(NamedTuple):
             Cause.DISPLACED: f"other programs had left only {self.available_mib} MB for it to start in",
             Cause.BACKFILL: "a job on a primary slot needed this backfill job's memory",
         }[self.cause]
-        sake = f", and made room for {self.sake.value}" if self.sake else ""
-        return f"{cause}; the job used {self.used_mib} MB{sake}"
+        room_for = f", and made room for {self.room_for.value}" if self.room_for else ""
+        return f"{cause}; the job used {self.used_mib} MB{room_for}"
 
 
-class Pause(NamedTuple):
-    """What an eviction frees is offered to nobody while the program that needed it is still growing."""
+class Closure(NamedTuple):
+    """What an eviction frees is room for nobody while the program that needed it is still growing."""
 
     until_steady_s: float
     outside_mib: int
@@ -75,7 +75,7 @@ class Evictions(NamedTuple):
     total: int = 0
     last_steady_s: float | None = None  # when a victim was last seen
     wariness: Wariness | None = None
-    pause: Pause | None = None
+    closure: Closure | None = None
     levels: tuple[Level, ...] = ()  # for the next forecast
     vacate_s: int = 0  # what the victims may take between their signal and their end
 
@@ -96,7 +96,7 @@ def evict(before: Evictions, now: Situation) -> Evictions:
         total=before.total + len(new),
         last_steady_s=last_s,
         wariness=wariness,
-        pause=_pause(before.pause, _awaited(named, before, now), now),
+        closure=_closure(before.closure, _awaited(named, before, now), now),
         levels=levels,
         vacate_s=_vacate_s(named, now, ahead),
     )
@@ -105,7 +105,7 @@ def evict(before: Evictions, now: Situation) -> Evictions:
 def _wariness_after(before: Wariness | None, new: Sequence[Victim], now: Situation) -> Wariness:
     asked_mib = {demand.slot.name: demand.slot.asked_mib for demand in now.demands}
     request_mib = max(asked_mib[victim.slot_name] or victim.used_mib for victim in new)
-    is_for_programs = any(victim.sake in (Sake.OWNER, Sake.PROGRAMS) for victim in new)
+    is_for_programs = any(victim.room_for in (RoomFor.OWNER, RoomFor.PROGRAMS) for victim in new)
     calm_mib = now.outside_mib - now.outside_growth_mib // 2 if is_for_programs else None
     if before is None:
         return Wariness(request_mib, calm_mib)
@@ -116,7 +116,7 @@ def _is_over(wariness: Wariness, quiet_s: float, now: Situation) -> bool:
     """It ends with its cause, since a full node, or one with a large request, may never have the room."""
     if wariness.calm_outside_mib is None:
         return quiet_s >= WARY_S
-    would_fit = now.unpromised_mib >= wariness.request_mib
+    would_fit = now.spare_mib >= wariness.request_mib
     return now.outside_mib <= wariness.calm_outside_mib or (would_fit and quiet_s >= WARY_S)
 
 
@@ -158,27 +158,27 @@ def _victim(chosen: Candidate, cause: Cause, now: Situation) -> Victim:
         cause=cause,
         available_mib=now.available_mib,
         used_mib=use.taken_mib if use else now.tracks[chosen.slot.name].used_mib,
-        sake=_sake(chosen, now),
+        room_for=_room_for(chosen, now),
     )
 
 
-def _sake(chosen: Candidate, now: Situation) -> Sake:
+def _room_for(chosen: Candidate, now: Situation) -> RoomFor:
     if chosen.rank is Rank.OVER_REQUEST and chosen.slot.memory_mib:
-        return Sake.RUNAWAY
+        return RoomFor.RUNAWAY
     # Starters are outside their jobs too, and lending brings many more of them.
     if now.outside_growth_mib >= (
-        now.thresholds.low_mib if now.loans.lent_mib else now.thresholds.notable_mib
+        now.thresholds.low_mib if now.lending.lent_mib else now.thresholds.notable_mib
     ):
         desktop = now.sample.desktop
         is_owner = now.sample.logins.user_count and desktop and 2 * desktop.memory_mib > now.outside_mib
-        return Sake.OWNER if is_owner else Sake.PROGRAMS
-    return Sake.LENDERS if now.loans.lent_mib else Sake.JOBS
+        return RoomFor.OWNER if is_owner else RoomFor.PROGRAMS
+    return RoomFor.LENDERS if now.lending.lent_mib else RoomFor.JOBS
 
 
-def _pause(before: Pause | None, awaited: Sequence[Victim], now: Situation) -> Pause | None:
+def _closure(before: Closure | None, awaited: Sequence[Victim], now: Situation) -> Closure | None:
     still_grows = before and now.outside_mib - before.outside_mib >= now.thresholds.notable_mib
     if still_grows or awaited:
-        return Pause(now.steady_s + PAUSE_S, now.outside_mib)
+        return Closure(now.steady_s + CLOSED_S, now.outside_mib)
     return before if before and now.steady_s < before.until_steady_s else None
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.health.pressure import WINDOW_S
 from hawkeye_mem.decisions.jobs.tracks import Track
-from hawkeye_mem.decisions.offers.promises import Demand
+from hawkeye_mem.decisions.room.set_aside import Demand
 
 LANDING_S = 2  # beyond the startd's lag: a second to notice, and one to end the job
 STRAIN_S = 3  # a machine that is short of memory can be this much slower
@@ -47,7 +47,7 @@ def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
         return Forecast(now.available_mib, {})
     # Looking further is cheap in a slow fall. In a fast one, it would evict for any program that opens.
     strain_s = min(STRAIN_S, 2 * now.thresholds.reserve_mib / latest_mib_per_s)
-    ahead_s = now.settings.startd_lag_s + LANDING_S + strain_s
+    ahead_s = now.settings.site.startd_lag_s + LANDING_S + strain_s
 
     # Each job goes on with its share of the fall.
     grown_mib = {name: track.grown_mib for name, track in now.tracks.items() if track.grown_mib > 0}
@@ -68,7 +68,7 @@ def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
     # Between two close samples, any small program would have a large share. So take at least a second's fall.
     outside_share = min(1, _outside_growth_mib(now, earlier, fallen_mib) / max(fallen_mib, lasting_mib_per_s))
     outside_mib = lasting_mib_per_s * ahead_s * outside_share
-    to_spare_s = now.available_mib / latest_mib_per_s - now.settings.startd_lag_s - LANDING_S - STRAIN_S
+    to_spare_s = now.available_mib / latest_mib_per_s - now.settings.site.startd_lag_s - LANDING_S - STRAIN_S
     return Forecast(now.available_mib - jobs_mib - int(outside_mib), growth_mib, to_spare_s)
 
 
@@ -82,14 +82,14 @@ def _outside_growth_mib(now: Situation, earlier: Sequence[Level], fallen_mib: in
     # and what one has just given up may still be in the machine's figure.
     outside_mib = now.outside_mib - max(level.outside_mib for level in earlier)
     jobs_mib = max(0, fallen_mib - outside_mib)
-    unmeasured_mib = sum(each.promised_mib for each in now.demands if not now.sample.use_of(each.slot))
+    unmeasured_mib = sum(each.set_aside_mib for each in now.demands if not now.sample.use_of(each.slot))
     doubtful_mib = jobs_mib / 2 + now.jobs.given_up_mib + unmeasured_mib
     return max(0, outside_mib - doubtful_mib)
 
 
 def _may_grow_mib(demand: Demand, track: Track) -> int:
     """A job is taken to stop at its request, until it has passed that."""
-    asked_mib = max(demand.slot.asked_mib or demand.slot.memory_mib, demand.promised_mib)
+    asked_mib = max(demand.slot.asked_mib or demand.slot.memory_mib, demand.set_aside_mib)
     if not asked_mib:  # the startd cannot be asked, so this growth may be all within the request
         return 0
     rss_mib = track.rss_mib or 0

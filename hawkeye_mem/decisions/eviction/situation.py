@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.health.pressure import Pressure, Window
+from hawkeye_mem.decisions.health.starvation import Health
 from hawkeye_mem.decisions.health.thresholds import Thresholds
-from hawkeye_mem.decisions.health.verdict import Health
 from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
-from hawkeye_mem.decisions.offers.lending import Loans
-from hawkeye_mem.decisions.offers.promises import Demand, not_yet_used_mib
-from hawkeye_mem.knobs import Settings
+from hawkeye_mem.decisions.room.lending import Lending
+from hawkeye_mem.decisions.room.set_aside import Demand, not_yet_used_mib
 from hawkeye_mem.sample import Sample
+from hawkeye_mem.settings import Settings
 
 
 class Situation(NamedTuple):
@@ -21,7 +21,7 @@ class Situation(NamedTuple):
     window: Window
     pressure: Pressure
     jobs: Jobs
-    loans: Loans
+    lending: Lending
     demands: Sequence[Demand]
 
     @property
@@ -42,11 +42,11 @@ class Situation(NamedTuple):
 
     @property
     def defended_mib(self) -> int:
-        """Several loans can be called in at once, so a node that lends defends its whole reserve."""
-        return self.thresholds.reserve_mib if self.loans.lent_mib else self.thresholds.floor_mib
+        """Several lenders can grow at once, so a node that lends defends its whole reserve."""
+        return self.thresholds.reserve_mib if self.lending.lent_mib else self.thresholds.floor_mib
 
     @property
-    def unpromised_mib(self) -> int:
+    def spare_mib(self) -> int:
         return self.available_mib - self.thresholds.reserve_mib - not_yet_used_mib(self.demands)
 
     def outside_grew_under(self, track: Track) -> bool:

@@ -22,7 +22,7 @@ class Bound(str, enum.Enum):
 
 @attr.frozen
 class Limit:
-    """The verdict, the holder, the offer and evictions all read this one value."""
+    """Starvation, the holder, the room and evictions all read this one value."""
 
     mib: int  # what a new process can get without swapping
     capacity_mib: int  # RAM, or the jobs' cgroup limit or NUMA nodes where that is less

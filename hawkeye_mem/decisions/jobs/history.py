@@ -7,15 +7,15 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.jobs.tracks import Jobs
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Sample
+from hawkeye_mem.settings import Settings
 
 LEAST_AGE_S = 10  # a run that ends sooner has most likely crashed, and shows nothing of its job's size
 _WORK_HORIZONS = 24  # evictions are rare, so their cost is taken over a longer time: 12 hours
 
 
 class Usage(NamedTuple):
-    """Sums over time, in which the past fades over Settings.horizon_s."""
+    """Sums over time, in which the past fades over Knobs.horizon_s."""
 
     peaks_mib_s: float = 0
     requests_mib_s: float = 0
@@ -31,7 +31,7 @@ class Usage(NamedTuple):
             if track and asked_mib and track.age_s(sample.counters.steady_s) >= LEAST_AGE_S:
                 peaks_mib += min(track.peak_mib, asked_mib)
                 requests_mib += asked_mib
-        kept = math.exp(-elapsed_s / settings.horizon_s)
+        kept = math.exp(-elapsed_s / settings.knobs.horizon_s)
         return Usage(
             peaks_mib_s=kept * self.peaks_mib_s + elapsed_s * peaks_mib,
             requests_mib_s=kept * self.requests_mib_s + elapsed_s * requests_mib,
@@ -44,7 +44,7 @@ class Usage(NamedTuple):
         return self.peaks_mib_s / self.requests_mib_s if self.requests_mib_s else 1
 
 
-class Losses(NamedTuple):
+class Work(NamedTuple):
     """What evictions have cost."""
 
     done_core_s: float = 0
@@ -52,12 +52,12 @@ class Losses(NamedTuple):
 
     def after(
         self, jobs: Jobs, evicted: Collection[str], steady_s: float, elapsed_s: float, settings: Settings
-    ) -> Losses:
+    ) -> Work:
         """`evicted` has the slots of the jobs that were named."""
-        kept = math.exp(-elapsed_s / (_WORK_HORIZONS * settings.horizon_s))
+        kept = math.exp(-elapsed_s / (_WORK_HORIZONS * settings.knobs.horizon_s))
         done_core_s = elapsed_s * sum(track.cpus for track in jobs.running.values())
         lost_core_s = sum(jobs.ended[name].work_core_s(steady_s) for name in evicted if name in jobs.ended)
-        return Losses(kept * self.done_core_s + done_core_s, kept * self.lost_core_s + lost_core_s)
+        return Work(kept * self.done_core_s + done_core_s, kept * self.lost_core_s + lost_core_s)
 
     @property
     def lost_share(self) -> float:

@@ -16,7 +16,7 @@ class Track(NamedTuple):
     job_start_s: int | None
     cpus: int
     started_steady_s: float
-    started_under_mib: int  # the offer of its slot then
+    started_under_mib: int  # the room of its slot then
     outside_at_start_mib: int  # what all but the jobs held then
     begun_steady_s: float | None = None  # when its own program was first seen, after any input transfer
     certain_peak_mib: int = 0
@@ -50,9 +50,9 @@ class Jobs(NamedTuple):
 
 
 def follow(
-    known: Mapping[str, Track], sample: Sample, offers_mib: Mapping[int, int], outside_mib: int, step_s: float
+    known: Mapping[str, Track], sample: Sample, rooms_mib: Mapping[int, int], outside_mib: int, step_s: float
 ) -> Jobs:
-    """`offers_mib` is what a job that is new may have started under, by SlotID."""
+    """`rooms_mib` is what a job that is new may have started under, by SlotID."""
     running, ended = {}, dict(known)
     for slot in sample.slots or ():
         if not slot.running:
@@ -61,19 +61,19 @@ def follow(
         if track and track.is_of(slot.job_id, slot.job_start_s):
             del ended[slot.name]
         else:
-            track = _new_track(slot, sample, offers_mib, outside_mib)
+            track = _new_track(slot, sample, rooms_mib, outside_mib)
         running[slot.name] = _after_look(track, slot, use, sample.counters.steady_s, step_s) if use else track
     return Jobs(running, ended)
 
 
-def _new_track(slot: Slot, sample: Sample, offers_mib: Mapping[int, int], outside_mib: int) -> Track:
+def _new_track(slot: Slot, sample: Sample, rooms_mib: Mapping[int, int], outside_mib: int) -> Track:
     age_s = max(0, sample.time_s - slot.job_start_s) if sample.time_s and slot.job_start_s else 0
     return Track(
         job_id=slot.job_id,
         job_start_s=slot.job_start_s,
         cpus=slot.cpus or 1,
         started_steady_s=sample.counters.steady_s - age_s,
-        started_under_mib=offers_mib.get(slot.slot_id, slot.memory_mib),
+        started_under_mib=rooms_mib.get(slot.slot_id, slot.memory_mib),
         outside_at_start_mib=outside_mib,
     )
 

@@ -9,26 +9,24 @@ from typing import NamedTuple
 
 from hawkeye_mem.base import reruns
 from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.job_names import OPT_OUT
 from hawkeye_mem.install.access_point import configuration as ours
-from hawkeye_mem.install.access_point import retry
-from hawkeye_mem.install.access_point.configuration import (
+from hawkeye_mem.install.facts import Finding, failed, ok, warning
+from hawkeye_mem.probes.htcondor.access_point import (
     COMMANDS_KNOB,
     DAEMONS_KNOB,
+    PERIOD_KNOB,
     RECORD_KNOB,
+    RETRYING,
     TRANSFORMS_KNOB,
     AccessPoint,
+    read_access_point,
 )
-from hawkeye_mem.install.facts import Finding, failed, ok, warning
 from hawkeye_mem.probes.htcondor.startd import local_address
-from hawkeye_mem.probes.htcondor.tools import assignments, file_that_sets, run_tool
+from hawkeye_mem.probes.htcondor.tools import file_that_sets, run_tool
+from hawkeye_mem.retry import rounds
 
 _ASKING, _MARKING = f"JOB_TRANSFORM_{ours.ASKING}", f"JOB_TRANSFORM_{ours.MARKING}"
-_NAMES = (
-    *ours.EXTENDED,
-    *(ours.FORMAT_KNOB, ours.KNOWN_RULES_KNOB, ours.RETRYING, _ASKING, _MARKING),
-    *(retry.PERIOD_KNOB, "LOG", "SCHEDD_ADDRESS_FILE", "SUBMIT_REQUIREMENT_.*"),
-    *(f"{knob}.*" for knob in ours.RULE_KNOBS),
-)
 _SLOW_ROUND_S = 60  # in which several tools reach their time limit
 
 
@@ -42,7 +40,7 @@ class Part(NamedTuple):
 
 
 _RECORD = Part("recording", "each job records its node's state", RECORD_KNOB, " ".join(ours.RECORDED[:2]))
-_RETRY = Part("retrying", "a job that is held for memory runs again with more", DAEMONS_KNOB, ours.RETRYING)
+_RETRY = Part("retrying", "a job that is held for memory runs again with more", DAEMONS_KNOB, RETRYING)
 # The other parts, by the knob which shows that `setup` has written them.
 _PARTS_BY_KNOB = {
     _MARKING: (
@@ -51,16 +49,10 @@ _PARTS_BY_KNOB = {
     ),
     _ASKING: (
         Part("asking", "every vanilla job asks for room", TRANSFORMS_KNOB, ours.ASKING),
-        Part("opting out", f"a submit file can have {ours.OPT_OUT} = false", COMMANDS_KNOB, ours.OPT_OUT),
+        Part("opting out", f"a submit file can have {OPT_OUT} = false", COMMANDS_KNOB, OPT_OUT),
     ),
-    ours.RETRYING: (_RETRY,),
+    RETRYING: (_RETRY,),
 }
-
-
-def read_access_point() -> AccessPoint:
-    pattern = rf"^((SCHEDD|MASTER)\.)?({'|'.join(_NAMES)})$"
-    dump = run_tool("condor_config_val", "-subsystem", "SCHEDD", "-dump", "-expand", pattern)
-    return AccessPoint(assignments(dump))
 
 
 def verify(installed: bool) -> None:
@@ -107,9 +99,7 @@ def _finding(found: AccessPoint, part: Part) -> Finding:
 
 
 def _set_up_again(found: AccessPoint) -> str:
-    flags = (
-        flag for flag, knob in (("--ask-for-all", _ASKING), ("--retry", ours.RETRYING)) if found.value(knob)
-    )
+    flags = (flag for flag, knob in (("--ask-for-all", _ASKING), ("--retry", RETRYING)) if found.value(knob))
     return " ".join(["Run hawkeye-mem setup --access-point", *flags]) + "."
 
 
@@ -133,8 +123,8 @@ def _running_has(address: str, part: Part) -> bool:
 
 
 def _retry_fault(found: AccessPoint) -> str | None:
-    path = Path(found.value("LOG"), retry.STATUS_FILE)
-    most_age_s = 2 * retry.period_s(found.value(retry.PERIOD_KNOB)) + _SLOW_ROUND_S
+    path = Path(found.value("LOG"), rounds.STATUS_FILE)
+    most_age_s = 2 * rounds.period_s(found.value(PERIOD_KNOB)) + _SLOW_ROUND_S
     try:
         if time.time() - path.stat().st_mtime <= most_age_s:
             return path.read_text(errors="replace").strip() or None
@@ -142,4 +132,4 @@ def _retry_fault(found: AccessPoint) -> str | None:
         return None  # this account cannot tell
     except FileNotFoundError:
         pass
-    return f"{found.value(ours.RETRYING)} has not looked at the queue in the last {most_age_s} s"
+    return f"{found.value(RETRYING)} has not looked at the queue in the last {most_age_s} s"

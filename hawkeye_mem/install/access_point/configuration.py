@@ -2,72 +2,32 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from hawkeye_mem.base import reruns, units
+from hawkeye_mem.base import reruns
+from hawkeye_mem.base.job_names import ASKED_FOR, OPT_OUT
 from hawkeye_mem.install.configuration import program, template
+from hawkeye_mem.probes.htcondor.access_point import (
+    COMMANDS_KNOB,
+    DAEMONS_KNOB,
+    FORMAT_KNOB,
+    RECORD_KNOB,
+    RETRYING,
+    TRANSFORMS_KNOB,
+    AccessPoint,
+)
 
 FORMAT = 2
-FORMAT_KNOB = "HawkeyeMemAccessPointFormat"
 RECORDED = ("AvailMemPerSlot", "MemoryStarved", "CondorVersion")
 ASKING, MARKING = "HawkeyeMem", "HawkeyeMemMark"  # transforms
-RETRYING = "HAWKEYEMEM_RETRY"  # a daemon. The sampler would take HAWKEYE_MEM_RETRY for a misspelt knob
-OPT_OUT = "ask_for_room"
-ASKED_FOR = "HawkeyeMemAskedByAccessPoint"  # in the ad of each job that the transform has changed
 # True without the plugin and without a sample, so that no fault of ours can close a pool.
 CLAUSE = "(TARGET.AvailMemPerSlot < MY.RequestMemory) =!= true"
-RECORD_KNOB, TRANSFORMS_KNOB, COMMANDS_KNOB, DAEMONS_KNOB = EXTENDED = (
-    "SYSTEM_JOB_MACHINE_ATTRS",
-    "JOB_TRANSFORM_NAMES",
-    "EXTENDED_SUBMIT_COMMANDS",
-    "DAEMON_LIST",
-)
-RULE_KNOBS = ("SYSTEM_PERIODIC_REMOVE", "SYSTEM_PERIODIC_HOLD")
 KNOWN_RULES_KNOB = "HawkeyeMemKnownRules"
 
 _HEAD = f"""\
 # hawkeye-mem on an access point. It extends the site's lists, so it must be read after them.
 {FORMAT_KNOB} = {FORMAT}
 """
-
-
-class AccessPoint(NamedTuple):
-    """Its configuration, by names in upper case and with any prefix."""
-
-    config: Mapping[str, str]
-
-    def value(self, name: str) -> str:
-        return self.config.get(self.name_in_force(name), "")
-
-    def name_in_force(self, name: str) -> str:
-        """A form with the daemon's prefix is read in place of the plain knob."""
-        daemon = "MASTER" if name == DAEMONS_KNOB else "SCHEDD"
-        own = f"{daemon}.{name.upper()}"
-        return own if own in self.config else name.upper()
-
-    @property
-    def is_set_up(self) -> bool:
-        return bool(self.value(FORMAT_KNOB))
-
-    @property
-    def submit_requirements(self) -> list[str]:
-        """Those that refuse a job, and do not only warn."""
-        names = (
-            f"SUBMIT_REQUIREMENT_{tag}" for tag in re.findall(r"\w+", self.value("SUBMIT_REQUIREMENT_NAMES"))
-        )
-        return [
-            self.value(name)
-            for name in names
-            if units.bare(self.value(f"{name}_IS_WARNING")) not in units.YES
-        ]
-
-    @property
-    def rules(self) -> list[str]:
-        """The knobs by which the schedd removes or holds jobs."""
-        tags = {knob: re.findall(r"\w+", self.value(f"{knob}_NAMES").upper()) for knob in RULE_KNOBS}
-        return [*RULE_KNOBS, *sorted({f"{knob}_{tag}" for knob in RULE_KNOBS for tag in tags[knob]})]
 
 
 def configuration(site: AccessPoint, ask_for_all: bool, retry_command: Sequence[str] | None) -> str:

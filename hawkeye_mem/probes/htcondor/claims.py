@@ -11,7 +11,7 @@ JOB_COLUMNS = {
     "JobRequestMB": "int(RequestMemory)",
     "JobIsParallel": "member(JobUniverse,{8,11})=?=true",
     "JobEarlierRuns": "int(NumJobStarts)",  # the node's copy lacks the present run
-    "JobRunsOnce": f'MyType=?="Slot.Claim"&&{reruns.ON_A_NODE}',
+    "JobRunsOnce": f'MyType=?="Slot.Claim"&&{reruns.RUNS_ONCE_IN_A_CLAIM}',
 }
 
 

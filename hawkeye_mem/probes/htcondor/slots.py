@@ -65,10 +65,10 @@ def published_in(ads: Sequence[Ad]) -> Published | None:
     fresh = [ad for ad in ads if switch(ad, "HawkeyeMemFresh")]
     if not fresh:
         return None
-    offers = {slot_name(ad): integer(ad, "AvailMemPerSlot") for ad in fresh}
+    rooms = {slot_name(ad): integer(ad, "AvailMemPerSlot") for ad in fresh}
     modes = (string(fresh[0], "HawkeyeMemModes") or "").split()
     return Published(
-        offers_mib={name: offer for name, offer in offers.items() if offer is not None},
+        rooms_mib={name: room for name, room in rooms.items() if room is not None},
         starved=switch(fresh[0], "MemoryStarved"),
         reason=string(fresh[0], "MemoryReason") or "",
         since_s=integer(fresh[0], "MemoryStateSince"),

@@ -12,11 +12,12 @@ from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.files import number
 from hawkeye_mem.probes.htcondor import site_policy
 from hawkeye_mem.probes.htcondor.config_files import ConfigFiles
+from hawkeye_mem.settings import KEYBOARD_SLOTS
 
 LOCAL_NAME_VARIABLE = "CONDOR_LOCAL_NAME"  # the shipped configuration sets it, and so does -local-name
 TIME_LIMIT_S = 10  # a healthy answer takes 8 to 110 ms
 _SAMPLER_NAMES = (
-    *(f"{knobs.PREFIX}.*", knobs.KEYBOARD_SLOTS, "CONDOR_VERSION", "LOG", "STARTD_ADDRESS_FILE"),
+    *(f"{knobs.PREFIX}.*", KEYBOARD_SLOTS, "CONDOR_VERSION", "LOG", "STARTD_ADDRESS_FILE"),
     *("POLLING_INTERVAL", "BASE_CGROUP", "RESERVED_MEMORY", *site_policy.CONFIG_NAMES),
 )
 # `NAME @=end`, some lines and `@end`; or `NAME = value`, which expanding can also spread over lines.

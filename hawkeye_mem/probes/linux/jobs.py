@@ -105,7 +105,7 @@ class JobProbe:
         # A glidein's own daemons live in a cgroup that is named after the outer pool's slot.
         named = [each for place in places for each in lineage(place) if _names_slot(each, slot_name)]
         slots_own = [each for each in named if not self._cgroups.holds(each, self._startd_pid)]
-        # The topmost, since the job may have made others. Under the backstop, the starter's lies above that.
+        # The topmost, since the job may have made others. With CGROUP_ALL_DAEMONS, the starter's is above.
         job.cgroup = next((each for each in slots_own if not self._cgroups.holds(each, pid)), None)
         if job.cgroup:
             self.parents.add(slots_own[0].rpartition("/")[0] or "/")

@@ -18,7 +18,7 @@ REPEAT_WITHIN_S = 120
 
 
 @attr.frozen
-class Verdict:
+class Starvation:
     starved: bool
     since_s: int | None
     finding: Finding | str  # while starved, the last that had a sign; words where an earlier sampler found it
@@ -38,16 +38,16 @@ class Verdict:
 class Health(NamedTuple):
     limit: Limit
     thresholds: Thresholds
-    room_mib: int  # available, less the reserves; it may be negative
-    verdict: Verdict
+    usable_mib: int  # available, less the reserves; it may be negative
+    starvation: Starvation
 
 
-def judge(previous: Verdict | None, finding: Finding, site_cooldown_s: float | None) -> Verdict:
+def judge(previous: Starvation | None, finding: Finding, site_cooldown_s: float | None) -> Starvation:
     time_s, steady_s = finding.sample.time_s, finding.sample.counters.steady_s
-    previous = previous or Verdict(False, time_s, finding)
+    previous = previous or Starvation(False, time_s, finding)
     if finding.sign:
         is_shortage = finding.sign.signal is Signal.SHORTAGE
-        return Verdict(
+        return Starvation(
             starved=True,
             since_s=previous.since_s if previous.starved else time_s,
             finding=finding,
@@ -61,17 +61,17 @@ def judge(previous: Verdict | None, finding: Finding, site_cooldown_s: float | N
     cooldown_s = _cooldown_s(previous, finding.limit.mib) if site_cooldown_s is None else site_cooldown_s
     if steady_s - previous.sign_steady_s < cooldown_s:
         return attr.evolve(previous, cooldown_s=cooldown_s)
-    return Verdict(False, time_s, finding, repeats=previous.repeats, reopened_steady_s=steady_s)
+    return Starvation(False, time_s, finding, repeats=previous.repeats, reopened_steady_s=steady_s)
 
 
-def _repeats(previous: Verdict, steady_s: float) -> int:
+def _repeats(previous: Starvation, steady_s: float) -> int:
     if previous.starved:
         return previous.repeats
     reopened_s = previous.reopened_steady_s
     return previous.repeats + 1 if reopened_s is not None and steady_s - reopened_s < REPEAT_WITHIN_S else 0
 
 
-def _cooldown_s(previous: Verdict, available_mib: int) -> float:
+def _cooldown_s(previous: Starvation, available_mib: int) -> float:
     backed_off_s = min(QUICK_S << min(previous.repeats, 16), SLOWEST_S)
     is_cured = previous.cured_at_mib is not None and available_mib >= previous.cured_at_mib
     return backed_off_s if is_cured else max(backed_off_s, UNCURED_S)

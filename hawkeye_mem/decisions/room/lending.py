@@ -1,4 +1,4 @@
-"""How much of each job's request is offered again. docs/rules.md states the rule for admins.
+"""How much of each job's request is lent. docs/rules.md states the rule for admins.
 
 The constants come from the model, on four real workflows and the generated ones of docs/figures.md.
 """
@@ -10,20 +10,20 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hawkeye_mem.decisions.jobs.history import Losses, Usage
+from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Track
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Sample, Slot
+from hawkeye_mem.settings import Settings
 
 CUSHION_DEVIATIONS = 0.3
 # Real jobs take up to 10 GB of a 62 GB node in the 3 s that an eviction needs.
 MOST_HEADROOM_SHARE = 1 / 6
-# Between these shares of work lost to evictions, loans shrink to nothing. The worst workloads settle at 4%.
+# Between these shares of work lost to evictions, lending shrinks to nothing. The worst jobs settle at 4%.
 CAUTION_FROM, CAUTION_FULL = 0.015, 0.06
 _LEAST_RATIO = 0.05  # idle jobs must not make new ones free
 
 
-class NoLoan(enum.Enum):
+class NotLent(enum.Enum):
     """Why a running job lends nothing."""
 
     NO_HISTORY = "the node has not yet watched jobs for HAWKEYE_MEM_SETTLE"
@@ -35,25 +35,25 @@ class NoLoan(enum.Enum):
     NEEDS_IT = "it uses its whole request"
 
 
-class Loans(NamedTuple):
+class Lending(NamedTuple):
     lent_mib: Mapping[str, int]  # by slot name
-    refusals: Mapping[str, NoLoan]
+    refusals: Mapping[str, NotLent]
     ratio: float = 1  # a new job is charged this share of its request
-    headroom_mib: int = 0  # stays available, so that any one job can take its loan back at once
-    cushion_mib: int = 0  # goes to no new claim, since some jobs will pass their promises
+    headroom_mib: int = 0  # stays available, so that any one job can take back at once what it lent
+    cushion_mib: int = 0  # goes to no new claim, since some jobs will use more than is set aside
 
 
-NO_LOANS = Loans({}, {})
+NOTHING_LENT = Lending({}, {})
 
 
 def lend(
-    sample: Sample, tracks: Mapping[str, Track], usage: Usage, losses: Losses, settings: Settings
-) -> Loans:
-    if usage.watched_s < settings.settle_s:
-        return Loans({}, dict.fromkeys(tracks, NoLoan.NO_HISTORY))
-    trust = min(1, (CAUTION_FULL - losses.lost_share) / (CAUTION_FULL - CAUTION_FROM))
+    sample: Sample, tracks: Mapping[str, Track], usage: Usage, work: Work, settings: Settings
+) -> Lending:
+    if usage.watched_s < settings.knobs.settle_s:
+        return Lending({}, dict.fromkeys(tracks, NotLent.NO_HISTORY))
+    trust = min(1, (CAUTION_FULL - work.lost_share) / (CAUTION_FULL - CAUTION_FROM))
     if trust <= 0:
-        return Loans({}, dict.fromkeys(tracks, NoLoan.TOO_COSTLY))
+        return Lending({}, dict.fromkeys(tracks, NotLent.TOO_COSTLY))
 
     ratio = max(_LEAST_RATIO, usage.ratio)
     lent_mib, refusals, variance, most_growth_mib = {}, {}, 0.0, 0
@@ -64,7 +64,7 @@ def lend(
         if refusal := _refusal(slot, track, sample):
             refusals[slot.name] = refusal
             continue
-        youth = settings.horizon_s / (settings.horizon_s + track.age_s(sample.counters.steady_s))
+        youth = settings.knobs.horizon_s / (settings.knobs.horizon_s + track.age_s(sample.counters.steady_s))
         expected_mib = max(track.peak_mib, ratio * youth * asked_mib)
         lent_mib[slot.name] = int(trust * (asked_mib - expected_mib))
         # That of a job which takes all or nothing of its request, with the expected amount as its mean.
@@ -73,18 +73,18 @@ def lend(
 
     headroom_mib = min(most_growth_mib, int(MOST_HEADROOM_SHARE * (sample.memory.capacity_mib or 0)))
     cushion_mib = max(headroom_mib, int(CUSHION_DEVIATIONS * math.sqrt(variance)))
-    return Loans(lent_mib, refusals, 1 - trust * (1 - ratio), headroom_mib, cushion_mib)
+    return Lending(lent_mib, refusals, 1 - trust * (1 - ratio), headroom_mib, cushion_mib)
 
 
-def _refusal(slot: Slot, track: Track, sample: Sample) -> NoLoan | None:
+def _refusal(slot: Slot, track: Track, sample: Sample) -> NotLent | None:
     if slot.runs_once:
-        return NoLoan.RUNS_ONCE
+        return NotLent.RUNS_ONCE
     if not slot.asked_mib:
-        return NoLoan.UNKNOWN_REQUEST
+        return NotLent.UNKNOWN_REQUEST
     if sample.use_of(slot) is None:
-        return NoLoan.UNMEASURED
+        return NotLent.UNMEASURED
     if track.begun_steady_s is None:
-        return NoLoan.NOT_BEGUN
+        return NotLent.NOT_BEGUN
     if track.peak_mib >= slot.asked_mib:
-        return NoLoan.NEEDS_IT
+        return NotLent.NEEDS_IT
     return None

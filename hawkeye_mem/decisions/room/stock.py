@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from hawkeye_mem.decisions.offers.promises import Demand, not_yet_used_mib
-from hawkeye_mem.knobs import Settings
+from hawkeye_mem.decisions.room.set_aside import Demand, not_yet_used_mib
 from hawkeye_mem.sample import Kind, Sample
+from hawkeye_mem.settings import Settings
 
 
 def awaits_raise(sample: Sample, settings: Settings) -> bool:
     """The files raise MEMORY, and the running startd is older than that."""
     slots = sample.slots or ()
     is_known = bool(slots) and not sample.unasked
-    return is_known and settings.raises_memory and not any(slot.raised_mib for slot in slots)
+    return is_known and settings.site.raises_memory and not any(slot.raised_mib for slot in slots)
 
 
 def lends(sample: Sample, settings: Settings) -> bool:
@@ -23,25 +23,25 @@ def lends(sample: Sample, settings: Settings) -> bool:
     return not awaits_raise(sample, settings) or _stock_mib(sample) > (sample.memory.capacity_mib or 0)
 
 
-def usable_mib(sample: Sample, settings: Settings) -> int | None:
+def most_use_mib(sample: Sample, settings: Settings) -> int | None:
     """The most that the jobs may really use together. What the site keeps from them is not ours to lend."""
-    if not settings.overcommit or not sample.slots or sample.unasked or not sample.memory.total_mib:
+    if not settings.knobs.overcommit or not sample.slots or sample.unasked or not sample.memory.total_mib:
         return None
-    return min(_stock_mib(sample), sample.memory.total_mib - settings.reserved_mib)
+    return min(_stock_mib(sample), sample.memory.total_mib - settings.site.reserved_mib)
 
 
-def within_stock_mib(room_mib: int, sample: Sample, settings: Settings) -> int:
-    if (most_mib := usable_mib(sample, settings)) is None:
-        return room_mib
-    return min(room_mib, most_mib - sum(use.taken_mib for use in sample.uses))
+def within_stock_mib(usable_mib: int, sample: Sample, settings: Settings) -> int:
+    if (most_mib := most_use_mib(sample, settings)) is None:
+        return usable_mib
+    return min(usable_mib, most_mib - sum(use.taken_mib for use in sample.uses))
 
 
-def unlent_mib(room_mib: int, demands: Sequence[Demand]) -> dict[int, int]:
+def unlent_mib(usable_mib: int, demands: Sequence[Demand]) -> dict[int, int]:
     """By SlotID: the largest request of a job that cannot run again, and so is charged all of it.
 
     Such jobs together keep to the stock size of each slot.
     """
-    spare_mib = max(0, room_mib - not_yet_used_mib(demands))
+    spare_mib = max(0, usable_mib - not_yet_used_mib(demands))
     slots = [demand.slot for demand in demands]
     parents = [demand for demand in demands if demand.slot.kind is not Kind.DYNAMIC]
     left_mib = {each.slot.slot_id: each.slot.total_mib - each.borrowed_mib for each in parents}

@@ -6,9 +6,9 @@ import pytest
 from hawkeye_mem.decisions.decide import baseline, decide, resume
 from hawkeye_mem.decisions.health.limit import available
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.knobs import Settings
 from hawkeye_mem.sample import Desktop, Published
-from tests.support.samples import EPOCH_S, offers, partitionable, report, reports, sample
+from hawkeye_mem.settings import Settings
+from tests.support.samples import EPOCH_S, partitionable, report, reports, rooms, sample, settings_with
 
 DEFAULTS = Settings()  # on 2,000 MB: a reserve of 64, and "little" is 200
 QUIET = dict.fromkeys(
@@ -82,18 +82,19 @@ def test_a_kill_is_judged_by_the_glance_before_it():
 def test_it_is_set_at_once_and_cleared_after_the_sites_quiet_cool_down():
     moments = [(0, 900), (5, 10), (10, 900), (60, 10), (115, 900), (120, 900), (125, 900)]
     history = reports(
-        *(small(mib, at_s, partitionable(1, 2000)) for at_s, mib in moments), settings=Settings(cooldown_s=60)
+        *(small(mib, at_s, partitionable(1, 2000)) for at_s, mib in moments),
+        settings=settings_with(cooldown_s=60),
     )
     assert [each.starved for each in history] == [False, True, True, True, True, False, False]
-    assert [each.health.verdict.since_s - EPOCH_S for each in history] == [0, 5, 5, 5, 5, 120, 120]
-    assert [offers(each) for each in history[4:6]] == [[0], [836]]
+    assert [each.health.starvation.since_s - EPOCH_S for each in history] == [0, 5, 5, 5, 5, 120, 120]
+    assert [rooms(each) for each in history[4:6]] == [[0], [836]]
     assert history[2].reason.startswith("cooling down for 60 s after: only 10 MB")
 
 
 def test_a_reconfig_keeps_the_verdict_and_its_time():
     now = small(900, 500)
     last, _ = decide(now, resume(Past(), now, Published({}, True, "", EPOCH_S)), DEFAULTS)
-    assert (last.starved, last.health.verdict.since_s) == (True, EPOCH_S)
+    assert (last.starved, last.health.starvation.since_s) == (True, EPOCH_S)
 
 
 @pytest.mark.parametrize(

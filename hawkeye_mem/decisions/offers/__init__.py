@@ -1,1 +1,0 @@
-"""What each job is promised, and what each slot can offer."""

@@ -1,0 +1,1 @@
+"""What is set aside for each job, and each slot's room."""
