@@ -14,6 +14,7 @@ from hawkeye_mem.base.text import printable
 from hawkeye_mem.base.units import Size
 
 PREFIX = "HAWKEYE_MEM_"
+EVICT_RANK, LEND_FROM = "HAWKEYE_MEM_EVICT_RANK", "HAWKEYE_MEM_LEND_FROM"
 EXPIRY_INTERVALS = 12
 
 
@@ -37,6 +38,9 @@ class Knobs:
     hold_factor: float | None = None
     evict: bool = False
     overcommit: bool = False
+    # These two are ClassAd expressions over a job's ad, on one line.
+    evict_rank: str = "0"
+    lend_from: str = "true"
     mistakes: tuple[str, ...] = ()  # values that are ignored, each with its cause
     unknown: tuple[str, ...] = ()  # names that look like ours
 
@@ -76,12 +80,19 @@ KNOBS = (
     Knob("HAWKEYE_MEM_HOLD_FACTOR", "hold_factor", units.factor, "off"),
     Knob("HAWKEYE_MEM_EVICT", "evict", units.switch, "false"),
     Knob("HAWKEYE_MEM_OVERCOMMIT", "overcommit", units.switch, "false"),
+    Knob(EVICT_RANK, "evict_rank", units.job_expression, "0"),
+    Knob(LEND_FROM, "lend_from", units.job_expression, "true"),
 )
 KNOB_NAMES = tuple(knob.name for knob in KNOBS)
 
 
-def read_knobs(config: Mapping[str, str], ram_mib: int | None = None) -> Knobs:
-    """From HTCondor's configuration. A bad value is named in `mistakes`, and its default holds."""
+def read_knobs(
+    config: Mapping[str, str], ram_mib: int | None = None, parses: Callable[[str], bool] = bool
+) -> Knobs:
+    """From HTCondor's configuration. A bad value is named in `mistakes`, and its default holds.
+
+    `parses` says whether HTCondor takes a text for one expression.
+    """
     values: dict[str, Any] = {}
     mistakes = []
     for knob in KNOBS:
@@ -89,7 +100,10 @@ def read_knobs(config: Mapping[str, str], ram_mib: int | None = None) -> Knobs:
         if not units.bare(text):
             continue
         try:
-            values[knob.field] = _within_ram(knob.parse(text), ram_mib)
+            value = _within_ram(knob.parse(text), ram_mib)
+            if isinstance(value, str) and not parses(value):
+                raise ValueError("it is not a ClassAd expression")
+            values[knob.field] = value
         except ValueError as error:
             mistakes.append(f"{knob.name} = {printable(text, 40)} is ignored: {error}")
     unknown = sorted(name for name in config if name.startswith(PREFIX) and name not in KNOB_NAMES)

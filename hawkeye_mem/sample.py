@@ -125,6 +125,17 @@ class JobFacts:
     parallel: bool = False
     can_run_again: bool = True  # see base/reruns.py
     earlier_runs: int = 0  # that did not finish, on any node
+    next_request_mib: int | None = None  # after an eviction, where the request is an expression
+    gpus: int = 0
+    nice: bool = False
+    interactive: bool = False
+    checkpoint_s: int | None = None  # when it last saved its work, in Unix time
+    evict_rank: float = 0  # HAWKEYE_MEM_EVICT_RANK
+    may_lend: bool = True  # HAWKEYE_MEM_LEND_FROM
+    bad_knobs: tuple[str, ...] = ()  # those of these two that give an error for it
+
+
+_ORDINARY_JOB = JobFacts(None)
 
 
 @attr.frozen
@@ -161,9 +172,19 @@ class Slot:
         return None if request_mib is None else min(request_mib, self.memory_mib)
 
     @property
+    def job_facts(self) -> JobFacts:
+        """Those of an ordinary job, where its ad is unknown."""
+        return self.job or _ORDINARY_JOB
+
+    @property
     def runs_once(self) -> bool:
         """An eviction would be the end of its job."""
-        return self.job is not None and not self.job.can_run_again
+        return not self.job_facts.can_run_again
+
+    @property
+    def keeps_request(self) -> bool:
+        """Its job lends nothing, and is charged its whole request."""
+        return self.runs_once or not self.job_facts.may_lend
 
     @property
     def is_unmatchable(self) -> bool:

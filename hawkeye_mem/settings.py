@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import attr
 
@@ -63,7 +63,9 @@ class Settings:
         )
 
 
-def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Settings:
+def read_settings(
+    config: Mapping[str, str], ram_mib: int | None = None, parses: Callable[[str], bool] = bool
+) -> Settings:
     """With those facts about the site that are plain values in its configuration."""
     slot_counts = [count for name, count in config.items() if name.startswith("NUM_SLOTS_TYPE_")]
     site = Site(
@@ -72,7 +74,7 @@ def read_settings(config: Mapping[str, str], ram_mib: int | None = None) -> Sett
         reserved_mib=_product(config.get("RESERVED_MEMORY", "")),
         slot_counts=tuple(count for count in slot_counts if count not in ("", "0")),
     )
-    return Settings(read_knobs(config, ram_mib), site)
+    return Settings(read_knobs(config, ram_mib, parses), site)
 
 
 def _product(text: str) -> int:

@@ -82,7 +82,7 @@ def set_aside(report: Report) -> str:
 
 
 def unlent(report: Report) -> str:
-    """The largest request of a job that cannot run again. Undefined on a node that does not lend."""
+    """The largest request of a job that lends nothing. Undefined on a node that does not lend."""
     if not report.lends or report.health is None or not report.demands:
         return "undefined"
     unlent_mib = stock.unlent_mib(report.health.usable_mib, report.demands)
@@ -91,8 +91,9 @@ def unlent(report: Report) -> str:
     )
     # A new claim lowers it at once. One that ends may have been on lent memory, and must not raise it.
     live = f"min({{Memory - {kept}, {pick(unlent_mib, 'SlotID')}}})"
-    # Part of a claim may be lent, so such a job then needs a new one.
-    in_claim = "0" if report.lent_mib else "undefined"
+    # A claim may be on lent memory even while no job lends, as between short jobs. It then needs a new one.
+    is_overdrawn = any(slot.memory_mib < 0 for slot in report.sample.slots or ())
+    in_claim = "0" if report.lent_mib or report.lending.ratio < 1 or is_overdrawn else "undefined"
     return f"({_DYNAMIC} ? {in_claim} : SlotID <= {max(unlent_mib, default=0)} ? {live} : undefined)"
 
 

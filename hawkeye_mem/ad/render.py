@@ -29,8 +29,9 @@ def standing_ads(settings: Settings) -> str:
     if settings.site.sends_recheck:
         text += f"SlotMergeConstraint = {_IS_SENT_FOR_A_CLAIM}\n{policy.ADMITS} = undefined\n- claims\n"
     if settings.lends:
+        is_refused = f"({reruns.in_the_job(f'({settings.knobs.lend_from})')} == 0) =?= true"
         text += f"SlotMergeConstraint = !({_IS_SENT_FOR_A_CLAIM})\n"
-        text += f"HawkeyeMemJobRunsOnce = {reruns.RUNS_ONCE_IN_START}\n- reruns\n"
+        text += f"HawkeyeMemJobLendsNothing = {is_refused} || {reruns.RUNS_ONCE_IN_START}\n- lending\n"
     return text
 
 

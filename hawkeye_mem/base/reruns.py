@@ -1,73 +1,116 @@
 """Jobs that cannot run again: after an eviction they would be removed, held, or idle for ever.
 
 The test is a ClassAd expression over the job's own ad. It does not guess from how a rule is spelt. It
-evaluates the rule in a record that has the values which the job would have after an eviction.
+copies the ad into a record, gives that the values which an eviction would leave, and evaluates the rules
+there. The constants whose names end in _TEXT are expressions that give such text.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 COMMAND = "can_run_again"  # in a submit file, and so in the job's ad. It overrides all else
 MARK = "HawkeyeMemRunsOnce"  # set by an access point whose own rule would end the job
 _COUNTERS = ("NumShadowStarts", "JobRunCount", "NumJobMatches")  # these go up with NumJobStarts
-_CLOCKS = ("EnteredCurrentStatus", "JobCurrentStartDate", "JobCurrentStartExecutingDate", "ShadowBday")
-# A rule with none of these is not about restarts, and is not evaluated. That keeps the usual job cheap.
 RESTART_NAMES = "|".join(("NumJobStarts", *_COUNTERS, "LastJobStatus", "NumVacates"))
-_IDLE, _RUNNING = 1, 2
+_LOOK_AHEAD_S = 600  # the sampler's copy of a job's ad can be half as old
 # NumJobStarts goes up only once the job runs, so a node's copy of the ad lacks the present run.
-_WITH_THIS_RUN = "(NumJobStarts?:0)+1"
+_WITH_THIS_RUN, _WITHOUT = "(NumJobStarts?:0)+1", "(NumJobStarts?:0)"
+
+# The eviction is at hmNow. hmAgain is 0 while the job then waits, and 1 once it runs again.
+_BEFORE = (
+    "CurrentTime=hmNow;ServerTime=hmNow;hmRan=max({1,hmNow-(ShadowBday?:time())});",
+    "hmWall=(RemoteWallClockTime?:0)+hmRan;hmFirst=JobStartDate?:hmNow-hmRan;",
+)
+_AFTER = (
+    ";JobStatus=1+hmAgain;LastJobStatus=2-hmAgain;NumVacates=hmStarts;NumJobStarts=hmStarts+hmAgain",
+    "".join(f";{name}=NumJobStarts" for name in _COUNTERS),
+    ";RemoteWallClockTime=hmWall;CumulativeSlotTime=hmWall;LastRemoteWallClockTime=hmRan;JobStartDate=hmFirst",
+    ";EnteredCurrentStatus=hmNow;LastVacateTime=hmNow;JobLastStartDate=hmNow-hmRan;LastRemoteHost=string(1)",
+    ";JobCurrentStartDate=hmAgain?hmNow:JobLastStartDate;ShadowBday=hmNow",
+    ";JobCurrentStartExecutingDate=JobCurrentStartDate;LastMatchTime=JobCurrentStartDate;hmAgain=",
+)
+_RULES = ";hmResult=PeriodicRemove||PeriodicHold].hmResult=?=true"
 
 
-def supposing(values: Sequence[str], rule_text: str) -> str:
-    """What a rule would give with other values. Each argument is an expression that gives text."""
-    unscoped = f'replaceall("(?<![a-z0-9_.])my[.]",{rule_text},"","i")'  # MY.X would pass over the record
-    return f'eval(strcat("[",{",".join(values)},";HawkeyeMemResult=",{unscoped},"].HawkeyeMemResult"))'
+def supposing(values: str, rule: str) -> str:
+    """Whether the rule in this attribute would be true with other values."""
+    text = _unscoped(f"unparse({rule})")
+    return f'(eval(strcat("[{values};hmResult=", {text}, "].hmResult"))=?=true)'
 
 
-def any_of(rules: Sequence[str]) -> str:
-    """The text of "one of these attributes is true". A missing one gives an empty list, and so false."""
-    tests = (f'"member(true,{{",unparse({rule}),"}})"' for rule in rules)
-    return "strcat(" + ',"||",'.join(tests) + ")"
+def ends_a_rerun(ad_text: str, starts: str) -> str:
+    """Whether an eviction, now or soon, would make a rule true that is not true while the job runs on.
+
+    `ad_text` gives the text of a record without its closing bracket.
+    """
+    job = f'replaceall("time[(][)]", {_unscoped(ad_text)}, "hmNow", "i")'
+    evicted = f'join(strcat({job}, {_quoted(_AFTER)}), "(", "0{_RULES}||", "1{_RULES})")'
+    runs_on = f'{job}, ";JobStatus=2{_RULES}"'
+    test = (
+        f'strcat({_quoted(_BEFORE)}, "hmStarts={starts};hmEnds=", {evicted}, "&&!(", {runs_on}, ")].hmEnds")'
+    )
+    return f'eval(join({test}, "[hmNow=time();", "||[hmNow=time()+{_LOOK_AHEAD_S};", ""))'
 
 
-def _state(status: int, starts: str) -> list[str]:
-    last_status = _RUNNING if status == _IDLE else _IDLE
-    values = [
-        f"JobStatus={status};LastJobStatus={last_status}",
-        f"NumVacates=NumJobStarts-{int(status == _RUNNING)}",
-        *(f"{name}=NumJobStarts" for name in _COUNTERS),
-        *(f"{name}=time()" for name in _CLOCKS),
-    ]
-    return [f'"{";".join(values)};NumJobStarts="', starts]
+def _quoted(texts: Iterable[str]) -> str:
+    return ", ".join(f'"{text}"' for text in texts)
 
 
-def ends_a_rerun(text: str, starts: str) -> str:
-    """Whether the rule with this text would be true while the job waits again, or once it runs again."""
-    waiting = supposing(_state(_IDLE, starts), text)
-    running = supposing(_state(_RUNNING, f"{starts}+1"), text)
-    return f'(regexp("{RESTART_NAMES}",{text},"i")&&({waiting}=?=true||{running}=?=true))'
+def _unscoped(text: str) -> str:
+    """MY.X would pass over the record."""
+    return f'replaceall("(?<![a-z0-9_.])my[.]", {text}, "", "i")'
+
+
+_OWN_AD_TEXT = "substr(string(self), 0, -1)"
 
 
 def _strands_a_rerun(starts: str) -> str:
     """Whether the requirements are false on any machine, and were not before the first start."""
     text = "unparse(Requirements)"
     # There may be no machine to ask. `TARGET.HasX =?= true` must then be undefined, and not false.
-    loose = f'replaceall(" (=[?]=|is) (?!undefined)",{text}," == ","i")'
-    counters = '"' + "".join(f"{name}=NumJobStarts;" for name in _COUNTERS) + 'NumJobStarts="'
-    after, before = supposing([counters, starts], loose), supposing([counters, "0"], loose)
-    return f'(regexp("{RESTART_NAMES}",{text},"i")&&{after}=?=false&&{before}=!=false)'
+    loose = _unscoped(f'replaceall(" (=[?]=|is) (?!undefined)", {text}, " == ", "i")')
+    counters = "".join(f"{name}=NumJobStarts;" for name in _COUNTERS)
+
+    def is_false(count: str) -> str:
+        return (
+            f'eval(strcat("[{counters}NumJobStarts=", {count}, ";hmResult=", {loose}, "].hmResult"))=?=false'
+        )
+
+    return f'(regexp("{RESTART_NAMES}", {text}, "i")&&{is_false(starts)}&&!({is_false("0")}))'
 
 
 def _cannot_run_again(starts: str) -> str:
-    ends = ends_a_rerun(any_of(["PeriodicRemove", "PeriodicHold"]), starts)
+    # Most jobs have no such rule, which keeps them cheap.
+    has_rule = '!regexp("^(false)*$", strcat(unparse(PeriodicRemove), unparse(PeriodicHold)))'
+    ends = f"{has_rule}&&{ends_a_rerun(_OWN_AD_TEXT, starts)}=?=true"
     return f"(isBoolean({COMMAND})?!{COMMAND}:({MARK}=?=true||{ends}||{_strands_a_rerun(starts)})=?=true)"
 
 
-# Each is true or false, never undefined.
-RUNS_ONCE_IN_A_CLAIM = _cannot_run_again(_WITH_THIS_RUN)  # in the scope of the startd's copy of a job's ad
-RUNS_ONCE_IN_THE_QUEUE = _cannot_run_again(
-    "(NumJobStarts?:0)"
-)  # in the queue or the history, once a run has ended
+def _next_request() -> str:
+    """What the job would request after an eviction. Undefined where that is a plain number."""
+    before = f'"[hmNow=time();hmStarts={_WITH_THIS_RUN};", {_quoted(_BEFORE)}, "hmMB="'
+    record = f'{_unscoped(_OWN_AD_TEXT)}, {_quoted(_AFTER)}, "0].RequestMemory].hmMB"'
+    may_change = f'{COMMAND}=!=true&&regexp("[a-z]", unparse(RequestMemory), "i")'
+    return f"({may_change}?int(eval(strcat({before}, {record}))):undefined)"
+
+
+# A query fetches only the attributes that it names, and those that they name.
+_FETCHES = "size({NumJobStarts,ShadowBday,RemoteWallClockTime,JobStartDate})"
+# These two are in the scope of the startd's copy of a job's ad.
+RUNS_ONCE_IN_A_CLAIM = f"({_FETCHES}>0&&{_cannot_run_again(_WITH_THIS_RUN)})"
+NEXT_REQUEST_IN_A_CLAIM = _next_request()
+RUNS_ONCE_IN_THE_QUEUE = _cannot_run_again(_WITHOUT)  # or in the history, once a run has ended
 IS_STRANDED = _strands_a_rerun("NumJobStarts")  # the same, by its requirements alone
-# In START, where the job is TARGET. Without the eval, HTCondor would take the name Requirements for a cycle.
-_HIDDEN = RUNS_ONCE_IN_A_CLAIM.replace("unparse(Requirements)", 'eval("unparse(Requirements)")')
-RUNS_ONCE_IN_START = f"(evalInEachContext({_HIDDEN},{{TARGET}})[0]=?=true)"
+
+
+def in_the_job(expression: str) -> str:
+    """For START, where the job is TARGET. Without the eval, HTCondor would take Requirements for a cycle."""
+    hidden = expression.replace("unparse(Requirements)", 'eval("unparse(Requirements)")')
+    return f"evalInEachContext({hidden},{{TARGET}})[0]"
+
+
+_OUTGROWS_THE_SLOT = (
+    f"{in_the_job(_next_request())}>(MY.DynamicSlot=?=true?MY.TotalMemory:MY.TotalSlotMemory)"
+)
+RUNS_ONCE_IN_START = (
+    f"({in_the_job(_cannot_run_again(_WITH_THIS_RUN))}=?=true||({_OUTGROWS_THE_SLOT})=?=true)"
+)

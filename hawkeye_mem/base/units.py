@@ -25,6 +25,9 @@ _SECONDS_PER_PERIOD = {
     **dict.fromkeys(("mo", "month", "months"), 30 * 86400),
     **dict.fromkeys(("y", "yr", "year", "years"), 365 * 86400),
 }
+# In a ClassAd expression.
+STRING, COMMENT = r'"(?:\\.|[^"\\])*"', r"//.*|/\*(?s:.*?)\*/"
+_LONGEST_EXPRESSION = 4000  # a slot's ad can have a copy
 YES = ("true", "t", "yes", "y", "on", "1")
 _NO = ("false", "f", "no", "n", "off", "0")
 
@@ -93,6 +96,18 @@ def switch(text: str) -> bool:
     if bare(text) not in YES + _NO:
         raise ValueError("expected true or false")
     return bare(text) in YES
+
+
+def job_expression(text: str) -> str:
+    """On one line, without comments. The job is the only ad, so MY.X and TARGET.X are both its X."""
+    if len(text) > _LONGEST_EXPRESSION:
+        raise ValueError(f"it has over {_LONGEST_EXPRESSION:,} characters")
+    if bare(text) in YES + _NO and not bare(text).isdecimal():
+        return str(switch(text)).lower()
+    code = re.sub(rf"({STRING})|{COMMENT}|(?<![\w.])(?i:MY|TARGET)\.", lambda match: match[1] or " ", text)
+    if re.fullmatch(rf"\s*{STRING}\s*", code):
+        raise ValueError("write an expression without quotes around it")
+    return re.sub(r"\s*\n\s*", " ", code).strip()
 
 
 def factor(text: str) -> float | None:

@@ -13,7 +13,7 @@ from hawkeye_mem.probes.linux.logins import LOGIN_DEFS, SESSIONS
 _KEPT_PROGRAMS = ("condor_master", "condor_startd", "condor_starter", *CLIENTS)
 # By a pattern for its path, the only lines that are kept of a file.
 _KEPT_LINES = {
-    "/proc/.+/status": r"^(?:Uid|Threads|RssAnon|RssShmem|VmSwap|Mems_allowed_list):.*",
+    "/proc/.+/status": r"^(?:Uid|PPid|Threads|VmHWM|RssAnon|RssShmem|VmSwap|Mems_allowed_list):.*",
     "/proc/[0-9]+/mountinfo": r"/dir_[0-9]+[/ ]",  # a container's, for its job's scratch folder
     "/proc/stat": r"^btime .*",
     f"{SESSIONS}/.*": r"^(?:UID|CLASS|TYPE|STATE|SEAT|REMOTE)=.*",

@@ -13,6 +13,8 @@ from hawkeye_mem.base.text import WIDTH, counted
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
 from hawkeye_mem.commands.terminal import bar_cells, duration, figure, paint, table, wrapped
+from hawkeye_mem.decisions.eviction.evictions import order
+from hawkeye_mem.decisions.eviction.victims import Candidate
 from hawkeye_mem.decisions.health import holders
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.decisions.room.lending import NotLent
@@ -54,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
 
 def screen(report: Report, published: Published | None) -> list[str]:
     """A running sampler's state and rooms rest on history that one look lacks, so they come first."""
-    state = _figures(report) + _state(report, published) + _lending(report, published)
+    state = _figures(report) + _state(report, published) + _lending(report, published) + _order(report)
     return [*_bar(report), "", *state, "", *_slots(report, published)]
 
 
@@ -66,6 +68,7 @@ def _as_json(report: Report, published: Published | None) -> dict[str, object]:
         "total_mib": report.sample.memory.total_mib,
         "holders_mib": holders.holders_mib(report.sample),
         "slots": _slot_rows(report, published),
+        "eviction_order": [each.slot.name for each in _candidates(report)],
         "measured": plain_values(report),
         "published": _published_as_json(published) if published else None,
     }
@@ -161,6 +164,17 @@ def _lending(report: Report, published: Published | None) -> list[str]:
         if names := [name for name, refusal in report.lending.refusals.items() if refusal is reason]:
             lines.append(_line("", f"None from the job in {', '.join(names)}: {reason.value}."))
     return lines
+
+
+def _candidates(report: Report) -> list[Candidate]:
+    return order(report.situation) if report.situation else []
+
+
+def _order(report: Report) -> list[str]:
+    if not (candidates := _candidates(report)):
+        return []
+    jobs = ", ".join(f"{each.slot.job_id or '?'} in {each.slot.name}" for each in candidates)
+    return [_line("Would go", f"{jobs}. The first, since {candidates[0].why}.")]
 
 
 def _slots(report: Report, published: Published | None) -> list[str]:

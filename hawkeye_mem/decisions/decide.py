@@ -13,7 +13,7 @@ from hawkeye_mem.decisions.health.signs import find_sign
 from hawkeye_mem.decisions.health.starvation import Health, Starvation, judge
 from hawkeye_mem.decisions.health.thresholds import thresholds_for
 from hawkeye_mem.decisions.health.wording import Finding
-from hawkeye_mem.decisions.jobs.tracks import follow
+from hawkeye_mem.decisions.jobs.tracks import Outside, follow
 from hawkeye_mem.decisions.past import Past, Shares
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.decisions.room import admission, stock
@@ -45,7 +45,8 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         return report, attr.evolve(past, window=window, starvation=starvation)
 
     outside_mib = outside_jobs_mib(sample, limit)
-    jobs = follow(past.tracks, sample, past.shares.recent_mib, outside_mib, window.step_s)
+    outside = Outside(outside_mib, past.outside_mib)
+    jobs = follow(past.tracks, sample, past.shares.recent_mib, outside, window.step_s)
     evicted = [victim.slot_name for victim in past.evictions.victims]
     usage = past.usage.after(sample, jobs, window.step_s, settings)
     work = past.work.after(jobs, evicted, sample.counters.steady_s, window.step_s, settings)
@@ -54,7 +55,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     )
     demands = demands_of(sample, jobs.running, past.shares.recent_mib, lending.lent_mib)
 
-    evictions = past.evictions._replace(victims=(), closure=None)
+    evictions, now = past.evictions._replace(victims=(), closure=None), None
     if settings.evicts:
         now = Situation(sample, settings, health, outside_mib, window, pressure, jobs, lending, demands)
         evictions = evict(past.evictions, now)
@@ -71,8 +72,8 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         rooms = admission.admit(own_usable_mib, demands, terms)
     shares = past.shares.after(rooms.shares_mib) if rooms else past.shares
     return (
-        Report(sample, settings, pressure, evictions, health, demands, lending, rooms, budget, share),
-        Past(window, starvation, shares, jobs.running, usage, work, evictions),
+        Report(sample, settings, pressure, evictions, health, demands, lending, rooms, budget, share, now),
+        Past(window, starvation, shares, jobs.running, usage, work, evictions, outside_mib),
     )
 
 

@@ -35,3 +35,4 @@ class Past:
     usage: Usage = Usage()
     work: Work = Work()
     evictions: Evictions = Evictions()
+    outside_mib: int | None = None  # held by all but the jobs

@@ -5,6 +5,7 @@ from __future__ import annotations
 import attr
 
 from hawkeye_mem.decisions.eviction.evictions import Evictions
+from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.health.pressure import Pressure
 from hawkeye_mem.decisions.health.starvation import Health
 from hawkeye_mem.decisions.room import stock
@@ -17,6 +18,7 @@ from hawkeye_mem.settings import Settings
 
 LOST_RECHECK = "START has lost the re-check: a later configuration file replaces it"
 CANNOT_LEND = "HAWKEYE_MEM_OVERCOMMIT lends nothing: it needs condor_status -direct"
+CANNOT_RANK = "HAWKEYE_MEM_EVICT_RANK does not work: it needs condor_status -direct"
 
 
 @attr.frozen
@@ -31,6 +33,7 @@ class Report:
     rooms: Rooms | None = None
     budget: Budget | None = None  # in place of the rooms, where the startd cannot be asked
     share: Share | None = None  # for the other startds of this host
+    situation: Situation | None = None  # what the rules of eviction were given, on a node that evicts
 
     @property
     def starved(self) -> bool | None:
@@ -43,7 +46,9 @@ class Report:
     @property
     def faults(self) -> tuple[str, ...]:
         unread = () if self.health else ("the machine's memory cannot be read",)
-        return (*unread, *self.settings.problems, *self.sample.problems)
+        bad_knobs = sorted({knob for slot in self.sample.slots or () for knob in slot.job_facts.bad_knobs})
+        ignored = (f"{knob} is ignored for some job: it gives an error or text" for knob in bad_knobs)
+        return (*unread, *self.settings.problems, *ignored, *self.sample.problems)
 
     @property
     def broken_policies(self) -> tuple[str, ...]:
@@ -52,6 +57,8 @@ class Report:
         broken_policies = [LOST_RECHECK] if lost else []
         if self.settings.lends and self.sample.unasked:
             broken_policies.append(CANNOT_LEND)
+        if self.settings.evicts and self.sample.unasked and self.settings.knobs.evict_rank != "0":
+            broken_policies.append(CANNOT_RANK)
         return (*broken_policies, *map(str, self.settings.site.broken_policies))
 
     @property

@@ -1,6 +1,5 @@
 """What a node needs, from its site's configuration, and whether HTCondor then reads it as we meant."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 
@@ -103,16 +102,5 @@ def verify(installed: bool) -> None:
     for broken in site_policy.find_broken(config, read_knobs(config).policies):
         raise Failure(str(broken._replace(file=file_that_sets(broken.knob))))
     for name, value in config.items():
-        if value and policy.extension_of(name) and not _parses(value):
+        if value and policy.extension_of(name) and not tools.parses(value):
             raise Failure(f"{name} is not a valid expression: see condor_config_val -verbose {name}")
-
-
-def _parses(expression: str) -> bool:
-    """condor_status parses what it is to print, and an empty file of ads keeps it from asking any daemon."""
-    try:
-        tools.run_tool("condor_status", "-ads", os.devnull, "-af", f"({expression}\n)")
-    except NotInstalled:
-        return True  # in a glidein, only the startd can tell
-    except Failure:
-        return False
-    return True

@@ -16,7 +16,7 @@ from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor import site_policy
 from hawkeye_mem.probes.htcondor.slot_list import SlotList
 from hawkeye_mem.probes.htcondor.startd import Startd, local_address, parent_startd, startd_at
-from hawkeye_mem.probes.htcondor.tools import NotInstalled, evaluated, file_that_sets, read_config
+from hawkeye_mem.probes.htcondor.tools import NotInstalled, evaluated, file_that_sets, parses, read_config
 from hawkeye_mem.probes.reader import Probes, SampleReader
 from hawkeye_mem.sample import Published, Sample
 from hawkeye_mem.settings import Settings, read_settings
@@ -62,10 +62,12 @@ def open_installation() -> Installation:
     config, problem = read_config_or_defaults(expected=startd is not None)
     if startd is None and (address := local_address(config)):
         startd = startd_at(address)
-    if startd:
-        startd = attr.evolve(startd, version=versions.parse(config.get("CONDOR_VERSION", "")))
     machine = machine_probes(startd.pid if startd else None, config.get("BASE_CGROUP", "htcondor"))
-    return Installation(startd, config, machine, settings_from(config, problem, machine))
+    settings = settings_from(config, problem, machine)
+    if startd:
+        version = versions.parse(config.get("CONDOR_VERSION", ""))
+        startd = attr.evolve(startd, version=version, knobs=settings.knobs)
+    return Installation(startd, config, machine, settings)
 
 
 def read_twice(host: Installation) -> Readings:
@@ -86,7 +88,7 @@ def read_config_or_defaults(expected: bool = False) -> tuple[Mapping[str, str], 
 
 
 def settings_from(config: Mapping[str, str], problem: str | None, machine: Probes) -> Settings:
-    settings = read_settings(config, machine.memory().capacity_mib)
+    settings = read_settings(config, machine.memory().capacity_mib, parses)
     version = versions.parse(config.get("CONDOR_VERSION", ""))
     is_installed = policy.EXECUTABLE in config  # a capture's knobs do not say so
     broken = site_policy.find_broken(config, settings.knobs.policies) if is_installed else ()

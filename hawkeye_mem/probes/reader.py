@@ -57,6 +57,9 @@ class SampleReader:
     def glance(self) -> Memory:
         return self._probes.memory(quick=True)
 
+    def expire_job_ads(self) -> bool:
+        return self._slot_list is not None and self._slot_list.expire(self._clock.steady_s())
+
     def sample(self, *, read_desktop: bool = False) -> Sample:
         # The time comes first, so any job that started before it has its starter found.
         time_s = self._clock.wall_s()

@@ -31,6 +31,9 @@ class Samples(Protocol):
 
     def glance(self) -> Memory: ...
 
+    def expire_job_ads(self) -> bool:
+        """Has the next sample read each job's ad again. False if that would show nothing new."""
+
     def sample(self, *, read_desktop: bool = False) -> Sample: ...
 
 
@@ -68,7 +71,7 @@ class Sampler:
         self._printed: Report | None = None
         self._pushed: Report | None = None
         if neighbours:  # before our first ad, or two that start together would both have all the room
-            self._decide(first)
+            self._decide(first, self._past)
 
     def glance(self, steady_s: float, wall_s: float) -> bool:
         """Read only the machine's figure, and say whether the next sample should come now."""
@@ -86,22 +89,25 @@ class Sampler:
 
     def step(self, early: bool = False) -> Update:
         """Take a sample and decide. `early` means that it was brought forward by a glance."""
-        sample = self._reader.sample(read_desktop=self._printed is None)
+        sample = self._sample()
         if self._printed is None:
             self._past = resume(self._past, sample, self._reader.published)
-        if self._state and self._state.problem:
-            sample = attr.evolve(sample, problems=(*sample.problems, self._state.problem))
         before = self._past
-        report, self._past = self._decide(sample)
+        report, self._past = self._decide(sample, before)
+        # A job's ad can be minutes old, and its checkpoints and clocks decide which job goes.
+        if report.evictions.total > before.evictions.total and self._reader.expire_job_ads():
+            report, self._past = self._decide(self._renewed(sample), before)
         is_event = self._record_events(before, report)
 
         push = self._is_news(report)
         is_repeat = not (push or early) and self._repeats < _MOST_REPEATS and self._is_quiet_and_large(report)
         self._repeats = self._repeats + 1 if is_repeat else 0
+        # `status` goes by the state file, and must not contradict the ad.
+        has_begun_lending = report.lent_mib and not (self._printed and self._printed.lent_mib)
         self._printed, self._moving = report, early
         if push:
             self._pushed = report
-        if is_event or sample.counters.steady_s - self._saved_s >= SAVE_EVERY_S:
+        if is_event or has_begun_lending or sample.counters.steady_s - self._saved_s >= SAVE_EVERY_S:
             self.save()
         return Update(report, push, is_repeat)
 
@@ -110,11 +116,24 @@ class Sampler:
             self._saved_s = self._printed.sample.counters.steady_s
             self._state.save(self._past, self._saved_s)
 
-    def _decide(self, sample: Sample) -> tuple[Report, Past]:
+    def _sample(self) -> Sample:
+        sample = self._reader.sample(read_desktop=self._printed is None)
+        if self._state and self._state.problem:
+            return attr.evolve(sample, problems=(*sample.problems, self._state.problem))
+        return sample
+
+    def _renewed(self, sample: Sample) -> Sample:
+        """The same readings of memory, so that no rate changes, with the jobs' newest ads."""
+        newest = {(slot.name, slot.job_start_s): slot.job for slot in self._sample().slots or ()}
+        jobs = (newest.get((slot.name, slot.job_start_s)) or slot.job for slot in sample.slots or ())
+        slots = (attr.evolve(slot, job=job) for slot, job in zip(sample.slots or (), jobs))
+        return attr.evolve(sample, slots=tuple(slots))
+
+    def _decide(self, sample: Sample, past: Past) -> tuple[Report, Past]:
         if self._neighbours is None:
-            return decide(sample, self._past, self._settings)
+            return decide(sample, past, self._settings)
         shares = self._neighbours.read(sample.counters.steady_s)
-        report, past = decide(attr.evolve(sample, neighbours=shares), self._past, self._settings)
+        report, past = decide(attr.evolve(sample, neighbours=shares), past, self._settings)
         if report.share:
             self._neighbours.tell(report.share)
         return report, past

@@ -25,10 +25,10 @@ _HELD_BY_A_NODE = (
     f"JobStatus == 5 && JobUniverse == 5 && member(HoldReasonCode, {{{NODE_POLICY}, {OUT_OF_RESOURCES}}})"
 )
 # A periodic_release is the job's own retry rule if it would release a first such hold, after any wait.
-_FIRST_HOLD = '"NumHolds=1;NumJobStarts=1;NumShadowStarts=1;JobRunCount=1;EnteredCurrentStatus=0"'
+_FIRST_HOLD = "NumHolds=1;NumJobStarts=1;NumShadowStarts=1;JobRunCount=1;EnteredCurrentStatus=0"
 _HAS_OWN_RULE = (
     'regexp("RequestMemory", unparse(TransformOnEvict), "i") || PeriodicRelease =?= true || '
-    f"{reruns.supposing([_FIRST_HOLD], reruns.any_of(['PeriodicRelease']))} =?= true"
+    f"{reruns.supposing(_FIRST_HOLD, 'PeriodicRelease')}"
 )
 # A retry whose release failed is done again, and counts once.
 _RETRIES_USED = f"({RETRIES} ?: 0) - int(({RAISED_AT} == NumHolds) ?: false)"

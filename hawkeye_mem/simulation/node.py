@@ -73,6 +73,9 @@ class Node:
         mib = max(0, self.available_mib)
         return Memory(self._machine.ram_mib, mib, mib)
 
+    def expire_job_ads(self) -> bool:
+        return False
+
     def sample(self, *, read_desktop: bool = False) -> Sample:
         return Sample(
             time_s=EPOCH_S + self.now_s,

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hawkeye_mem.base.policy import EVICT, BrokenPolicy
 from hawkeye_mem.base.units import Size
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.eviction.evictions import MOST_VACATE_S, WARY_S, RoomFor
+from hawkeye_mem.decisions.eviction.evictions import MOST_VACATE_S, WARY_S, RoomFor, order
 from hawkeye_mem.sample import Desktop, JobFacts, Logins, Use
 from tests.support.samples import (
     EPOCH_S,
@@ -21,6 +21,7 @@ from tests.support.samples import (
     settings_with,
     slot_ad,
     static,
+    use,
     value,
 )
 
@@ -134,8 +135,19 @@ def test_a_small_program_that_starts_between_two_close_samples_does_not_inherit_
         ({"slot3": {"job": JobFacts(1000, parallel=True)}}, ["slot2"]),
         ({"slot3": {"cpus": 16}}, ["slot2"]),
         ({"slot3": {"job": ONCE, "backfill": True, "request_mib": 100}}, ["slot2"]),
+        ({"slot1": {"job": JobFacts(1000, nice=True)}}, ["slot1"]),
+        ({"slot3": {"job": JobFacts(1000, interactive=True)}}, ["slot2"]),
+        ({"slot3": {"job": JobFacts(1000, gpus=1)}}, ["slot2"]),
+        ({"slot1": {"job": JobFacts(1000, checkpoint_s=EPOCH_S - 60)}}, ["slot1"]),
+        ({"slot3": {"job": JobFacts(1000, checkpoint_s=EPOCH_S - 86400)}}, ["slot3"]),
+        ({"slot1": {"job": attr.evolve(ONCE, evict_rank=1)}, "slot2": {"backfill": True}}, ["slot1"]),
+        ({"slot3": {"job": JobFacts(1000, evict_rank=-1), "request_mib": 100}}, ["slot2"]),
     ],
-    ids=["least work", "backfill", "over its request", "parallel last", "cores count as work", "once"],
+    ids=[
+        *("least work", "backfill", "over its request", "parallel last", "cores count as work", "once"),
+        *("nice first", "interactive late", "GPUs count as work", "saved work does not count"),
+        *("a checkpoint of an earlier run", "the site's rank before a user's claim", "a low rank protects"),
+    ],
 )
 def test_the_order(change, expected):
     slots = [attr.evolve(slot, **change.get(slot.name, {})) for slot in (OLD, MIDDLE, YOUNG)]
@@ -306,7 +318,62 @@ def test_after_three_evictions_a_job_goes_after_all_others_and_a_runaway_is_left
     again = busy(3, started_s=-2, job=JobFacts(1000, earlier_runs=3))
     assert named(*falling(150, slots=(OLD, again))) == ["slot1"]
     assert named(*falling(150, slots=[again], used={"slot3": 900})) == ["slot3"]
-    assert named(*falling(150, slots=[again], used={"slot3": 1500})) == []
+    assert named(*falling(150, slots=[again], used={"slot3": attr.evolve(use(1500), exact=True)})) == []
+
+
+def test_without_a_cgroup_no_limit_ends_a_runaway_so_it_goes_every_time():
+    again = busy(3, started_s=-2, job=JobFacts(1000, earlier_runs=3))
+    assert named(*falling(150, slots=(OLD, again), used={"slot1": 500, "slot3": 1500})) == ["slot3"]
+
+
+@pytest.mark.parametrize(
+    ("taken_mib", "expected"),
+    [pytest.param(2200, ["slot1"], id="their own pages"), pytest.param(0, ["slot3"], id="shared pages")],
+)
+def test_workers_count_by_what_the_machine_lost_as_they_appeared(taken_mib, expected):
+    workers = Use(rss_mib=2400, shared_mib=0, swap_mib=0, certain_mib=200, certain_with_swap_mib=200)
+    readings = [(5000, 200), (5000 - taken_mib, workers), (150, workers)]
+    samples = (
+        sample(mib, (OLD, YOUNG), 60 * n, {"slot1": job, "slot3": 500})
+        for n, (mib, job) in enumerate(readings)
+    )
+    assert named(*samples) == expected
+
+
+def test_the_sites_rank_lets_a_job_that_claims_to_run_once_go_as_a_precaution():
+    slots = [attr.evolve(OLD, job=attr.evolve(ONCE, evict_rank=1)), YOUNG]
+    (victim,) = report(*falling(900, 800, 700, slots=slots), settings=EVICTING).evictions.victims
+    assert victim.slot_name == "slot1"
+    assert victim.reason.endswith("it was chosen since its HAWKEYE_MEM_EVICT_RANK is 1")
+
+
+def test_the_order_that_status_shows_is_that_of_the_victims():
+    slots = (attr.evolve(OLD, job=JobFacts(1000, nice=True)), MIDDLE, YOUNG)
+    calm = report(*falling(5000, slots=slots), settings=EVICTING)
+    assert [each.slot.name for each in order(calm.situation)] == ["slot1", "slot3", "slot2"]
+
+
+def test_no_vacate_time_for_a_displaced_or_a_backfill_job():
+    backfill, used = partitionable(2, 8000, 3000, backfill=True), {"slot2_1": 3000, "slot1_1": 0}
+    slots = [busy(n, started_s=age_s, job=JobFacts(1000)) for n, age_s in ((1, -900), (2, -1))]
+    histories = {
+        Cause.BACKFILL: [sample(2000, partitionable(1, 8000, 4000) + backfill, used=used)],
+        Cause.DISPLACED: [
+            sample(mib, slots, at_s, {"slot1": 900, "slot2": 10}) for at_s, mib in ((0, 2000), (20, 900))
+        ],
+    }
+    for cause, samples in histories.items():
+        evictions = report(*samples, settings=EVICTING).evictions
+        assert [victim.cause for victim in evictions.victims] == [cause]
+        assert evictions.vacate_s == 0
+
+
+def test_a_job_that_runs_once_goes_for_thrashing():
+    def paging(at_s, available_mib):
+        counters = {name: rate * at_s for name, rate in THRASHING.items()}
+        return sample(available_mib, [attr.evolve(OLD, job=ONCE)], at_s, {"slot1": 900}, counters=counters)
+
+    assert named(paging(0, 3000), paging(5, 1000)) == ["slot1"]
 
 
 def test_the_name_in_the_ad_fits_only_that_very_job_under_a_fresh_sample():
@@ -318,7 +385,7 @@ def test_the_name_in_the_ad_fits_only_that_very_job_under_a_fresh_sample():
     assert (
         reason(YOUNG)
         == "hawkeye-mem evicted the job: the machine had only 150 MB available; the job used 500 MB, "
-        "and made room for other jobs"
+        "and made room for other jobs; it was chosen since it had the least work to lose: 5 core-minutes"
     )
     same_id_from_another_schedd = attr.evolve(MIDDLE, job_id=YOUNG.job_id, job_start_s=YOUNG.job_start_s)
     successor = attr.evolve(YOUNG, job_start_s=EPOCH_S + 1)

@@ -88,3 +88,25 @@ def test_a_misspelt_name_is_named():
 )
 def test_the_documented_default_is_the_real_one(knob):
     assert read_settings({knob.name: knob.default}) == Settings()
+
+
+@pytest.mark.parametrize(
+    ("text", "expression"),
+    [
+        ('TARGET.Owner == "my.x // a" // theirs', 'Owner == "my.x // a"'),
+        ("my.RequestGpus /* few */ >\n 0", "RequestGpus   > 0"),
+        *((text, "false") for text in ("No", '"FALSE"', "off")),
+    ],
+)
+def test_an_expression_is_over_the_job_however_it_is_scoped(text, expression):
+    assert read("LEND_FROM", text).knobs.lend_from == expression
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [('"Owner == 1"', "without quotes"), ("A +" * 2000, "over 4,000"), ("A +", "not a ClassAd")],
+)
+def test_a_bad_expression_is_named_and_the_default_applies(text, words):
+    knobs = read_settings({"HAWKEYE_MEM_EVICT_RANK": text}, parses=lambda text: not text.endswith("+")).knobs
+    assert knobs.evict_rank == "0"
+    assert words in knobs.mistakes[0]

@@ -14,7 +14,7 @@ from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.decisions.room.admission import Terms, admit
 from hawkeye_mem.decisions.room.lending import Lending, NotLent
 from hawkeye_mem.decisions.room.set_aside import Demand
-from hawkeye_mem.sample import JobFacts
+from hawkeye_mem.sample import Counters, JobFacts
 from hawkeye_mem.settings import read_settings
 from tests.support.samples import (
     EPOCH_S,
@@ -121,6 +121,50 @@ def test_a_node_that_was_idle_for_long_starts_again_from_no_history():
 def test_runs_that_end_within_seconds_teach_nothing():
     crashes = [node(start_s + at_s, 10, started_s=start_s) for start_s in range(0, 900, 9) for at_s in (1, 6)]
     assert run(*crashes).lending.ratio == 1
+
+
+@pytest.mark.parametrize(("kills", "ratio"), [(0, 300 / 1024), (1, 1)], ids=["it ends", "it is killed"])
+def test_a_job_that_is_killed_teaches_its_request(kills, ratio):
+    def counted(each, total):
+        return attr.evolve(each, counters=attr.evolve(each.counters, oom_kills=total))
+
+    watched = [counted(each, 7) for each in steady(300, 300, request_mib=1024)]
+    ending = [counted(node(301, 300, request_mib=1024), 7 + kills), counted(node(303), 7 + kills)]
+    assert run(*watched, *ending).lending.ratio == pytest.approx(ratio, abs=0.02)
+
+
+def test_an_old_kill_is_not_put_down_to_a_job_that_ends_later():
+    samples = [*steady(300, 400), node(305)]
+    counted = (
+        attr.evolve(each, counters=Counters(each.counters.steady_s, oom_kills=min(n, 1)))
+        for n, each in enumerate(samples)
+    )
+    assert run(*counted).lending.ratio == pytest.approx(0.1)
+
+
+def test_a_job_that_the_site_does_not_lend_from_keeps_its_request_and_teaches_nothing():
+    def kept(now):
+        return attr.evolve(
+            now, slots=(now.slots[0], attr.evolve(now.slots[1], job=JobFacts(4000, may_lend=False)))
+        )
+
+    assert run(kept(node(0, 100)), past=seen(0.1)).lending.refusals == {"slot1_1": NotLent.NOT_ALLOWED}
+    assert run(*map(kept, steady(300, 100))).lending.ratio == 1
+
+
+@pytest.mark.parametrize(
+    ("ratio", "claims", "unlent_mib"),
+    [
+        pytest.param(None, 2, None, id="the node has lent nothing"),
+        pytest.param(0.25, 2, 0, id="claims were charged at the ratio"),
+        pytest.param(None, 7, 0, id="claims are over the stock size"),
+    ],
+)
+def test_between_two_jobs_a_claim_may_still_be_on_lent_memory(ratio, claims, unlent_mib):
+    slots = raised(*[4000] * claims, running=False)
+    last = run(sample(20000, slots, total_mib=RAM_MIB), past=ratio and seen(ratio))
+    assert last.lent_mib == 0
+    assert value(slot_ad(last, slots[1]), "HawkeyeMemUnlentMB") == unlent_mib
 
 
 def test_idle_jobs_do_not_make_new_ones_free():

@@ -188,3 +188,21 @@ def test_a_display_manager_counts_only_if_the_machine_boots_into_it(machine, tar
 def test_the_startds_own_value_of_a_knob_wins_and_case_is_ignored():
     dump = "# comment\nSTARTD.hawkeye_mem_settle = 3\nHAWKEYE_MEM_SETTLE = 9\nX @=end\n   b = 3\n@end\nY =\n"
     assert as_the_startd_reads(assignments(dump)) == {"HAWKEYE_MEM_SETTLE": "3", "X": "b = 3", "Y": ""}
+
+
+@pytest.mark.parametrize(
+    ("parents_peak_mib", "name", "flags", "certain_mib"),
+    [
+        pytest.param(10, "fit", 0x40, 1000, id="forked, and then each takes its own"),
+        pytest.param(10, "other", 0, 1000, id="programs of their own"),
+        pytest.param(110, "fit", 0x40, 110, id="forked from a parent that had as much"),
+        pytest.param(10, "other", 0x40, 110, id="adopted from a parent that has ended"),
+    ],
+)
+def test_without_a_cgroup_what_no_worker_can_have_inherited_is_certain(
+    machine, parents_peak_mib, name, flags, certain_mib
+):
+    machine.startd().job(1, name="fit", anon=5, peak=parents_peak_mib)
+    for pid in range(2002, 2012):
+        machine.process(pid, name, parent=1011, anon=110, flags=flags)
+    assert job_of(machine).certain_mib == certain_mib

@@ -1,5 +1,7 @@
 """Which jobs cannot run again, by HTCondor's own evaluator."""
 
+import time
+
 import classad2
 import pytest
 
@@ -11,6 +13,7 @@ CASES = {**CANNOT_RUN_AGAIN, **CAN_RUN_AGAIN}
 
 def judged(expression, lines, starts):
     ad = classad2.ClassAd({"JobStatus": 2, "EnteredCurrentStatus": 1, "NumJobStarts": starts, "Owner": "me"})
+    ad["QDate"] = int(time.time())
     for name, text in lines.items():
         ad[name.removeprefix("MY.").replace("periodic_", "Periodic")] = classad2.ExprTree(text)
     ad["Judged"] = classad2.ExprTree(expression)
@@ -34,3 +37,19 @@ def test_a_rule_that_makes_no_sense_ends_nothing(rule):
         judged(reruns.RUNS_ONCE_IN_A_CLAIM, {"periodic_remove": rule, "requirements": rule}, starts=0)
         is False
     )
+
+
+@pytest.mark.parametrize(("waited_days", "runs_once"), [(6, False), (8, True)])
+def test_a_rule_on_waiting_counts_only_once_it_would_act(waited_days, runs_once):
+    lines = {**CAN_RUN_AGAIN["after a week"], "QDate": f"{int(time.time())} - {waited_days} * 86400"}
+    assert judged(reruns.RUNS_ONCE_IN_A_CLAIM, lines, starts=0) is runs_once
+
+
+def test_a_job_that_its_own_rule_is_about_to_end_is_not_protected_for_that():
+    lines = {"periodic_remove": "MemoryUsage > 100", "MemoryUsage": "500"}
+    assert judged(reruns.RUNS_ONCE_IN_A_CLAIM, lines, starts=0) is False
+
+
+def test_the_request_after_an_eviction():
+    lines = {"RequestMemory": "1000 * pow(2, MY.NumJobStarts)"}
+    assert judged(reruns.NEXT_REQUEST_IN_A_CLAIM, lines, starts=1) == 4000

@@ -9,9 +9,9 @@ from hawkeye_mem.resident import log as statelog
 from hawkeye_mem.resident.changes import worth_sampling
 from hawkeye_mem.resident.log import StateLog
 from hawkeye_mem.resident.sampler import Sampler
-from hawkeye_mem.sample import Logins, Published
+from hawkeye_mem.sample import JobFacts, Logins, Published
 from hawkeye_mem.settings import Settings
-from tests.support.samples import EPOCH_S, partitionable, report, sample, settings_with, static
+from tests.support.samples import EPOCH_S, busy, partitionable, report, sample, settings_with, static
 
 SLOTS = partitionable(1, 16000)
 
@@ -22,6 +22,9 @@ class ScriptedNode:
 
     def sample(self, **_):
         return self.now
+
+    def expire_job_ads(self):
+        return False
 
     def glance(self):
         return self.now.memory
@@ -154,3 +157,18 @@ def test_a_second_early_sample_goes_by_the_room_above_the_reserve():
         return worth_sampling(last, sample(14000).memory, moving=True)
 
     assert (is_worth_it(300), is_worth_it(13000)) == (False, True)
+
+
+def test_a_victim_is_chosen_by_the_jobs_newest_ads():
+    def short(checkpoint_s):
+        old = busy(1, started_s=-9000, job=JobFacts(1000, checkpoint_s=checkpoint_s))
+        return sample(10, [old, busy(2, started_s=-300)], used={"slot1": 500, "slot2": 500})
+
+    class Outdated(ScriptedNode):
+        def expire_job_ads(self):
+            self.now = short(checkpoint_s=EPOCH_S - 5)
+            return True
+
+    report = Sampler(Outdated(short(None)), settings_with(evict=True)).step().report
+    assert [victim.slot_name for victim in report.evictions.victims] == ["slot1"]
+    assert report.evictions.total == 1

@@ -83,7 +83,7 @@ def test_start_is_true_with_no_job_and_with_no_request(start_pool, layout):
         (True, "Unclaimed")
     }
     slot = classad2.parseNext(pool.run("condor_status", "-long", "-constraint", "SlotID == 1").stdout)
-    slot["Requirements"] = classad2.ExprTree("Start")
+    slot["Requirements"] = classad2.ExprTree("Start && HawkeyeMemAdmits")
     assert classad2.ClassAd("[Requirements = true]").symmetricMatch(slot)
     assert not classad2.ClassAd("[Requirements = true; RequestMemory = 1]").symmetricMatch(slot)
 

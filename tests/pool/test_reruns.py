@@ -11,7 +11,11 @@ from tests.support.waiting import wait_for
 
 
 def test_a_slot_and_the_sampler_recognise_the_same_jobs(start_pool, monkeypatch):
-    cases = {**CANNOT_RUN_AGAIN, **CAN_RUN_AGAIN}
+    cannot = {
+        **CANNOT_RUN_AGAIN,
+        "it outgrows the node": {"request_memory": "128 * pow(10000, NumJobStarts)"},
+    }
+    cases = {**cannot, **CAN_RUN_AGAIN}
     # Each job says what it is, and starts only if the slot agrees.
     site = {
         **partitionable(len(cases)),
@@ -19,7 +23,7 @@ def test_a_slot_and_the_sampler_recognise_the_same_jobs(start_pool, monkeypatch)
     }
     pool = start_pool(site, plugin=False)
     clusters = {
-        name: pool.submit("sleep:600", **{"MY.Expected": name in CANNOT_RUN_AGAIN}, **lines)
+        name: pool.submit("sleep:600", **{"MY.Expected": name in cannot}, **lines)
         for name, lines in cases.items()
     }
     wait_for(lambda: all(jobs.started() for jobs in clusters.values()), "the slot to agree on each job")
@@ -28,7 +32,7 @@ def test_a_slot_and_the_sampler_recognise_the_same_jobs(start_pool, monkeypatch)
     startd = Startd(None, pool.address, version=htcondor_version())
     slots = slots_in(startd.ask(with_jobs=True))
     runs_once = {slot.job_id: slot.runs_once for slot in slots}
-    assert {name for name, jobs in clusters.items() if runs_once[f"{jobs.cluster}.0"]} == {*CANNOT_RUN_AGAIN}
+    assert {name for name, jobs in clusters.items() if runs_once[f"{jobs.cluster}.0"]} == {*cannot}
 
     # The startd leaves out the slots that we know, unless their job is another by now.
     known = [attr.evolve(slots[1], job_start_s=1), *slots[2:]]
@@ -42,7 +46,8 @@ SYSTEM_PERIODIC_REMOVE @=end
   (JobStatus == 5 && time() - EnteredCurrentStatus > 86400) ||
   (Pilot =?= true && JobStatus == 1 && NumJobStarts > 0) // as a grid site has it
 @end
-SYSTEM_PERIODIC_HOLD_NAMES = Broken, Often, Twice
+SYSTEM_PERIODIC_HOLD_NAMES = Broken, Often, Twice, Timed
+SYSTEM_PERIODIC_HOLD_Timed = Group =?= "timed" && JobStatus == 1 && RemoteWallClockTime > 0
 SYSTEM_PERIODIC_HOLD_Broken = (JobRunCount >
 SYSTEM_PERIODIC_HOLD_Often = JobRunCount > 10
 SCHEDD.SYSTEM_PERIODIC_HOLD_Twice = Group =?= "once" && NumShadowStarts > 1
@@ -65,6 +70,7 @@ def test_the_access_point_marks_the_jobs_that_its_own_rules_would_end(start_pool
     assert judged() == ["false"]
     assert judged(**{"MY.Pilot": True}) == ["true"]
     assert judged(**{"MY.Pilot": True}, max_materialize=1) == ["true"]
+    assert judged(**{"MY.Group": '"timed"'}) == ["true"]
     assert judged(**{"MY.Group": '"once"'}) == ["true"]
     assert judged(**{"MY.Pilot": True}, can_run_again=True) == ["false"]
     assert judged(can_run_again="FALSE") == ["true"]

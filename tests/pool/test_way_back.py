@@ -86,6 +86,8 @@ def test_the_guard_outlasts_a_drain_a_later_file_and_a_removal(start_pool):
 
     (pool.folder / "hawkeye-mem-guard.inc").unlink()
     pool.reconfigure()
+    wait_for(lambda: pool.value("TotalMemory") > STOCK_MIB, "the guard's job to be dropped")
+    pool.reconfigure()  # the startd's own copy of the slot keeps that job's output for one more
     wait_for(pool.submit("sleep:0", request_memory=LARGE_MIB).finished, "a third large job, with no guard")
 
 

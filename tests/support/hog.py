@@ -10,6 +10,7 @@ follow:S,MB,S,MB,...    from each of these seconds on, hold that much in all
 sleep:S     take:MB     share:MB (shared memory)     cache:MB (page cache)     fork:WORKERS
 grow:MB,MB_PER_S        churn:S (write all over what was taken)     reread:FILE,S     spin:S
 map:MB,S (touch each page of a mapped file, again and again)      signal:N (send it to itself)
+workers:COUNT,MB (fork, and each takes that much of its own)
 """
 
 import mmap
@@ -73,6 +74,13 @@ class Hog:
         for _ in range(int(workers)):
             if os.fork() == 0:
                 self.file = None
+                return
+
+    def workers(self, count, mib):
+        for _ in range(int(count)):
+            if os.fork() == 0:
+                self.file = None
+                self.take(mib)
                 return
 
     def grow(self, mib, mib_per_s):

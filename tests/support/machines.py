@@ -66,8 +66,12 @@ class FakeMachine:
         name = name if isinstance(name, bytes) else name.encode()
         ticks = f"{cpu_s * 100} 0 {reaped_s * 100} 0"
         family = f"{parent} 0 {more.get('session', 0)}"
-        tail = f" S {family} {'0 ' * 7}{ticks} 20 0 1 0 {more.get('start', pid)} {anon}"
+        flags, start = more.get("flags", 0), more.get("start", pid)
+        tail = f" S {family} 0 0 {flags} {'0 ' * 4}{ticks} 20 0 1 0 {start} {anon}"
         sizes = f"RssAnon:\t{anon * 1024} kB\nRssShmem:\t{shared * 1024} kB\nVmSwap:\t{swap * 1024} kB\n"
+        sizes += f"PPid:\t{parent}\n"
+        if "peak" in more:
+            sizes += f"VmHWM:\t{more['peak'] * 1024} kB\n"
         self.write(f"/proc/{pid}/stat", b"%d (%s)%s\n" % (pid, name, tail.encode()))
         self.write(f"/proc/{pid}/status", b"Name:\t%s\n" % name + f"Uid:\t{uid}\t{uid}\n{sizes}".encode())
         self.write(f"/proc/{pid}/cmdline", "".join(f"{word}\0" for word in more.get("arguments", ())))

@@ -9,6 +9,13 @@ CANNOT_RUN_AGAIN = {
         "periodic_remove": '(Owner == "a;b]" && NoSuch > 1) || (JobRunCount >= 1 && JobStatus == 1)'
     },
     "a limit of its own": {"MY.MostRuns": "1", "periodic_remove": "NumJobStarts > MY.MostRuns"},
+    "by its first start": {"periodic_remove": "JobStatus == 1 && JobStartDate =!= undefined"},
+    "by its run time": {"periodic_remove": "JobStatus == 1 && RemoteWallClockTime > 0"},
+    "by its age": {"periodic_remove": "JobStatus == 1 && time() - QDate > 300"},
+    "through another attribute": {
+        "MY.Ran": "NumJobStarts > 0",
+        "periodic_remove": "JobStatus == 1 && MY.Ran",
+    },
     "stranded": {"requirements": "NumJobStarts == 0"},
     "stranded, with strict tests": {"requirements": 'TARGET.OpSys =?= "LINUX" && MY.NumJobStarts =?= 0'},
     "stranded, with a default": {"requirements": "NumJobStarts =?= undefined || NumJobStarts < 1"},
@@ -24,6 +31,9 @@ CAN_RUN_AGAIN = {
     "starts or waiting": {
         "periodic_remove": "JobRunCount > 5 || JobStatus == 1 && time() - EnteredCurrentStatus > 600"
     },
+    "after a week": {"periodic_remove": "JobStatus == 1 && CurrentTime - QDate > 7 * 86400"},
+    "a deadline, evicted or not": {"periodic_remove": "time() - QDate > 500"},
+    "a request that grows and fits": {"request_memory": "128 * pow(2, NumJobStarts)"},
     "removed when held": {"periodic_remove": "JobStatus == 5 && NumJobStarts > 0"},
     "periodic_release": {"periodic_release": "NumJobStarts < 2"},
     "elsewhere next time": {"requirements": 'NumJobStarts == 0 || TARGET.Machine =!= "bad"'},

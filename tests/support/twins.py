@@ -41,7 +41,7 @@ def config_differences(stock, ours):
     ignored = "|".join(
         [
             "(STARTD_CRON_)?HAWKEYE.*",
-            "P?PID|PERIODIC_CHECKPOINT|COLLECTOR_HOST|SHARED_PORT_PORT",
+            "P?PID|PERIODIC_CHECKPOINT|COLLECTOR_HOST|.*_PORT",
             *CONFIG_MAY_DIFFER,
         ]
     )

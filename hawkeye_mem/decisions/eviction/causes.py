@@ -59,12 +59,8 @@ def headroom(now: Situation) -> Need | None:
     need_mib = now.thresholds.reserve_mib + now.lending.headroom_mib - now.available_mib
     if need_mib <= 0 or not now.lending.headroom_mib:
         return None
-    # That may never happen, so it is not worth an old job's work.
-    horizon_s = now.settings.knobs.horizon_s
-    young_mib = {
-        name: each.used_mib for name, each in now.tracks.items() if each.age_s(now.steady_s) < horizon_s
-    }
-    return Need(Cause.HEADROOM, need_mib, young_mib, least_mib=need_mib // 2)
+    used_mib = {name: track.used_mib for name, track in now.tracks.items()}
+    return Need(Cause.HEADROOM, need_mib, used_mib, least_mib=need_mib // 2)
 
 
 def displaced_start(now: Situation) -> Need | None:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.eviction import causes, victims
-from hawkeye_mem.decisions.eviction.causes import Cause
+from hawkeye_mem.decisions.eviction.causes import Cause, Need
 from hawkeye_mem.decisions.eviction.forecast import Forecast, Level, forecast, recent_levels
 from hawkeye_mem.decisions.eviction.situation import Situation
-from hawkeye_mem.decisions.eviction.victims import Candidate, Rank
+from hawkeye_mem.decisions.eviction.victims import Candidate, Group
 from hawkeye_mem.decisions.health.pressure import WINDOW_S
 
 WARY_S = 600
@@ -40,6 +40,7 @@ class Victim(NamedTuple):
     available_mib: int
     used_mib: int
     room_for: RoomFor | None = None
+    chosen_since: str = ""
 
     @property
     def reason(self) -> str:
@@ -53,7 +54,8 @@ class Victim(NamedTuple):
             Cause.BACKFILL: "a job on a primary slot needed this backfill job's memory",
         }[self.cause]
         room_for = f", and made room for {self.room_for.value}" if self.room_for else ""
-        return f"{cause}; the job used {self.used_mib} MB{room_for}"
+        chosen = f"; it was chosen since {self.chosen_since}" if self.chosen_since else ""
+        return f"{cause}; the job used {self.used_mib} MB{room_for}{chosen}"
 
 
 class Closure(NamedTuple):
@@ -100,6 +102,13 @@ def evict(before: Evictions, now: Situation) -> Evictions:
         levels=levels,
         vacate_s=_vacate_s(named, now, ahead),
     )
+
+
+def order(now: Situation) -> list[Candidate]:
+    """In which the jobs would go in a shortage."""
+    uses_mib = {name: max(victims.LEAST_MIB, track.used_mib) for name, track in now.tracks.items()}
+    need = Need(Cause.SHORTAGE, victims.LEAST_MIB, uses_mib)
+    return victims.in_order(victims.candidates(now, need), need.mib)
 
 
 def _wariness_after(before: Wariness | None, new: Sequence[Victim], now: Situation) -> Wariness:
@@ -159,11 +168,12 @@ def _victim(chosen: Candidate, cause: Cause, now: Situation) -> Victim:
         available_mib=now.available_mib,
         used_mib=use.taken_mib if use else now.tracks[chosen.slot.name].used_mib,
         room_for=_room_for(chosen, now),
+        chosen_since=chosen.why,
     )
 
 
 def _room_for(chosen: Candidate, now: Situation) -> RoomFor:
-    if chosen.rank is Rank.OVER_REQUEST and chosen.slot.memory_mib:
+    if chosen.group is Group.OVER_REQUEST and chosen.slot.memory_mib:
         return RoomFor.RUNAWAY
     # Starters are outside their jobs too, and lending brings many more of them.
     if now.outside_growth_mib >= (

@@ -13,77 +13,129 @@ from hawkeye_mem.sample import Slot
 
 LEAST_MIB = 16  # a smaller job frees nothing that could be measured
 MOST_EVICTIONS = 3
+CORES_PER_GPU = 16  # about what a GPU node has for each, and what one costs beside a core
 _COST_PER_EVICTION = 4  # each earlier eviction makes a job's work count this many times more
 
 
-class Rank(enum.IntEnum):
+class Group(enum.IntEnum):
     """The first to go comes first."""
 
     BACKFILL = 1
     OVER_REQUEST = 2
-    ORDINARY = 3
-    OFTEN_EVICTED = 4
-    PARALLEL = 5
-    RUNS_ONCE = 6
+    NICE = 3
+    ORDINARY = 4
+    OFTEN_EVICTED = 5
+    INTERACTIVE = 6
+    PARALLEL = 7
+    RUNS_ONCE = 8
+
+
+_FIRST_SINCE = {
+    Group.BACKFILL: "it is a backfill job",
+    Group.OVER_REQUEST: "it used more than it requested",
+    Group.NICE: "it is a nice_user job",
+}
 
 
 class Candidate(NamedTuple):
     slot: Slot
-    rank: Rank
-    work_core_s: float
+    group: Group
+    lost_core_s: float  # what an eviction would throw away
     frees_mib: int
+    is_ranked_up: bool = False  # by the site, above some other job here
+
+    @property
+    def turn(self) -> tuple[float, Group]:
+        """The lowest goes first. The site's rank comes before our own order."""
+        return -self.slot.job_facts.evict_rank, self.group
+
+    @property
+    def cost(self) -> float:
+        return float(self.lost_core_s * _COST_PER_EVICTION ** min(self.slot.job_facts.earlier_runs, 10))
+
+    @property
+    def why(self) -> str:
+        if self.is_ranked_up:
+            return f"its HAWKEYE_MEM_EVICT_RANK is {self.slot.job_facts.evict_rank:g}"
+        if self.group > Group.ORDINARY:
+            return "no other job could free enough"
+        least_work = f"it had the least work to lose: {self.lost_core_s / 60:,.0f} core-minutes"
+        return _FIRST_SINCE.get(self.group, least_work)
 
 
 def candidates(now: Situation, need: Need) -> list[Candidate]:
+    slots = [slot for slot in now.sample.slots or () if slot.name in now.tracks]
+    lowest_rank = min((slot.job_facts.evict_rank for slot in slots), default=0)
     found = []
-    for slot in now.sample.slots or ():
-        track = now.tracks.get(slot.name)
-        if not track or need.frees_mib.get(slot.name, 0) < LEAST_MIB:
-            continue
-        # Such a job has no more to lose to the kernel than to us, so it never goes as a precaution.
-        if slot.runs_once and need.cause not in (Cause.SHORTAGE, Cause.THRASHING):
-            continue
+    for slot in slots:
+        track, is_ranked_up = now.tracks[slot.name], slot.job_facts.evict_rank > lowest_rank
         # The ad names a job by its start, which must lie before the sample.
-        if not 0 < (slot.job_start_s or 0) < (now.sample.time_s or 0):
+        can_be_named = 0 < (slot.job_start_s or 0) < (now.sample.time_s or 0)
+        if not can_be_named or need.frees_mib.get(slot.name, 0) < LEAST_MIB:
             continue
-        evictions = slot.job.earlier_runs if slot.job else 0
-        # A job that is alone in being young would otherwise go in every run.
-        if need.cause is Cause.HEADROOM and evictions >= MOST_EVICTIONS:
+        if _is_spared(slot, track, need.cause, now) and not is_ranked_up:
             continue
-        if rank := _rank(slot, track, evictions):
-            work_core_s = track.work_core_s(now.steady_s) * _COST_PER_EVICTION ** min(evictions, 10)
-            found.append(Candidate(slot, rank, work_core_s, need.frees_mib[slot.name]))
+        group, lost_core_s = _group(slot, track), _lost_core_s(slot, track, now)
+        found.append(Candidate(slot, group, lost_core_s, need.frees_mib[slot.name], is_ranked_up))
     return found
 
 
-def _rank(slot: Slot, track: Track, evictions: int) -> Rank | None:
-    over_request = track.used_mib > (slot.asked_mib or slot.memory_mib)
-    # A job that outgrows the node in every run is left to HTCondor's own limit, which tells its user.
-    if over_request and evictions >= MOST_EVICTIONS:
-        return None
+def _is_spared(slot: Slot, track: Track, cause: Cause, now: Situation) -> bool:
+    # Such a job has no more to lose to the kernel than to us, so it never goes as a precaution.
+    if slot.runs_once and cause not in (Cause.SHORTAGE, Cause.THRASHING):
+        return True
+    was_often_evicted = slot.job_facts.earlier_runs >= MOST_EVICTIONS
+    # Headroom may never be needed, so it is not worth an old job's work, nor a young one's in every run.
+    if cause is Cause.HEADROOM:
+        return was_often_evicted or track.age_s(now.steady_s) >= now.settings.knobs.horizon_s
+    # A job that outgrows the node in every run is left to its cgroup's limit, which tells its user.
+    use = now.sample.use_of(slot)
+    return was_often_evicted and _is_over_request(slot, track) and bool(use and use.exact)
+
+
+def _is_over_request(slot: Slot, track: Track) -> bool:
+    return track.used_mib > (slot.asked_mib or slot.memory_mib)
+
+
+def _group(slot: Slot, track: Track) -> Group:
+    job = slot.job_facts
     if slot.runs_once:
-        return Rank.RUNS_ONCE
+        return Group.RUNS_ONCE
     if slot.backfill:
-        return Rank.BACKFILL
-    if slot.job and slot.job.parallel:
-        return Rank.PARALLEL
-    if over_request:
-        return Rank.OVER_REQUEST
-    return Rank.OFTEN_EVICTED if evictions >= MOST_EVICTIONS else Rank.ORDINARY
+        return Group.BACKFILL
+    if job.parallel:
+        return Group.PARALLEL
+    if _is_over_request(slot, track):
+        return Group.OVER_REQUEST
+    if job.interactive:
+        return Group.INTERACTIVE
+    if job.nice:
+        return Group.NICE
+    return Group.OFTEN_EVICTED if job.earlier_runs >= MOST_EVICTIONS else Group.ORDINARY
+
+
+def _lost_core_s(slot: Slot, track: Track, now: Situation) -> float:
+    job, unsaved_s = slot.job_facts, now.steady_s - track.started_steady_s
+    if job.checkpoint_s and now.sample.time_s:
+        unsaved_s = min(unsaved_s, now.sample.time_s - job.checkpoint_s)
+    return (track.cpus + CORES_PER_GPU * job.gpus) * max(1, unsaved_s)
+
+
+def in_order(candidates: Sequence[Candidate], need_mib: int) -> list[Candidate]:
+    """By turn, and then by the least work lost for each MB that is needed."""
+    return sorted(candidates, key=lambda each: (each.turn, each.cost / min(each.frees_mib, max(1, need_mib))))
 
 
 def choose(candidates: Sequence[Candidate], need_mib: int) -> list[Candidate]:
-    """By rank, and then by the least work lost for each MB."""
     chosen: list[Candidate] = []
     left = list(candidates)
     while left and need_mib > 0:
-        best = min(left, key=lambda each: (each.rank, each.work_core_s / min(each.frees_mib, need_mib)))
-        left.remove(best)
+        best, *left = in_order(left, need_mib)
         chosen.append(best)
         need_mib -= best.frees_mib
-    # The last one may be large enough to spare some of its own rank.
-    for each in sorted(chosen, key=lambda each: -each.work_core_s):
-        if each.rank == chosen[-1].rank and need_mib + each.frees_mib <= 0:
+    # The last one may be large enough to spare some of its own turn.
+    for each in sorted(chosen, key=lambda each: -each.cost):
+        if each.turn == chosen[-1].turn and need_mib + each.frees_mib <= 0:
             chosen.remove(each)
             need_mib += each.frees_mib
     return chosen

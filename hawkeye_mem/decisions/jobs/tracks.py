@@ -24,6 +24,8 @@ class Track(NamedTuple):
     used_mib: int = 0  # over its request only where that is certain
     rss_mib: int | None = None  # without a cgroup, this counts shared pages again
     grown_mib: int = 0  # since the sample before
+    shown_mib: int = 0  # the part of rss_mib by which the machine's own figure was seen to rise
+    asked_mib: int = 0
 
     def is_of(self, job_id: str | None, job_start_s: int | None) -> bool:
         """A slot's name is reused at once, and a job's id in each of its runs."""
@@ -35,6 +37,18 @@ class Track(NamedTuple):
     def age_s(self, steady_s: float) -> float:
         """For how long we have watched its program."""
         return 0 if self.begun_steady_s is None else steady_s - self.begun_steady_s
+
+
+class Outside(NamedTuple):
+    """What all but the jobs hold: the machine's figure, less the sum of theirs."""
+
+    mib: int
+    before_mib: int | None = None
+
+    @property
+    def repeated_mib(self) -> float:
+        """The most that the jobs' sums have just begun to count twice."""
+        return math.inf if self.before_mib is None else max(0, self.before_mib - self.mib)
 
 
 class Jobs(NamedTuple):
@@ -50,7 +64,7 @@ class Jobs(NamedTuple):
 
 
 def follow(
-    known: Mapping[str, Track], sample: Sample, rooms_mib: Mapping[int, int], outside_mib: int, step_s: float
+    known: Mapping[str, Track], sample: Sample, rooms_mib: Mapping[int, int], outside: Outside, step_s: float
 ) -> Jobs:
     """`rooms_mib` is what a job that is new may have started under, by SlotID."""
     running, ended = {}, dict(known)
@@ -61,8 +75,10 @@ def follow(
         if track and track.is_of(slot.job_id, slot.job_start_s):
             del ended[slot.name]
         else:
-            track = _new_track(slot, sample, rooms_mib, outside_mib)
-        running[slot.name] = _after_look(track, slot, use, sample.counters.steady_s, step_s) if use else track
+            track = _new_track(slot, sample, rooms_mib, outside.mib)
+        if use:
+            track = _after_look(track, slot, use, outside, sample.counters.steady_s, step_s)
+        running[slot.name] = track
     return Jobs(running, ended)
 
 
@@ -78,15 +94,22 @@ def _new_track(slot: Slot, sample: Sample, rooms_mib: Mapping[int, int], outside
     )
 
 
-def _after_look(track: Track, slot: Slot, use: Use, steady_s: float, step_s: float) -> Track:
+def _after_look(
+    track: Track, slot: Slot, use: Use, outside: Outside, steady_s: float, step_s: float
+) -> Track:
     begun_s = steady_s if track.begun_steady_s is None and use.begun else track.begun_steady_s
     faded_mib = int(track.peak_mib * math.exp(-step_s / _PEAK_FADES_S))
     rss_mib = use.rss_mib - use.lazy_mib
+    # A forked worker adds to the job's sum, but not to the machine's figure. One that grows adds to both.
+    grown_mib = rss_mib - (track.rss_mib or 0)
+    shown_mib = min(rss_mib, track.shown_mib + int(max(0, grown_mib - outside.repeated_mib)))
     return track._replace(
         begun_steady_s=begun_s,
         certain_peak_mib=0 if begun_s is None else max(track.certain_peak_mib, use.certain_mib),
         peak_mib=max(faded_mib, use.rss_mib + (use.swap_mib or 0)),
-        used_mib=max(use.taken_mib, min(rss_mib, slot.asked_mib or slot.memory_mib or rss_mib)),
+        used_mib=max(use.taken_mib, shown_mib, min(rss_mib, slot.asked_mib or slot.memory_mib or rss_mib)),
         rss_mib=rss_mib,
-        grown_mib=0 if track.rss_mib is None else rss_mib - track.rss_mib,
+        grown_mib=0 if track.rss_mib is None else grown_mib,
+        shown_mib=shown_mib,
+        asked_mib=slot.asked_mib or 0,
     )

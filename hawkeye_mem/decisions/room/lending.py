@@ -29,6 +29,7 @@ class NotLent(enum.Enum):
     NO_HISTORY = "the node has not yet watched jobs for HAWKEYE_MEM_SETTLE"
     TOO_COSTLY = "evictions have lately cost too much work"
     RUNS_ONCE = "it cannot run again"
+    NOT_ALLOWED = "HAWKEYE_MEM_LEND_FROM is false for it"
     UNKNOWN_REQUEST = "its request is unknown"
     UNMEASURED = "its memory cannot be measured"
     NOT_BEGUN = "its program has not started yet"
@@ -79,6 +80,8 @@ def lend(
 def _refusal(slot: Slot, track: Track, sample: Sample) -> NotLent | None:
     if slot.runs_once:
         return NotLent.RUNS_ONCE
+    if slot.keeps_request:
+        return NotLent.NOT_ALLOWED
     if not slot.asked_mib:
         return NotLent.UNKNOWN_REQUEST
     if sample.use_of(slot) is None:

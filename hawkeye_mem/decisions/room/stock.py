@@ -37,7 +37,7 @@ def within_stock_mib(usable_mib: int, sample: Sample, settings: Settings) -> int
 
 
 def unlent_mib(usable_mib: int, demands: Sequence[Demand]) -> dict[int, int]:
-    """By SlotID: the largest request of a job that cannot run again, and so is charged all of it.
+    """By SlotID: the largest request of a job that lends nothing, and so is charged all of it.
 
     Such jobs together keep to the stock size of each slot.
     """
@@ -46,7 +46,7 @@ def unlent_mib(usable_mib: int, demands: Sequence[Demand]) -> dict[int, int]:
     parents = [demand for demand in demands if demand.slot.kind is not Kind.DYNAMIC]
     left_mib = {each.slot.slot_id: each.slot.total_mib - each.borrowed_mib for each in parents}
     for slot in slots:
-        if slot.kind is Kind.DYNAMIC and (slot.runs_once or slot.job is None):
+        if slot.kind is Kind.DYNAMIC and (slot.keeps_request or slot.job is None):
             left_mib[slot.slot_id] -= slot.memory_mib
     for slot in slots:
         if slot.kind is Kind.PARTITIONABLE:

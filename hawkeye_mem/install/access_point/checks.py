@@ -74,8 +74,7 @@ def findings(found: AccessPoint) -> list[Finding]:
     else:
         results = [_finding(found, part) for part in _parts(found)]
     for rule in found.rules:
-        is_about_restarts = re.search(reruns.RESTART_NAMES, found.value(rule), re.IGNORECASE)
-        if is_about_restarts and rule not in found.value(ours.KNOWN_RULES_KNOB).split():
+        if found.value(rule) and rule not in found.value(ours.KNOWN_RULES_KNOB).split():
             text = f"marking: {rule} may end a job that is evicted, and nodes are not told"
             results.append(warning(text, _set_up_again(found)))
     return results

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 
 from hawkeye_mem.base import reruns
@@ -22,6 +23,7 @@ RECORDED = ("AvailMemPerSlot", "MemoryStarved", "CondorVersion")
 ASKING, MARKING = "HawkeyeMem", "HawkeyeMemMark"  # transforms
 # True without the plugin and without a sample, so that no fault of ours can close a pool.
 CLAUSE = "(TARGET.AvailMemPerSlot < MY.RequestMemory) =!= true"
+_WIDTH = 150
 KNOWN_RULES_KNOB = "HawkeyeMemKnownRules"
 
 _HEAD = f"""\
@@ -55,12 +57,12 @@ def configuration(site: AccessPoint, ask_for_all: bool, retry_command: Sequence[
 
 
 def _marking(rules: Sequence[str]) -> str:
+    ends = reruns.ends_a_rerun("$(HawkeyeMemRuleText)", starts="1")
     return template(
         "marking",
         NAME=MARKING,
         KNOWN_KNOB=KNOWN_RULES_KNOB,
         KNOWN=" ".join(rules),
-        RULE_TEXT=reruns.any_of(["Rule"]),
-        ENDS=reruns.ends_a_rerun("$(HawkeyeMemRuleText)", starts="1"),
+        ENDS="\n".join(textwrap.wrap(ends, _WIDTH, break_long_words=False, break_on_hyphens=False)),
         MARKS="".join(template("mark", RULE=rule, MARK=reruns.MARK) for rule in rules),
     )

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 
 from hawkeye_mem.base import policy, versions
 from hawkeye_mem.base.policy import ADMITS, EVICT, HOLD, RECHECK, BrokenPolicy, Extension
+from hawkeye_mem.base.units import COMMENT, STRING
 
 CONFIG_NAMES = (
     *(policy.FORMS, policy.FORMAT_KNOB, policy.RAISES_KNOB),
@@ -81,8 +82,7 @@ def _decides(policy_name: str, extension: Extension, value: str) -> bool:
 
 def _code(value: str) -> str:
     """Without comments, and with each string emptied."""
-    pattern = r'(")(?:\\.|[^"\\])*(")|//.*|/\*(?s:.*?)\*/'
-    return re.sub(pattern, r"\1\2", value)
+    return re.sub(f"({STRING})|{COMMENT}", lambda match: '""' if match[1] else "", value)
 
 
 def _without_groups(code: str) -> str:

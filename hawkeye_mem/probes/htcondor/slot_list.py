@@ -20,6 +20,7 @@ _QUIET_S = 300
 _QUIET_WITH_FREE_STATIC_S = 30
 _SLOTS_ASKED_PER_S = 4
 _MOST_RENEWED = 64  # of the unchanged slots, in turn. The startd holds a whole answer, at 40 KB a slot
+_NEW_S = 5
 _FIRST_RETRY_S = 2  # doubled after each refusal, which the startd writes to its log
 
 Ask = Callable[[bool, bool, Sequence[Slot]], Sequence[Ad]]  # as Startd.ask
@@ -36,7 +37,7 @@ class SlotList:
         self._slots: tuple[Slot, ...] | None = None
         self._starters: frozenset[Starter] | None = None
         self._asked_s: float | None = None
-        self._renewed_s = 0.0
+        self._renewed_s = self._all_asked_s = 0.0
         self._answers = self._renewals = 0
         self._retry_s = 0.0
         self._retry_pause_s = 0
@@ -55,6 +56,13 @@ class SlotList:
             attr.evolve(slot, running=True) if slot.name in started and not slot.running else slot
             for slot in self._slots
         )
+
+    def expire(self, steady_s: float) -> bool:
+        """Has the next question renew every job's ad. False if they are all new already."""
+        if self._slots is None or steady_s - self._all_asked_s < _NEW_S:
+            return False
+        self._starters, self._all_asked_s = frozenset(), steady_s
+        return True
 
     def _is_outdated(self, starters: frozenset[Starter] | None, steady_s: float) -> bool:
         if starters is None:
@@ -105,4 +113,5 @@ class SlotList:
         if first:
             self.published, self.refusal, self._retry_s = published_in(ads), None, 0
         self._answers += 1
+        self._all_asked_s = self._all_asked_s if known else steady_s
         self._slots, self.problem, self._starters, self._asked_s = slots, None, starters, steady_s

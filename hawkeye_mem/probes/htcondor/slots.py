@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 import attr
 
 from hawkeye_mem.base.policy import RAISE
+from hawkeye_mem.knobs import EVICT_RANK, LEND_FROM
 from hawkeye_mem.probes.files import number
 from hawkeye_mem.sample import MAX_SLOTS, JobFacts, Kind, Published, Slot
 
@@ -35,6 +37,7 @@ PUBLISHED_COLUMNS = {
     **_as_they_are("HawkeyeMemFresh HawkeyeMemVersion HawkeyeMemModes HawkeyeMemFault AvailMemPerSlot"),
     **_as_they_are("MemoryStarved MemoryReason MemoryStateSince MemoryLentMB MemoryEvictions"),
 }
+_SITES_COLUMNS = {"JobEvictRank": EVICT_RANK, "JobMayLend": LEND_FROM}
 _KINDS = {kind.value: kind for kind in Kind}
 
 
@@ -49,7 +52,16 @@ def slots_in(ads: Iterable[Ad], known: Iterable[Slot] = ()) -> tuple[Slot, ...]:
     by_name = {slot.name: slot for slot in (*known, *map(_slot, ads)) if slot}
     slots = sorted(by_name.values(), key=lambda slot: (slot.slot_id, slot.dynamic_id))
     claims = [slot for slot in slots if slot.claimed]
-    return tuple(_with_total(slot, claims) if slot.kind is Kind.PARTITIONABLE else slot for slot in slots)
+    slots = [_with_total(slot, claims) if slot.kind is Kind.PARTITIONABLE else slot for slot in slots]
+    largest_mib = max((slot.total_mib for slot in slots), default=0)
+    return tuple(_with_rerun_within(largest_mib, slot) for slot in slots)
+
+
+def _with_rerun_within(largest_mib: int, slot: Slot) -> Slot:
+    """A request may grow with each run. This node cannot know that any other is larger."""
+    if slot.job and (slot.job.next_request_mib or 0) > largest_mib:
+        return attr.evolve(slot, job=attr.evolve(slot.job, can_run_again=False))
+    return slot
 
 
 def _with_total(parent: Slot, claims: Sequence[Slot]) -> Slot:
@@ -136,9 +148,18 @@ def _slot(ad: Ad) -> Slot | None:
 
 
 def _job_facts(ad: Ad) -> JobFacts:
+    rank = ad.get("JobEvictRank", "").strip()
     return JobFacts(
         request_mib=integer(ad, "JobRequestMB"),
         parallel=bool(switch(ad, "JobIsParallel")),
         can_run_again=not switch(ad, "JobRunsOnce"),
         earlier_runs=integer(ad, "JobEarlierRuns") or 0,
+        next_request_mib=integer(ad, "JobNextRequestMB"),
+        gpus=integer(ad, "JobGpus") or 0,
+        nice=bool(switch(ad, "JobIsNice")),
+        interactive=bool(switch(ad, "JobIsInteractive")),
+        checkpoint_s=integer(ad, "JobCheckpointTime"),
+        evict_rank=float(rank) if re.fullmatch(r"-?[0-9.]+(e[-+][0-9]+)?", rank, re.IGNORECASE) else 0,
+        may_lend=switch(ad, "JobMayLend") is not False,
+        bad_knobs=tuple(knob for name, knob in _SITES_COLUMNS.items() if ad.get(name, "").strip() == "error"),
     )

@@ -10,6 +10,7 @@ import attr
 
 from hawkeye_mem.base import versions
 from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.knobs import Knobs
 from hawkeye_mem.probes.files import Files, number
 from hawkeye_mem.probes.htcondor.claims import slots_with_jobs, with_claim_columns
 from hawkeye_mem.probes.htcondor.slots import PUBLISHED_COLUMNS, SLOT_COLUMNS, Ad, parse_table
@@ -28,6 +29,7 @@ class Startd:
     address: str
     runs_us: bool = False
     version: versions.Version = ()
+    knobs: Knobs = Knobs()
 
     def ask(self, is_first: bool = False, with_jobs: bool = False, known: Sequence[Slot] = ()) -> list[Ad]:
         """The slots' ads, but for those that still run the job that they ran in `known`."""
@@ -40,7 +42,7 @@ class Startd:
             return parse_table(self._table(slot_columns, limit_s, *options), slot_columns)
         if self.version >= versions.SELECTS_AD_TYPES:  # or the startd also copies all of each slot's policy
             options += ["-multiple", "Machine,Slot.Claim"]
-        columns = with_claim_columns(slot_columns)
+        columns = with_claim_columns(slot_columns, self.knobs)
         lines = self._table(columns, limit_s, "-snapshot", *options)
         # A slot's row starts with its name, and a claim's has a `true`. Half of the rows are neither.
         wanted = (line for line in lines if line.startswith('"') or "\ttrue\t" in line)

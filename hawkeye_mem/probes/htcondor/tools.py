@@ -126,6 +126,17 @@ def evaluated(config: Mapping[str, str], name: str) -> int:
     return number(text) or 0
 
 
+def parses(expression: str) -> bool:
+    """condor_status parses what it is to print, and an empty file of ads keeps it from asking any daemon."""
+    try:  # both forms, since `a) + (b` passes in one
+        run_tool("condor_status", "-ads", os.devnull, "-af", f"({expression}\n)", f"{{{expression}\n}}")
+    except NotInstalled:
+        return True  # in a glidein, only the startd can tell
+    except Failure:
+        return False
+    return True
+
+
 def config_files(failure: NotInstalled) -> ConfigFiles:
     """In place of the tool, where CONDOR_CONFIG names the files of a glidein."""
     main = os.environ.get("CONDOR_CONFIG", "")
@@ -136,12 +147,14 @@ def config_files(failure: NotInstalled) -> ConfigFiles:
 
 def file_that_sets(name: str) -> str | None:
     try:
-        place = re.search(r"^ # at: (.+?), line [0-9]", config_tool("-verbose", name), re.MULTILINE)
+        # A plain query would fail for a knob that is set to nothing.
+        found = config_tool("-dump", "-verbose", rf"^(\w+\.)?{name}$")
+        places = re.findall(r"^ # at: (.+?), line [0-9]", found, re.MULTILINE)
     except NotInstalled as failure:
         return config_files(failure).origins.get(name.upper())
     except Failure:
         return None
-    return place[1] if place else None
+    return places[-1] if places else None
 
 
 def assignments(dump: str) -> dict[str, str]:

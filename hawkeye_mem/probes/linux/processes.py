@@ -12,10 +12,13 @@ from hawkeye_mem.probes.files import Files, field, number
 # Ten times a large login node. Past it, figures that need a look at each process are undefined.
 MAX_PROCESSES = 50_000
 TICKS_PER_S = 100  # USER_HZ, the same on every architecture that HTCondor runs on
+_PF_FORKNOEXEC = 0x40
 
 _NUMBER = r" ([0-9]{1,20})"
 # After `812 (bash)`: ` S 790 812 812 0 -1 4194304 1 0 0 0 3 1 0 0 20 0 1 0 5403 ...`, as in proc_pid_stat(5).
-_AFTER_NAME = re.compile(rf" \S{_NUMBER} \S+ (\S+)(?: \S+){{7}}{_NUMBER * 4}(?: \S+){{4}}{_NUMBER}(?!\S)")
+_AFTER_NAME = re.compile(
+    rf" \S{_NUMBER} \S+ (\S+) \S+ \S+ (\S+)(?: \S+){{4}}{_NUMBER * 4}(?: \S+){{4}}{_NUMBER}(?!\S)"
+)
 
 Statuses = dict[int, str]  # each process's status file
 
@@ -27,6 +30,7 @@ class Stat(NamedTuple):
     reaped_ticks: int  # of children that have ended
     start_ticks: int  # tells a process from a later one with the same pid
     session: int
+    has_own_program: bool  # it has called exec since it was forked
 
 
 def read_stat(files: Files, pid: int) -> Stat | None:
@@ -35,10 +39,12 @@ def read_stat(files: Files, pid: int) -> Stat | None:
     match = _AFTER_NAME.match(tail)
     if not match:
         return None
-    parent, session, *times = match.groups()
+    parent, session, flags, *times = match.groups()
     user, system, reaped_user, reaped_system, start = map(int, times)
     name = head.partition("(")[2]
-    return Stat(name, int(parent), user + system, reaped_user + reaped_system, start, number(session) or 0)
+    own_ticks, reaped_ticks = user + system, reaped_user + reaped_system
+    has_own_program = not (number(flags) or 0) & _PF_FORKNOEXEC
+    return Stat(name, int(parent), own_ticks, reaped_ticks, start, number(session) or 0, has_own_program)
 
 
 def read_status(files: Files, pid: int) -> str:

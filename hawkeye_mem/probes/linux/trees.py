@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import attr
 
-from hawkeye_mem.probes.files import Files, total
+from hawkeye_mem.probes.files import Files, field, total
 from hawkeye_mem.probes.htcondor.starters import Starter
 from hawkeye_mem.probes.linux.cgroups import Cgroups, lineage
 from hawkeye_mem.probes.linux.processes import Family, Statuses, read_stat, read_status
@@ -53,7 +53,7 @@ def measure_trees(jobs: Collection[Job], files: Files, cgroups: Cgroups, family:
     for job, tree in trees.items():
         job.last_seen = set(tree)
         begun = any(not tree[pid].startswith(_STARTER) for pid in job.children if pid in tree)
-        uses[job] = _sum_of(tree.values(), begun, repeated_mib, lazy_mib)
+        uses[job] = _sum_of(tree.values(), begun, _private_mib(files, tree), repeated_mib, lazy_mib)
         lazy_mib -= uses[job].lazy_mib  # nothing says whose they are, so they are charged once
     return uses
 
@@ -108,11 +108,28 @@ def _anonymous_mib(use: Use | None) -> int:
     return use.rss_mib - use.shared_mib if use else 0
 
 
-def _sum_of(statuses: Collection[str], begun: bool, repeated_mib: int | None, lazy_mib: int) -> Use:
+def _private_mib(files: Files, tree: Statuses) -> int:
+    """Pages that no two processes can share. A child has inherited at most what its parent ever had."""
+    private_kib = 0
+    for pid, status in tree.items() if len(tree) > 1 else ():
+        parents = tree.get(field(status, "PPid") or 0, "")
+        most_inherited_kib = field(parents, "VmHWM")
+        if most_inherited_kib is None or total(status, "RssAnon") <= most_inherited_kib:
+            continue
+        # A worker that an init has adopted shares with its siblings what its dead parent had.
+        has_parents_name = status.partition("\n")[0] == parents.partition("\n")[0]
+        if has_parents_name or ((stat := read_stat(files, pid)) and stat.has_own_program):
+            private_kib += total(status, "RssAnon") - most_inherited_kib
+    return private_kib // 1024
+
+
+def _sum_of(
+    statuses: Collection[str], begun: bool, private_mib: int, repeated_mib: int | None, lazy_mib: int
+) -> Use:
     shared_kib = [total(status, "RssShmem") for status in statuses]
     rss_kib = [total(status, "RssAnon") + shared for status, shared in zip(statuses, shared_kib)]
     swap_kib = [total(status, "VmSwap") for status in statuses]
-    certain_mib = max(rss_kib, default=0) // 1024
+    certain_mib = max(private_mib, max(rss_kib, default=0) // 1024)
     if repeated_mib is not None:
         certain_mib = max(certain_mib, (sum(rss_kib) - sum(shared_kib)) // 1024 - repeated_mib)
     return Use(
