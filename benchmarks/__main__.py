@@ -23,6 +23,7 @@ PARTS = {
     "cost-with-cgroups": [("cost 16 200 2000 5000", 6144)],
     "endurance": [("endurance", None)],
     "startd": [(f"startd {node}", None) for node in ("partitionable 128", "partitionable 256", "static 128")],
+    "streaming": [("streaming", 2048)],
     "latency": [("latency", None)],
     "scale": [("scale partitionable", None), ("scale static", None)],
     "history": [("history", None)],
@@ -32,10 +33,10 @@ PARTS = {
         for policy in workload.GUEST_POLICIES
     ],
     "real-pool": [
-        (f"user_mode 4864 scaled {policy} {seed}", None) for seed in scaled.SEEDS for policy in scaled.SITES
+        (f"user_mode 1400 scaled {policy} {seed}", None) for policy in scaled.SITES for seed in scaled.SEEDS
     ],
 }
-AT_ONCE = {"outcome": 6, "real-pool": len(scaled.SITES), "startd": 3}  # their jobs mostly sleep
+AT_ONCE = {"outcome": 5, "real-pool": 8, "startd": 3}  # their jobs mostly sleep
 CORES = itertools.cycle(sorted(os.sched_getaffinity(0)))
 
 

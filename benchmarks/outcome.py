@@ -1,4 +1,4 @@
-"""Run the workload in a guest of user_mode.py, under one policy: outcome.py POLICY SEED"""
+"""A desktop in a guest of user_mode.py runs one fixed queue, under one policy: outcome.py POLICY SEED"""
 
 import contextlib
 import sys
@@ -7,12 +7,13 @@ from pathlib import Path
 
 from benchmarks import workload
 from benchmarks.scaled_pool import Node
-from benchmarks.workload import DURATION_S, JOB_OVERHEAD_MIB, OWNER, Span
+from benchmarks.to_the_end import LOST_JOBS_ARE_HELD, run_to_the_end
+from benchmarks.workload import DURATION_S, JOB_OVERHEAD_MIB, OWNER
 from tests.support.guest import Program, record, vmstat
-from tests.support.hog import available_mib
 from tests.support.pool import partitionable
 from tests.support.waiting import wait_for
 
+QUEUE_LENGTH, GIVE_UP_S = 20, 1000
 # An emulated negotiation cycle takes over a second of CPU, so the test pools' pace would take half a core.
 PACE = {"NEGOTIATOR_INTERVAL": 6, "NEGOTIATOR_CYCLE_DELAY": 4, "SCHEDD_INTERVAL": 10}
 SCRIPT = {
@@ -32,84 +33,50 @@ class OwnersProgram(Program):
     LAUNCHER = ("setpriv", "--reuid=owner", "--regid=owner", "--clear-groups")  # this guest has no systemd
 
 
-def submit(pool, jobs, requirements):
+class Owner(contextlib.ExitStack):
+    """Its programs come and go as workload.OWNER has it, again and again."""
+
+    def __init__(self):
+        super().__init__()
+        self.programs = {}
+
+    def at(self, elapsed_s):
+        for span in OWNER:
+            is_wanted = span.start_s <= elapsed_s % DURATION_S < span.end_s
+            if is_wanted and span not in self.programs:
+                self.programs[span] = self.enter_context(OwnersProgram(f"take:{span.mib} mark:up sleep:9000"))
+            elif not is_wanted and span in self.programs:
+                self.programs.pop(span).process.kill()
+
+
+def submit(pool, jobs, **commands):
     lists = {
         f"{name}_list": ",".join(map(str, values)) for name, values in zip(("mib", "late", "run"), zip(*jobs))
     }
     return pool.submit(
-        "beat:$CHOICE(Process, late_list) take:$INT(taken) beat:$CHOICE(Process, run_list)",
+        "sleep:$CHOICE(Process, late_list) take:$INT(taken) sleep:$CHOICE(Process, run_list)",
         count=len(jobs),
         **lists,
         request_memory="$CHOICE(Process, mib_list)",
         taken=f"$(request_memory) - {JOB_OVERHEAD_MIB}",
-        requirements=requirements,
+        **commands,
     )
-
-
-def runs_of(cluster, jobs, zero_s):
-    """From the jobs' own notes. A run whose heartbeat stopped before its end was killed."""
-    runs, now_s = [], time.time()
-    for process, marks in cluster.notes().items():
-        starts = [index for index, (word, _) in enumerate(marks) if word == "start"]
-        for first, after in zip(starts, [*starts[1:], len(marks)]):
-            last_word, last_s = marks[after - 1]
-            killed = last_word != "end" and last_s < now_s - 10
-            end_s = last_s + 0.01 if killed or last_word == "end" else now_s
-            job = jobs[process]
-            runs.append(
-                Span(job.mib, marks[first][1] - zero_s, end_s - zero_s, killed, job.late_s + job.run_s)
-            )
-    return runs
 
 
 def main(policy, seed):
     site, requirements = POLICIES[policy]
-    jobs = workload.queue(150, 30, 90, int(seed))
-    with Node({**partitionable(workload.CORES), **PACE, **site}) as pool, contextlib.ExitStack() as stack:
-        time.sleep(20)
-        capacity_mib, programs, owner = available_mib(), {}, {}
-
-        def start(planned):
-            program = programs[planned] = stack.enter_context(
-                OwnersProgram(f"take:{planned.mib} mark:up sleep:900")
-            )
-            return program.reached("up")
-
-        for planned in OWNER[:2]:
-            start(planned)
-            owner[planned] = planned._replace(start_s=-workload.NOTICE_S)
+    jobs = workload.queue(QUEUE_LENGTH, 30, 90, int(seed))
+    with Node({**partitionable(workload.CORES), **PACE, **site}) as pool, Owner() as owner:
+        owner.at(0)
+        for program in owner.programs.values():
+            program.reached("up")
         time.sleep(10)
-        cluster = submit(pool, jobs, requirements)
-        zero_s = wait_for(lambda: cluster.times("start"), "the first job")[0]
-        changes = {(span.end_s, span) for span in OWNER} | {(span.start_s, span) for span in OWNER[2:]}
-        for at_s, planned in sorted(changes):
-            time.sleep(max(0, zero_s + at_s - time.time()))
-            if at_s == planned.start_s:
-                owner[planned] = planned._replace(start_s=start(planned) - zero_s)
-            elif at_s < DURATION_S:
-                programs[planned].process.kill()
-        runs, finished = runs_of(cluster, jobs, zero_s), cluster.finished()
-        failed = pool.run("condor_history", "-constraint", "ExitBySignal || ExitCode != 0", "-af", "ProcId")
-        lost = len(cluster.held()) + len(failed.stdout.split())
-
-    programs_held = list(owner.values())
-    perfect = workload.perfect_runs(jobs, programs_held, capacity_mib, DURATION_S)
-    Path("/out/runs.txt").write_text(
-        "\n".join(map(str, [capacity_mib, *programs_held, "", *sorted(runs, key=lambda run: run.start_s)]))
-    )
-    ideal_mib_s = workload.work_mib_s(perfect, DURATION_S)
-    record(
-        f"{policy}, seed {seed}",
-        {
-            "capacity MB": capacity_mib,
-            "finished": finished,
-            "lost": lost,
-            "started without room": len(workload.started_without_room(runs, programs_held, capacity_mib)),
-            "processes killed": vmstat("oom_kill"),
-            "cut short": sum(run.killed for run in runs),
-            "throughput %": round(100 * workload.work_mib_s(runs, DURATION_S) / ideal_mib_s),
-        },
-    )
+        log = pool.folder / "jobs/events"
+        cluster = submit(pool, jobs, requirements=requirements, log=log, **LOST_JOBS_ARE_HELD)
+        wait_for(cluster.started, "the first job")
+        figures = run_to_the_end(pool, log, len(jobs), GIVE_UP_S, owner.at)
+        Path("/out/events").write_text(log.read_text())
+    record(f"{policy}, seed {seed}", {**figures, "processes killed": vmstat("oom_kill")})
 
 
 if __name__ == "__main__":

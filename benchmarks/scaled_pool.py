@@ -1,14 +1,17 @@
-"""The real pool of scaled.py: a central manager with the queue, and nodes that are limited cgroups."""
+"""The real pool of scaled.py: a central manager with the queue, and a node that is a limited cgroup."""
 
 import contextlib
+import os
 import shutil
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
-from tests.support.pool import HOG, RUNNING, USER, Pool, marks_in
+from benchmarks.to_the_end import LOST_JOBS_ARE_HELD, run_to_the_end
+from benchmarks.user_mode import DISK
+from tests.support.guest import run
+from tests.support.pool import HOG, USER, Pool
 from tests.support.waiting import wait_for
 
 CGROUPS = Path("/sys/fs/cgroup")
@@ -17,6 +20,11 @@ HEAD = {
     "START": False,  # its own startd runs nothing
     "SCHEDD_ENABLE_PER_USER_MATCH_LIMITS": True,  # HTCondor's default, which the test pools turn off
 }
+
+
+class Swap(NamedTuple):
+    mib: int
+    mib_per_s: int  # in and out together
 
 
 class Node(Pool):
@@ -28,7 +36,7 @@ class Node(Pool):
         self.cgroup = CGROUPS / (name or "head")
         (self.cgroup / "daemons").mkdir(parents=True)
         (self.cgroup / "memory.max").write_text(f"{ram_mib}M" if ram_mib else "max")
-        (self.cgroup / "cgroup.subtree_control").write_text("+memory")
+        (self.cgroup / "cgroup.subtree_control").write_text("+memory +io")
 
     def __enter__(self):
         if self.has_plugin:
@@ -43,33 +51,34 @@ class Node(Pool):
     def count(self, file, name):
         return int(dict(map(str.split, (self.cgroup / file).read_text().splitlines()))[name])
 
+    def add_swap(self, swap):
+        run("mkswap", DISK, swap.mib * 1024)
+        run("swapon", DISK)
+        device, each_way = os.stat(DISK).st_rdev, swap.mib_per_s * 2**20 // 2
+        (self.cgroup / "io.max").write_text(
+            f"{os.major(device)}:{os.minor(device)} rbps={each_way} wbps={each_way}"
+        )
 
-def measured(jobs, timers_s, sites, ram_mib, duration_s):
+
+def measured(jobs, site, ram_mib, swap, give_up_s):
     """How the jobs fared, and the load on the guest."""
+    timers_s = {name: value for name, value in site.items() if name.startswith(("NEGOTIATOR_", "SCHEDD_"))}
     with contextlib.ExitStack() as stack:
-        head = stack.enter_context(Node({**timers_s, **HEAD}, ram_mib))
-        nodes = [Node(site, ram_mib, head, f"node{number}.test") for number, site in enumerate(sites, 1)]
-        with ThreadPoolExecutor() as threads:
-            list(threads.map(stack.enter_context, nodes))
-        wait_for(lambda: len(nodes[0].slots(collector=True)) > len(nodes), "the collector to have them all")
-        daemons_mib = nodes[0].count("memory.stat", "anon") // 2**20
+        head = stack.enter_context(Node({**timers_s, **HEAD}))
+        node = Node(site, ram_mib, head, "node1.test")
+        if swap:
+            node.add_swap(swap)
+        stack.enter_context(node)
+        wait_for(lambda: len(node.slots(collector=True)) > 1, "the collector to have the node")
+        daemons_mib = node.count("memory.stat", "anon") // 2**20
         notes = submit(head, jobs)
 
         wait_for(lambda: list(notes.glob("[0-9]*")), "the first job")
         psutil.cpu_percent()
-        time.sleep(duration_s)
-        end_s, busy_percent = time.time(), psutil.cpu_percent()
-        kills = sum(node.count("memory.events", "oom_group_kill") for node in nodes)
-        events = (notes / "events").read_text()
-        listing = head.run("condor_q", "-constraint", f"JobStatus == {RUNNING}", "-af", "ProcId").stdout
+        figures = run_to_the_end(head, notes / "events", len(jobs), give_up_s)
         shutil.copytree(notes, "/out/notes")
-
-        finished, running = fates(jobs, notes, end_s, set(listing.split()))
-        held = events.count("Job was held")  # each hold is logged as an eviction too
-        evicted, failed = events.count("Job was evicted") - held, held + events.count("Abnormal termination")
-        counts = {"kills": kills, "evicted": evicted, "failed": failed}
-        load = {"guest busy %": busy_percent, "daemons MB": daemons_mib}
-        return {"finished": finished, "running": running, "counts": counts}, load
+        load = {"guest busy %": psutil.cpu_percent(), "daemons MB": daemons_mib}
+        return {**figures, "swapped out MB": psutil.swap_memory().sout // 2**20, **load}
 
 
 def submit(head, jobs):
@@ -83,6 +92,7 @@ def submit(head, jobs):
         "environment = PATH=/usr/bin",
         "should_transfer_files = NO",
         f"log = {notes}/events",
+        *(f"{name} = {value}" for name, value in LOST_JOBS_ARE_HELD.items()),
         "request_cpus = $(cores)",
         "request_memory = $(mib)",
         "queue cores, mib, curve from (",
@@ -96,16 +106,3 @@ def submit(head, jobs):
 
 def curve(job):
     return ",".join(f"{at_s},{mib}" for at_s, mib in [*zip(job.times_s, job.uses_mib), (job.run_s, 0)])
-
-
-def fates(jobs, notes, end_s, running_names):
-    """The jobs that had finished by then, and those that were running, each with its age."""
-    finished, running = [], []
-    for path in notes.glob("[0-9]*"):
-        job, marks = jobs[int(path.name)], marks_in(path)
-        last_s = dict(marks)
-        if last_s.get("end", end_s) < end_s:
-            finished.append(job)
-        elif marks and ("end" in last_s or path.name in running_names):
-            running.append((job, end_s - last_s["start"]))
-    return finished, running

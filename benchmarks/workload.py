@@ -7,7 +7,7 @@ from typing import NamedTuple
 CORES = 4
 RESERVE_MIB = 64  # the default on this machine
 NOTICE_S = 3  # 2 s for START to refuse, and 1 s for a job that it had just accepted to get going
-GUEST_SEEDS = (1, 2, 3, 4, 5, 6)
+GUEST_SEEDS = (1, 2, 3)
 GUEST_POLICIES = ("stock", "script+recheck", "evict")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import attr
 
 from hawkeye_mem.base import units
-from hawkeye_mem.base.policy import EVICT, HOLD, RECHECK
+from hawkeye_mem.base.policy import EVICT, HOLD, PAUSE, RECHECK
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.base.units import Size
 
@@ -38,6 +38,8 @@ class Knobs:
     hold_factor: float | None = None
     evict: bool = False
     overcommit: bool = False
+    pause: bool = False
+    pause_limit_s: float = 7200
     # These two are ClassAd expressions over a job's ad, on one line.
     evict_rank: str = "0"
     lend_from: str = "true"
@@ -47,8 +49,12 @@ class Knobs:
     @property
     def policies(self) -> tuple[str, ...]:
         """Those that are switched on, whether or not they work."""
-        switches = {RECHECK: True, HOLD: self.hold_factor, EVICT: self.evict or self.overcommit}
+        switches = {RECHECK: True, HOLD: self.hold_factor, EVICT: self.evicts, PAUSE: self.pause}
         return tuple(name for name, is_on in switches.items() if is_on and self.enable)
+
+    @property
+    def evicts(self) -> bool:
+        return self.evict or self.overcommit or self.pause
 
     @property
     def enforces(self) -> bool:
@@ -80,6 +86,8 @@ KNOBS = (
     Knob("HAWKEYE_MEM_HOLD_FACTOR", "hold_factor", units.factor, "off"),
     Knob("HAWKEYE_MEM_EVICT", "evict", units.switch, "false"),
     Knob("HAWKEYE_MEM_OVERCOMMIT", "overcommit", units.switch, "false"),
+    Knob("HAWKEYE_MEM_PAUSE", "pause", units.switch, "false"),
+    Knob("HAWKEYE_MEM_PAUSE_LIMIT", "pause_limit_s", lambda text: units.seconds(text, 1, 30 * 86400), "7200"),
     Knob(EVICT_RANK, "evict_rank", units.job_expression, "0"),
     Knob(LEND_FROM, "lend_from", units.job_expression, "true"),
 )

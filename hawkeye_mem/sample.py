@@ -39,6 +39,10 @@ class Memory:
     numa_total_mib: int | None = None
     numa_room_mib: int | None = None
     lazy_mib: int = 0  # anonymous pages that their programs have allowed the kernel to drop
+    # The swap that frees RAM, as far as the jobs' cgroups may use it.
+    disk_swap_mib: int = 0
+    disk_swap_free_mib: int = 0
+    zram_mib: int = 0
 
     @property
     def capacity_mib(self) -> int | None:
@@ -89,11 +93,18 @@ class Use:
     exact: bool = False  # measured by the job's own cgroup
     begun: bool = True  # false while HTCondor moves the job's files, and no program of its own runs
     lazy_mib: int = 0  # the part of rss_mib that also counts as available, until the job writes to it again
+    limit_mib: int | None = None  # of its cgroup, on RAM alone
+    may_swap: bool = True
 
     @property
     def taken_mib(self) -> int:
         """What it has taken of what is set aside for it, for certain."""
         return self.certain_mib - self.lazy_mib
+
+    @property
+    def whole_mib(self) -> int:
+        """The same, with its swap."""
+        return self.certain_with_swap_mib - self.lazy_mib
 
 
 @attr.frozen
@@ -126,6 +137,7 @@ class JobFacts:
     can_run_again: bool = True  # see base/reruns.py
     earlier_runs: int = 0  # that did not finish, on any node
     next_request_mib: int | None = None  # after an eviction, where the request is an expression
+    is_timed: bool = False  # within a day, a limit on its run time would end it
     gpus: int = 0
     nice: bool = False
     interactive: bool = False
@@ -215,6 +227,7 @@ class Published:
     unasked: bool = False  # that sampler cannot ask the startd
     wakes: bool = False  # it makes the startd evict at once
     fault: str = ""
+    paused_jobs: int = 0
 
 
 class Share(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 import attr
 
-from hawkeye_mem.base.policy import EVICT, BrokenPolicy
+from hawkeye_mem.base.policy import EVICT, PAUSE, BrokenPolicy
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.knobs import Knobs, read_knobs
 
@@ -29,8 +29,12 @@ class Site:
     survives_drain: bool = False  # the re-check does
     sends_recheck: bool = False  # with every dynamic slot's ad, which older releases do
     raises_memory: bool = False  # for lending, at the startd's next start
+    lifts_swap_ban: bool = False  # jobs may swap only because our file says so
     has_backstop: bool = False  # the running startd still has that of release 0.3.0
     wakes: bool = False  # the startd lets the sampler make it look at its policy at once
+
+    def allows(self, policy: str) -> bool:
+        return all(broken.policy != policy for broken in self.broken_policies)
 
     @property
     def startd_lag_s(self) -> int:
@@ -45,8 +49,11 @@ class Settings:
 
     @property
     def evicts(self) -> bool:
-        is_broken = any(broken.policy == EVICT for broken in self.site.broken_policies)
-        return (self.knobs.evict or self.knobs.overcommit) and not is_broken
+        return self.knobs.evicts and self.site.allows(EVICT)
+
+    @property
+    def pauses(self) -> bool:
+        return self.knobs.pause and self.evicts and self.site.allows(PAUSE)
 
     @property
     def lends(self) -> bool:

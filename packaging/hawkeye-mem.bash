@@ -45,6 +45,8 @@ _hawkeye_mem() {
         simulate:--nodes) words='' ;;
         simulate:--static-slots) words='' ;;
         simulate:--owner) words='' ;;
+        simulate:--swap) words='' ;;
+        simulate:--swap-speed) words='' ;;
         simulate:--policy) words='' ;;
         simulate:--set) words='' ;;
         simulate:--seed) words='' ;;
@@ -53,7 +55,7 @@ _hawkeye_mem() {
         simulate:-constraint|simulate:--constraint) words='' ;;
         simulate:--format) words='text json' ;;
         simulate:-limit|simulate:--limit) words='' ;;
-        simulate:*) words='-h -help --help --memory --cores --nodes --static-slots --owner --policy --set --seed -pool --pool -name --name -constraint --constraint --format -json --json -limit --limit' ;;
+        simulate:*) words='-h -help --help --memory --cores --nodes --static-slots --owner --swap --swap-speed --policy --set --seed -pool --pool -name --name -constraint --constraint --format -json --json -limit --limit' ;;
         report:--since) words='' ;;
         report:-pool|report:--pool) words='' ;;
         report:-name|report:--name) words='' ;;

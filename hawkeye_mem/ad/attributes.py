@@ -80,6 +80,7 @@ def _modes(report: Report) -> str:
         "enforce": report.settings.knobs.enforces,
         "evict": report.settings.evicts,
         "lend": report.lends,
+        "pause": report.settings.pauses,
         "restart": report.needs_restart,
         "unasked": report.sample.unasked,
         "wake": report.settings.site.wakes,
@@ -128,6 +129,10 @@ PUBLIC = (
     Attribute("MemoryStateSince", lambda report: report.health.starvation.since_s if report.health else None),
     Attribute("MemoryLentMB", lambda report: report.lent_mib),
     Attribute("MemoryEvictions", lambda report: report.evictions.total if report.sample.has_startd else None),
+    Attribute(
+        "MemoryPausedJobs", lambda report: len(report.evictions.paused) if report.settings.pauses else None
+    ),
+    Attribute("MemoryPausedSince", lambda report: report.paused_since_s),
     Attribute("HasHawkeyeMem", lambda _: True, expires=False),
     Attribute("HawkeyeMemVersion", lambda _: __version__, expires=False),
     Attribute("HawkeyeMemSampleTime", lambda report: report.sample.time_s, expires=False),
@@ -142,6 +147,8 @@ HELPERS = (
     Attribute("HawkeyeMemOverMB", expression=expressions.over_limit, is_read=expressions.may_hold),
     Attribute("HawkeyeMemHoldReason", expression=expressions.hold_reason),
     Attribute("HawkeyeMemEvictReason", expression=expressions.evict_reason),
+    Attribute("HawkeyeMemPauseReason", expression=expressions.pause_reason),
+    Attribute("HawkeyeMemWasPaused", expression=expressions.was_paused, expires=False),
     Attribute("HawkeyeMemVacateS", lambda report: report.evictions.vacate_s, expires=False, is_read=_victims),
     Attribute("HawkeyeMemSetAsideMB", expression=expressions.set_aside),
     Attribute("HawkeyeMemUnlentMB", expression=expressions.unlent),

@@ -5,11 +5,12 @@ and jobs that are newer than the sample. Every slot's ad carries their text, so 
 name that a slot may lack, where the job's own ad would be read instead.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from hawkeye_mem.ad import unasked
 from hawkeye_mem.ad.literals import Value, literal, pick, table
-from hawkeye_mem.base.holds import EVICTED_BY_US, HELD_BY_US
+from hawkeye_mem.base.holds import EVICTED_BY_US, HELD_BY_US, PAUSED_BY_US
+from hawkeye_mem.decisions.eviction.naming import RoomFor
 from hawkeye_mem.decisions.health import desktop
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.decisions.room import stock
@@ -18,6 +19,7 @@ from hawkeye_mem.sample import Kind, Slot
 _DYNAMIC = 'SlotType == "Dynamic"'
 _PARTITIONABLE = 'SlotType == "Partitionable"'
 _MOST_NAMED = 64  # in one ad, of which each slot has a copy; the rest follow as these go
+_GOES_ON_WITHIN_S = 60  # after that, a job that we have resumed is under the site's CONTINUE again
 DRAINED = "START has lost the re-check: a drain replaces it"
 
 
@@ -34,7 +36,7 @@ def room(report: Report) -> str:
     """AvailMemPerSlot. For any slot, it gives what Rooms.room_mib gives."""
     if report.budget and not report.starved:
         return (
-            "0" if report.evictions.closure else unasked.room(report.budget, report.settings.site.slot_counts)
+            "0" if report.evictions.closes else unasked.room(report.budget, report.settings.site.slot_counts)
         )
     if report.starved or report.rooms is None:
         return literal(0 if report.starved else None)
@@ -129,7 +131,7 @@ def over_limit(report: Report) -> str:
 
 
 def hold_reason(report: Report) -> str:
-    factor = report.settings.knobs.hold_factor
+    factor = report.hold_factor
     if not factor or not may_hold(report):
         return "undefined"
     limit = f"{literal(factor)} * Memory"
@@ -154,6 +156,30 @@ def evict_reason(report: Report) -> str:
         is_job = "" if report.sample.unasked else f" && MY.JobStart == {slot.job_start_s}"
         text = f"({is_slot}{is_job}) =?= true ? {words} : {text}"
     return f"({_job_was_sampled(report)} ? ({text}) : undefined)"
+
+
+def pause_reason(report: Report) -> str:
+    if report.longest_pause is None:
+        return "undefined"
+    room_for = report.longest_pause.room_for or RoomFor.JOBS
+    room_for = RoomFor.JOBS if room_for is RoomFor.RUNAWAY else room_for  # all paused jobs get these words
+    words = literal(f"{PAUSED_BY_US}: memory ran short, and it made room for {room_for.value}")
+    return f"({_is_one_of(report, report.evictions.paused)} ? {words} : undefined)"
+
+
+def was_paused(report: Report) -> str:
+    """It never expires, so that a job goes on after the sampler's death."""
+    since_s, pauses = report.sample.counters.steady_s - _GOES_ON_WITHIN_S, report.evictions.pauses
+    names = [name for name, pause in pauses.items() if pause.lasts or (pause.resumed_steady_s or 0) > since_s]
+    return _is_one_of(report, names) if names else "undefined"
+
+
+def _is_one_of(report: Report, slot_names: Collection[str]) -> str:
+    """True for the very jobs that were paused in these slots."""
+    pauses = report.evictions.pauses
+    slots = [slot for slot in report.sample.slots or () if slot.name in slot_names]
+    keys = [f'"{slot.slot_id} {slot.dynamic_id} {pauses[slot.name].victim.job_start_s}"' for slot in slots]
+    return f'member(strcat(SlotID, " ", MY.DSlotId ?: 0, " ", MY.JobStart ?: 0), {{{",".join(keys)}}})'
 
 
 def with_drain(report: Report, words: str) -> str:

@@ -36,7 +36,9 @@ def standing_ads(settings: Settings) -> str:
 
 
 def disabled_ad_text() -> str:
-    return "".join(f"{a.name} = {literal(_WHEN_DISABLED.get(a.name))}\n" for a in PUBLIC + HELPERS)
+    # What is left out stays in the ad that policy reads, and a paused job needs this one to go on.
+    names = [each.name for each in PUBLIC + HELPERS if each.expression is not expressions.was_paused]
+    return "".join(f"{name} = {literal(_WHEN_DISABLED.get(name))}\n" for name in names)
 
 
 def plain_values(report: Report) -> dict[str, object]:

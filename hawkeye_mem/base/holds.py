@@ -9,6 +9,7 @@ from typing import NamedTuple
 JOB_POLICY, NODE_POLICY, SYSTEM_POLICY, OUT_OF_RESOURCES = 3, 21, 26, 34  # hold codes
 SCHEDDS_RULES = (JOB_POLICY, SYSTEM_POLICY)
 HELD_BY_US, EVICTED_BY_US = "hawkeye-mem: the job used", "hawkeye-mem evicted the job"
+PAUSED_BY_US = "hawkeye-mem paused the job"
 MEMORY_WORDS = re.compile(r"mem(ory|\b)|ResidentSetSize|ImageSize|\b(RSS|RAM|OOM)\b", re.IGNORECASE)
 _MEMORY_SUBCODE = 102  # before 24.0.12, a cgroup's limit has 0
 

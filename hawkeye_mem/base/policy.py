@@ -12,12 +12,17 @@ FORMAT_KNOB = "HawkeyeMemFormat"
 CRON_JOB = "HAWKEYE_MEM"
 JOBLIST = "STARTD_CRON_JOBLIST"
 EXECUTABLE = f"STARTD_CRON_{CRON_JOB}_EXECUTABLE"
+MODE = f"STARTD_CRON_{CRON_JOB}_MODE"
 ADMITS = "HawkeyeMemAdmits"
 RAISE = 4  # a node that lends has this many times the site's MEMORY
 RAISES_KNOB = "HAWKEYEMEMSETASIDE"  # defined while the files raise MEMORY for the startd's next start
 BACKSTOP = "CGROUP_ALL_DAEMONS"  # release 0.3.0 put this in the startd's environment
 
-RECHECK, HOLD, EVICT = "the re-check", "HAWKEYE_MEM_HOLD_FACTOR", "HAWKEYE_MEM_EVICT"
+PAUSES_KNOB = "HAWKEYEMEMJOBGOESON"  # defined once setup has run for pauses
+SWAP_BAN = "DISABLE_SWAP_FOR_JOB"
+
+RECHECK, HOLD = "the re-check", "HAWKEYE_MEM_HOLD_FACTOR"
+EVICT, PAUSE = "HAWKEYE_MEM_EVICT", "HAWKEYE_MEM_PAUSE"
 
 
 class Extension(NamedTuple):
@@ -33,11 +38,14 @@ class Extension(NamedTuple):
 
 
 _REFUSES, _ENDS, _BOTH = "$(HawkeyeMemAdmitsClaim) =?= false", "$(HawkeyeMemJobEnds)", (HOLD, EVICT)
+_PAUSED = "$(HawkeyeMemJobIsPaused)"
 _AS_A_HOLD = "$(HawkeyeMemJobIsHeld) || $(HawkeyeMemJobTakesReason)"
 START = Extension("START", _REFUSES, "undefined", "true", (RECHECK,), "||", ("false",))
 ENDINGS = (
     Extension("PREEMPT", _ENDS, "true", "false", _BOTH, "&&"),
-    Extension("WANT_SUSPEND", _ENDS, "false", "false", _BOTH, "||", ("false",)),
+    Extension(
+        "WANT_SUSPEND", f"{_ENDS} || {_PAUSED}", f"!{_ENDS}", "false", (*_BOTH, PAUSE), "||", ("false",)
+    ),
     Extension("WANT_VACATE", _ENDS, "$(HawkeyeMemJobMayVacate)", "true", _BOTH, "||", ("false",)),
     Extension("KILL", _ENDS, "$(HawkeyeMemTimeIsUp)", "false"),
     Extension("MAXJOBRETIREMENTTIME", _ENDS, "-1", "0", _BOTH, "", ("0", "-1")),
@@ -45,7 +53,11 @@ ENDINGS = (
     Extension("WANT_HOLD_REASON", _ENDS, "$(HawkeyeMemEndReason)", "undefined"),
     Extension("WANT_HOLD_SUBCODE", _ENDS, "($(HawkeyeMemJobIsHeld) ? 102 : -1001)", "0"),
 )
-BY_KNOB = {extension.knob: extension for extension in (START, *ENDINGS)}
+SUSPEND = Extension("SUSPEND", _PAUSED, "true", "false", (PAUSE,), "&&")
+CONTINUE = Extension(
+    "CONTINUE", f"{_PAUSED} || $(HawkeyeMemJobGoesOn)", f"!{_PAUSED}", "true", (PAUSE,), "||"
+)
+BY_KNOB = {extension.knob: extension for extension in (START, *ENDINGS, SUSPEND, CONTINUE)}
 # HTCondor reads these forms in place of the plain knob: `SLOT_TYPE_2_START`, `PREEMPT_VANILLA`.
 FORMS = rf"(?:SLOT_TYPE_([0-9]+)_)?({'|'.join(BY_KNOB)})(?:_VANILLA|_VM)?"
 
@@ -56,8 +68,11 @@ class BrokenPolicy(NamedTuple):
     policy: str
     knob: str
     file: str | None = None  # the one that set the knob last
+    cause: str = ""  # where it is not that the knob was replaced
 
     def __str__(self) -> str:
+        if self.cause:
+            return f"{self.policy} does not work: {self.cause}"
         # Only the file's own name, since a personal pool's path has a user's.
         file = re.split(r"[/\\]", self.file or "a later file")[-1]
         return f"{self.policy} does not work: {printable(file, 60)} sets {self.knob} without it"

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 COMMAND = "can_run_again"  # in a submit file, and so in the job's ad. It overrides all else
 MARK = "HawkeyeMemRunsOnce"  # set by an access point whose own rule would end the job
+TIMED_MARK = "HawkeyeMemIsTimed"  # the same, where a pause would
 _COUNTERS = ("NumShadowStarts", "JobRunCount", "NumJobMatches")  # these go up with NumJobStarts
 RESTART_NAMES = "|".join(("NumJobStarts", *_COUNTERS, "LastJobStatus", "NumVacates"))
 _LOOK_AHEAD_S = 600  # the sampler's copy of a job's ad can be half as old
@@ -27,6 +28,11 @@ _AFTER = (
     ";EnteredCurrentStatus=hmNow;LastVacateTime=hmNow;JobLastStartDate=hmNow-hmRan;LastRemoteHost=string(1)",
     ";JobCurrentStartDate=hmAgain?hmNow:JobLastStartDate;ShadowBday=hmNow",
     ";JobCurrentStartExecutingDate=JobCurrentStartDate;LastMatchTime=JobCurrentStartDate;hmAgain=",
+)
+_DAY_S = 86400  # a job that has this long left is unlikely to miss what a pause takes
+_A_DAY_LATER = (
+    ";CurrentTime=hmNow;ServerTime=hmNow;RemoteWallClockTime=hmWall;ShadowBday=hmBorn;JobStartDate=hmBorn",
+    ";JobCurrentStartDate=hmBorn;JobCurrentStartExecutingDate=hmBorn;EnteredCurrentStatus=hmBorn;JobStatus=",
 )
 _RULES = ";hmResult=PeriodicRemove||PeriodicHold].hmResult=?=true"
 
@@ -51,6 +57,14 @@ def ends_a_rerun(ad_text: str, starts: str) -> str:
     return f'eval(join({test}, "[hmNow=time();", "||[hmNow=time()+{_LOOK_AHEAD_S};", ""))'
 
 
+def ends_a_pause(ad_text: str) -> str:
+    """Whether a rule would be true within a day from now, with the job suspended or running again."""
+    job = f'replaceall("time[(][)]", {_unscoped(ad_text)}, "hmNow", "i")'
+    before = f"[hmNow=time()+{_DAY_S};hmBorn=ShadowBday?:time();hmWall=(RemoteWallClockTime?:0)+hmNow-hmBorn;"
+    later = f"strcat({job}, {_quoted(_A_DAY_LATER)})"
+    return f'eval(strcat("{before}hmEnds=", join({later}, "(", "7{_RULES}||", "2{_RULES})"), "].hmEnds"))'
+
+
 def _quoted(texts: Iterable[str]) -> str:
     return ", ".join(f'"{text}"' for text in texts)
 
@@ -61,6 +75,8 @@ def _unscoped(text: str) -> str:
 
 
 _OWN_AD_TEXT = "substr(string(self), 0, -1)"
+# Most jobs have no such rule, which keeps them cheap.
+_HAS_RULE = '!regexp("^(false)*$", strcat(unparse(PeriodicRemove), unparse(PeriodicHold)))'
 
 
 def _strands_a_rerun(starts: str) -> str:
@@ -79,9 +95,7 @@ def _strands_a_rerun(starts: str) -> str:
 
 
 def _cannot_run_again(starts: str) -> str:
-    # Most jobs have no such rule, which keeps them cheap.
-    has_rule = '!regexp("^(false)*$", strcat(unparse(PeriodicRemove), unparse(PeriodicHold)))'
-    ends = f"{has_rule}&&{ends_a_rerun(_OWN_AD_TEXT, starts)}=?=true"
+    ends = f"{_HAS_RULE}&&{ends_a_rerun(_OWN_AD_TEXT, starts)}=?=true"
     return f"(isBoolean({COMMAND})?!{COMMAND}:({MARK}=?=true||{ends}||{_strands_a_rerun(starts)})=?=true)"
 
 
@@ -95,16 +109,24 @@ def _next_request() -> str:
 
 # A query fetches only the attributes that it names, and those that they name.
 _FETCHES = "size({NumJobStarts,ShadowBday,RemoteWallClockTime,JobStartDate})"
-# These two are in the scope of the startd's copy of a job's ad.
+_PASSES_DURATION = f"time()+{_DAY_S}-(ShadowBday?:time())>min({{AllowedJobDuration,AllowedExecuteDuration}})"
+# These three are in the scope of the startd's copy of a job's ad.
 RUNS_ONCE_IN_A_CLAIM = f"({_FETCHES}>0&&{_cannot_run_again(_WITH_THIS_RUN)})"
+IS_TIMED_IN_A_CLAIM = (
+    f"({TIMED_MARK}=?=true||({_PASSES_DURATION})=?=true||{_HAS_RULE}&&{ends_a_pause(_OWN_AD_TEXT)}=?=true)"
+)
 NEXT_REQUEST_IN_A_CLAIM = _next_request()
 RUNS_ONCE_IN_THE_QUEUE = _cannot_run_again(_WITHOUT)  # or in the history, once a run has ended
 IS_STRANDED = _strands_a_rerun("NumJobStarts")  # the same, by its requirements alone
 
 
 def in_the_job(expression: str) -> str:
-    """For START, where the job is TARGET. Without the eval, HTCondor would take Requirements for a cycle."""
+    """For START, where the job is TARGET.
+
+    The negotiator would take Requirements and self for cycles, or fill in the slot's own. An eval hides them.
+    """
     hidden = expression.replace("unparse(Requirements)", 'eval("unparse(Requirements)")')
+    hidden = hidden.replace("string(self)", 'eval(ClusterId>0?"string(self)":"0")')
     return f"evalInEachContext({hidden},{{TARGET}})[0]"
 
 

@@ -38,4 +38,10 @@ def report_of(readings: Readings, saved: StateFile | None = None) -> Report:
     if saved:
         past = saved.restore(past, readings.sample.counters.steady_s)
     so_far = Evictions(total=(readings.published and readings.published.evictions) or 0)
-    return decide(readings.sample, attr.evolve(past, starvation=None, evictions=so_far), readings.settings)[0]
+    report, _ = decide(
+        readings.sample, attr.evolve(past, starvation=None, evictions=so_far), readings.settings
+    )
+    # Only the resident sampler pauses jobs.
+    now = report.situation
+    pauses = {name: each for name, each in past.evictions.pauses.items() if now and each.victim.is_there(now)}
+    return attr.evolve(report, evictions=report.evictions._replace(pauses=pauses))

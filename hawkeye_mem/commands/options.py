@@ -102,6 +102,8 @@ def _add_simulate(simulate: argparse.ArgumentParser) -> None:
     words = "equal static slots (default: one partitionable)"
     add("--static-slots", metavar="N", type=_whole(0, MAX_SLOTS), default=0, help=words)
     add("--owner", metavar="SIZE", type=_size_mib, help="an owner who comes and goes, with up to this much")
+    add("--swap", metavar="SIZE", type=_size_mib, help="swap on disk, which adds the policy pause")
+    add("--swap-speed", metavar="MB/S", type=_whole(2, 100_000), help="of that disk (default: 100)")
     add("--policy", metavar="NAME", action="append", help="only this one, beside stock")
     add("--set", metavar="KNOB=VALUE", action="append", help="try a knob")
     add("--seed", metavar="N", type=_whole(0, 2**32), help="shuffle the jobs and the owner's visits")

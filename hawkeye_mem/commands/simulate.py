@@ -7,7 +7,7 @@ import functools
 import json
 import os
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import attr
 
@@ -22,12 +22,12 @@ from hawkeye_mem.probes.live import machine_probes
 from hawkeye_mem.settings import Site, read_settings
 from hawkeye_mem.simulation import outcome
 from hawkeye_mem.simulation.jobs import Job
-from hawkeye_mem.simulation.machine import Machine, visits
+from hawkeye_mem.simulation.machine import SWAP_MIB_PER_S, Machine, visits
 from hawkeye_mem.simulation.outcome import Outcome
 from hawkeye_mem.simulation.policies import POLICIES, Policy
 from hawkeye_mem.simulation.traces import read_trace
 
-_OWN_KNOBS = ("INTERVAL", "RESERVE", "DESKTOP_RESERVE", "SETTLE", "COOLDOWN")
+_OWN_KNOBS = ("INTERVAL", "RESERVE", "DESKTOP_RESERVE", "SETTLE", "COOLDOWN", "PAUSE_LIMIT")
 # HTCondor's own, at their defaults. `setup` sets the memory and the polling.
 _HTCONDOR_KNOBS = {
     "MEMORY": f"{RAISE}x",
@@ -39,7 +39,7 @@ _HTCONDOR_KNOBS = {
 
 def run(options: argparse.Namespace) -> int:
     config = {**_HTCONDOR_KNOBS, **dict(map(_assignment, options.set or ()))}
-    machine, policies = _machine(options, config), _policies(options.policy, config)
+    machine, policies = _machine(options, config), _policies(options, config)
     settings = read_settings(config, machine.ram_mib)
     if settings.problems:
         raise Failure("; ".join(settings.problems).replace(" is ignored", ""))
@@ -107,18 +107,24 @@ def _machine(options: argparse.Namespace, config: Mapping[str, str]) -> Machine:
         owner=functools.partial(visits, options.owner, options.seed or 0) if options.owner else tuple,
         negotiation_s=_seconds(config, "NEGOTIATOR_INTERVAL"),
         claim_life_s=_seconds(config, "CLAIM_WORKLIFE"),
+        swap_mib=options.swap or 0,
+        swap_mib_per_s=options.swap_speed or SWAP_MIB_PER_S,
     )
 
 
-def _policies(wanted: Sequence[str] | None, config: Mapping[str, str]) -> dict[str, Policy]:
-    names = [name.strip().lower() for text in wanted or POLICIES for name in text.split(",") if name.strip()]
+def _policies(options: argparse.Namespace, config: Mapping[str, str]) -> dict[str, Policy]:
+    wanted = options.policy or [name for name in POLICIES if name != "pause" or options.swap]
+    names = [name.strip().lower() for text in wanted for name in text.split(",") if name.strip()]
     if unknown := [name for name in names if name not in POLICIES]:
         raise Failure(f"there is no policy {unknown[0]}: choose from {', '.join(POLICIES)}")
+    if "pause" in names and not options.swap:
+        raise Failure("the policy pause needs swap: give --swap, such as the size of RAM")
     try:
         factor = units.factor(config["MEMORY"]) or 1
     except ValueError:
         raise Failure(f"--set MEMORY={config['MEMORY']}: expected a multiple of RAM, such as 2.5x") from None
-    policies = {**POLICIES, "overcommit": POLICIES["overcommit"]._replace(memory_factor=factor)}
+    lending = {name: POLICIES[name]._replace(memory_factor=factor) for name in ("overcommit", "pause")}
+    policies = {**POLICIES, **lending}
     return {name: policy for name, policy in policies.items() if name in names}
 
 
@@ -151,6 +157,10 @@ def _text(outcomes: Mapping[str, Outcome], machine: Machine, job_count: int, too
         "WORK is finished work per hour, against stock. FAILED counts every kill and hold. An evicted job "
         "runs again. WASTED is the core time of the runs that failed or were evicted."
     )
+    if "pause" in outcomes:
+        waited = f"{outcomes['pause'].waited_share:.1%} of their time"
+        swap = f"{machine.swap_mib:,} MB of swap at {machine.swap_mib_per_s:,} MB/s"
+        yield wrapped(f"Under pause, jobs were paused or waited for their pages for {waited}, with {swap}.")
     if too_large:
         yield wrapped(f"Left out: {counted(too_large, 'job')} that can never fit in a slot.")
     for name, each in outcomes.items():

@@ -41,7 +41,9 @@ def run(options: argparse.Namespace) -> int:
     if options.replay is None:
         installation = open_installation()
         readings, startd, saved = read_twice(installation), installation.startd, None
-        if startd and installation.settings.lends:  # lending rests on what the running sampler remembers
+        if (
+            startd and installation.settings.evicts
+        ):  # lending and pauses rest on what the running sampler remembers
             saved = StateFile(state_path(installation.config.get("LOG", "")), f"{startd.pid} ")
         report = report_of(readings, saved)
     else:
@@ -56,8 +58,8 @@ def run(options: argparse.Namespace) -> int:
 
 def screen(report: Report, published: Published | None) -> list[str]:
     """A running sampler's state and rooms rest on history that one look lacks, so they come first."""
-    state = _figures(report) + _state(report, published) + _lending(report, published) + _order(report)
-    return [*_bar(report), "", *state, "", *_slots(report, published)]
+    state = _figures(report) + _state(report, published) + _lending(report, published)
+    return [*_bar(report), "", *state, *_paused(report), *_order(report), "", *_slots(report, published)]
 
 
 def _as_json(report: Report, published: Published | None) -> dict[str, object]:
@@ -69,6 +71,7 @@ def _as_json(report: Report, published: Published | None) -> dict[str, object]:
         "holders_mib": holders.holders_mib(report.sample),
         "slots": _slot_rows(report, published),
         "eviction_order": [each.slot.name for each in _candidates(report)],
+        "paused": _pauses(report),
         "measured": plain_values(report),
         "published": _published_as_json(published) if published else None,
     }
@@ -166,8 +169,33 @@ def _lending(report: Report, published: Published | None) -> list[str]:
     return lines
 
 
+def _pauses(report: Report) -> list[dict[str, Any]]:
+    victims = (pause.victim for pause in report.evictions.paused.values())
+    return [
+        {
+            "slot": victim.slot_name,
+            "job": victim.job_id,
+            "seconds": int(report.sample.counters.steady_s - victim.named_steady_s),
+            "reason": victim.reason,
+        }
+        for victim in victims
+    ]
+
+
+def _paused(report: Report) -> list[str]:
+    return [
+        _line(
+            "Paused",
+            f"{each['job'] or '?'} in {each['slot']}, for {duration(each['seconds'])}: {each['reason']}.",
+        )
+        for each in _pauses(report)
+    ]
+
+
 def _candidates(report: Report) -> list[Candidate]:
-    return order(report.situation) if report.situation else []
+    if report.situation is None or not report.settings.evicts:
+        return []
+    return [each for each in order(report.situation) if each.slot.name not in report.evictions.paused]
 
 
 def _order(report: Report) -> list[str]:

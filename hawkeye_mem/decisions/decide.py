@@ -21,6 +21,7 @@ from hawkeye_mem.decisions.room.budget import budget_of
 from hawkeye_mem.decisions.room.lending import NOTHING_LENT, lend
 from hawkeye_mem.decisions.room.neighbours import own_part
 from hawkeye_mem.decisions.room.set_aside import demands_of
+from hawkeye_mem.decisions.room.swap import swap_of
 from hawkeye_mem.sample import Kind, Published, Sample
 from hawkeye_mem.settings import Settings
 
@@ -33,7 +34,10 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         return Report(sample, settings, pressure, past.evictions), attr.evolve(past, window=window)
 
     thresholds = thresholds_for(limit.capacity_mib, settings)
-    sign = find_sign(limit.mib, window.lowest_mib, pressure, thresholds)
+    # The kernel takes a paused job's pages only as it needs them, so they are as good as free.
+    paused_uses = ((sample.jobs or {}).get(name) for name in past.evictions.paused)
+    paused_mib = min(sum(use.taken_mib for use in paused_uses if use), sample.memory.disk_swap_free_mib)
+    sign = find_sign(limit.mib + paused_mib, window.lowest_mib, pressure, thresholds)
     starvation = judge(past.starvation, Finding(sample, limit, thresholds, sign), settings.knobs.cooldown_s)
     desktop_reserve_mib = (
         settings.knobs.desktop_reserve.of(limit.capacity_mib) if sample.logins.user_count else 0
@@ -50,22 +54,20 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     evicted = [victim.slot_name for victim in past.evictions.victims]
     usage = past.usage.after(sample, jobs, window.step_s, settings)
     work = past.work.after(jobs, evicted, sample.counters.steady_s, window.step_s, settings)
-    lending = (
-        lend(sample, jobs.running, usage, work, settings) if stock.lends(sample, settings) else NOTHING_LENT
-    )
+    swap, lending = swap_of(sample, health, settings), NOTHING_LENT
+    if stock.lends(sample, settings):
+        lending = lend(sample, jobs.running, usage, work, swap, settings)
     demands = demands_of(sample, jobs.running, past.shares.recent_mib, lending.lent_mib)
 
-    evictions, now = past.evictions._replace(victims=(), closure=None), None
-    if settings.evicts:
-        now = Situation(sample, settings, health, outside_mib, window, pressure, jobs, lending, demands)
-        evictions = evict(past.evictions, now)
+    now = Situation(sample, settings, health, outside_mib, window, pressure, jobs, lending, demands, swap)
+    evictions = evict(past.evictions, now)
 
     own_usable_mib, share = own_part(sample, health, host_usable_mib, demands)
     health = health._replace(usable_mib=own_usable_mib)
     rooms = budget = None
     if sample.unasked:
         budget = budget_of(sample, own_usable_mib)
-    elif starvation.starved or evictions.closure:
+    elif starvation.starved or evictions.closes:
         rooms = admission.closed(demands)
     else:
         terms = admission.Terms(past.shares.last_mib, settings.evicts, lending)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import attr
 
+from hawkeye_mem.base.text import counted
 from hawkeye_mem.decisions.eviction.evictions import Evictions
+from hawkeye_mem.decisions.eviction.naming import Victim
 from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.health.pressure import Pressure
 from hawkeye_mem.decisions.health.starvation import Health
@@ -13,6 +15,7 @@ from hawkeye_mem.decisions.room.admission import Rooms
 from hawkeye_mem.decisions.room.budget import Budget
 from hawkeye_mem.decisions.room.lending import NOTHING_LENT, Lending
 from hawkeye_mem.decisions.room.set_aside import Demand
+from hawkeye_mem.decisions.room.swap import lack_of_swap
 from hawkeye_mem.sample import Sample, Share, Slot
 from hawkeye_mem.settings import Settings
 
@@ -33,7 +36,7 @@ class Report:
     rooms: Rooms | None = None
     budget: Budget | None = None  # in place of the rooms, where the startd cannot be asked
     share: Share | None = None  # for the other startds of this host
-    situation: Situation | None = None  # what the rules of eviction were given, on a node that evicts
+    situation: Situation | None = None  # what the rules of eviction were given
 
     @property
     def starved(self) -> bool | None:
@@ -59,12 +62,31 @@ class Report:
             broken_policies.append(CANNOT_LEND)
         if self.settings.evicts and self.sample.unasked and self.settings.knobs.evict_rank != "0":
             broken_policies.append(CANNOT_RANK)
+        if self.settings.pauses and (lack := self._lack_for_pauses()):
+            broken_policies.append(f"HAWKEYE_MEM_PAUSE evicts instead, since {lack}")
         return (*broken_policies, *map(str, self.settings.site.broken_policies))
+
+    def _lack_for_pauses(self) -> str | None:
+        if self.sample.unasked:
+            return "it needs condor_status -direct"
+        return lack_of_swap(self.sample, self.health) if self.health else None
 
     @property
     def enforcing(self) -> bool:
         """An evicted job need not ask for room, and must not come straight back without it."""
-        return self.settings.knobs.enforces or (self.settings.evicts and self.evictions.wariness is not None)
+        is_wary = self.settings.evicts and self.evictions.wariness is not None
+        return self.settings.knobs.enforces or is_wary or bool(self.evictions.paused)
+
+    @property
+    def longest_pause(self) -> Victim | None:
+        victims = (pause.victim for pause in self.evictions.paused.values())
+        return min(victims, key=lambda victim: victim.named_steady_s, default=None)
+
+    @property
+    def paused_since_s(self) -> int | None:
+        if self.longest_pause is None or self.sample.time_s is None:
+            return None
+        return self.sample.time_s - round(self.sample.counters.steady_s - self.longest_pause.named_steady_s)
 
     @property
     def lends(self) -> bool:
@@ -84,6 +106,9 @@ class Report:
     def reason(self) -> str:
         starvation = [self.health.starvation.reason] if self.health else []
         parts = [*starvation, *self.problems] if self.starved else [*self.problems, *starvation]
+        if self.longest_pause:
+            jobs = counted(len(self.evictions.paused), "job")
+            parts.insert(0, f"{jobs} paused, the first when {self.longest_pause.reason}")
         if self.sample.unasked:
             parts.append(f"room is worked out without asking the startd: {self.sample.unasked}")
         return "; ".join(parts)
@@ -108,11 +133,25 @@ class Report:
         slots = [slot] if slot else [slot for slot in self.sample.slots or () if not slot.claimed]
         return max(map(self.rooms.room_mib, slots), default=0)
 
+    @property
+    def hold_factor(self) -> float | None:
+        """A job is held once its RAM plus swap is over this many times its slot's Memory."""
+        factor = self.settings.knobs.hold_factor
+        is_evading = any(map(self._evades_limit, self.sample.slots or ()))
+        return min(factor or 1, 1) if is_evading else factor
+
     def over_limit_mib(self, slot: Slot) -> int | None:
         """The RAM plus swap of a job that is to be held."""
         use, factor = self.sample.use_of(slot), self.settings.knobs.hold_factor
-        if use is None or not factor:
+        if use is None:
             return None
-        held_mib = use.certain_with_swap_mib - use.lazy_mib
         # Where the startd cannot be asked, it gets every figure and compares them itself.
-        return held_mib if self.sample.unasked or held_mib > factor * slot.memory_mib else None
+        is_over = factor and (self.sample.unasked or use.whole_mib > factor * slot.memory_mib)
+        return use.whole_mib if is_over or self._evades_limit(slot) else None
+
+    def _evades_limit(self, slot: Slot) -> bool:
+        """Its cgroup's limit would have ended it, had we not let it swap."""
+        use = self.sample.use_of(slot)
+        if not self.settings.site.lifts_swap_ban or use is None or use.limit_mib is None:
+            return False
+        return use.may_swap and use.whole_mib > max(use.limit_mib, slot.memory_mib)

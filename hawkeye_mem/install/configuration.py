@@ -16,7 +16,7 @@ from hawkeye_mem.knobs import KNOBS
 
 _VANILLA_FORMS = ("PREEMPT_VANILLA", "WANT_SUSPEND_VANILLA", "WANT_VACATE_VANILLA", "KILL_VANILLA")
 _LENDS = ("HAWKEYE_MEM_OVERCOMMIT",)
-_EVICTS = ("HAWKEYE_MEM_EVICT", *_LENDS)
+_EVICTS = (policy.EVICT, policy.PAUSE, *_LENDS)
 _NAMES_WIDTH = 150
 
 
@@ -45,6 +45,17 @@ def preempt(site_forms: Iterable[str] = ()) -> str:
 
 def evict() -> str:
     return _while_on(_EVICTS, template("evict"))
+
+
+def pause(site_forms: Iterable[str], swap_bans: Iterable[str]) -> str:
+    """`swap_bans` are the site's forms of DISABLE_SWAP_FOR_JOB."""
+    forms = ["SUSPEND_VANILLA", "CONTINUE_VANILLA", *site_forms]
+    lifted = "".join(
+        f"{name} = false && ($({name}:false))\n" for name in sorted({policy.SWAP_BAN, *swap_bans})
+    )
+    suspending = template("pause", SWAP_BANS=lifted, EXTENSIONS=_extensions([policy.SUSPEND], forms))
+    continuing = template("continue", EXTENSIONS=_extensions([policy.CONTINUE], forms))
+    return continuing + _while_on([policy.PAUSE], suspending)
 
 
 def lend(memory_forms: Iterable[str]) -> str:

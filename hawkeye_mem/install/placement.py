@@ -28,7 +28,7 @@ NODE = Part("zzz-hawkeye-mem.conf", "hawkeye-mem.inc")
 ACCESS_POINT = Part("zzz-hawkeye-mem-access-point.conf", "hawkeye-mem-access-point.inc")
 GUARD = Part("zzz-hawkeye-mem-guard.conf", "hawkeye-mem-guard.inc")
 MARK_FILE = "zzz-hawkeye-mem-set-up.conf"  # always in LOCAL_CONFIG_DIR, where the package's file looks for it
-_POLICIES = ("enforce", "preempt", "evict", "lend")  # each can have a file beside the node's
+_POLICIES = ("enforce", "preempt", "evict", "pause", "lend")  # each can have a file beside the node's
 
 
 class Plan:

@@ -14,7 +14,6 @@ from hawkeye_mem.probes.htcondor import site_policy, tools
 from hawkeye_mem.probes.htcondor.startd import Startd, local_address
 from hawkeye_mem.probes.htcondor.tools import NotInstalled, evaluated, file_that_sets, read_config
 
-_MODE = "STARTD_CRON_HAWKEYE_MEM_MODE"
 _MANY_CORES = 64  # from here, a poll each second takes over 1% of a core
 
 
@@ -29,14 +28,16 @@ def plan() -> Plan:
 
 def install(plan: Plan, command: Sequence[str]) -> list[str]:
     """Returns why MEMORY cannot be raised for lending. The plan then has all but that."""
-    config, sizes = read_config(_MODE, "NUM_CPUS"), read_sizes()
+    config, sizes = read_config("NUM_CPUS"), read_sizes()
     knobs = read_knobs(config)
-    is_periodic = config.get(_MODE, "").lower() == "periodic"
+    is_periodic = site_policy.is_periodic(config)
     forms = [f"SLOT_TYPE_{each.number}_START" for each in sizes.layout]
     forms += tools.matching(rf"^(\w+\.)?{policy.FORMS}$")
     policies = {"enforce": configuration.enforce(), "preempt": configuration.preempt(forms)}
-    if (knobs.evict or knobs.overcommit) and (is_periodic or not _waking_is_better(config)):
+    if knobs.evicts and (is_periodic or not _waking_is_better(config)):
         policies["evict"] = configuration.evict()
+    if knobs.pause or _has_paused_jobs(config):
+        policies["pause"] = configuration.pause(forms, tools.matching(rf"^\w+\.{policy.SWAP_BAN}$"))
     would_raise = knobs.overcommit and sizes.can_grow
     obstacles = list(obstacles_to_raising(sizes.layout)) if would_raise else []
     if would_raise and not obstacles:
@@ -73,6 +74,17 @@ def has_backstop(config: Mapping[str, str]) -> bool:
     if address is None or policy.BACKSTOP in config:
         return False
     return running_value(address, policy.BACKSTOP).lower() == "true"
+
+
+def _has_paused_jobs(config: Mapping[str, str]) -> bool:
+    """They need our CONTINUE to go on, whatever the site's is."""
+    address = local_address(config)
+    if address is None or policy.PAUSES_KNOB not in config:
+        return False
+    try:
+        return "true" in tools.run_tool("condor_status", "-direct", address, "-af", 'Activity=="Suspended"')
+    except Failure:
+        return True
 
 
 def _waking_is_better(config: Mapping[str, str]) -> bool:

@@ -16,7 +16,14 @@ from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor import site_policy
 from hawkeye_mem.probes.htcondor.slot_list import SlotList
 from hawkeye_mem.probes.htcondor.startd import Startd, local_address, parent_startd, startd_at
-from hawkeye_mem.probes.htcondor.tools import NotInstalled, evaluated, file_that_sets, parses, read_config
+from hawkeye_mem.probes.htcondor.tools import (
+    NotInstalled,
+    evaluated,
+    file_that_sets,
+    matching,
+    parses,
+    read_config,
+)
 from hawkeye_mem.probes.reader import Probes, SampleReader
 from hawkeye_mem.sample import Published, Sample
 from hawkeye_mem.settings import Settings, read_settings
@@ -101,9 +108,18 @@ def settings_from(config: Mapping[str, str], problem: str | None, machine: Probe
         survives_drain=site_policy.survives_overrides(config),
         sends_recheck=is_installed and version < versions.HAS_SLOT_CLAUSES,
         raises_memory=policy.RAISES_KNOB in config,
+        lifts_swap_ban=site_policy.lifts_swap_ban(swap_ban())
+        if settings.knobs.pause and is_installed
+        else False,
         has_backstop=f"_CONDOR_STARTD.{policy.BACKSTOP}" in os.environ,
     )
     return Settings(settings.knobs, site)
+
+
+def swap_ban() -> str:
+    """As a starter reads it."""
+    values = matching(rf"^(STARTER\.)?{policy.SWAP_BAN}$")
+    return values[max(values, key=len)] if values else ""
 
 
 def archive_path() -> str | None:

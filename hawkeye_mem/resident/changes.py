@@ -27,7 +27,7 @@ def worth_sampling(last: Report, memory: Memory, moving: bool) -> bool:
         return True
     # A runaway at its cgroup's limit grows into swap, and leaves available memory as it was.
     swapped_mib = (memory.swap_used_mib or 0) - (last.sample.memory.swap_used_mib or 0)
-    if last.settings.knobs.hold_factor and swapped_mib >= thresholds.notable_mib:
+    if (last.settings.knobs.hold_factor or last.settings.pauses) and swapped_mib >= thresholds.notable_mib:
         return True
     # Close to the floor, an eviction has no second to spare.
     if last.settings.evicts and now.mib < thresholds.low_mib and fallen_mib >= thresholds.notable_mib / 2:
@@ -75,6 +75,7 @@ def _states(report: Report) -> object:
         keyboard_decides,
         report.enforcing,
         report.evictions.total,
+        set(report.evictions.paused),
         report.budget and report.evictions.closure is None,
     )
 

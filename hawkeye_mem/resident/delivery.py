@@ -7,7 +7,8 @@ import sys
 import time
 
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.decisions.eviction.evictions import Evictions, Victim
+from hawkeye_mem.decisions.eviction.evictions import Evictions
+from hawkeye_mem.decisions.eviction.naming import Victim
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.probes.htcondor.startd import Startd
 from hawkeye_mem.probes.time_limit import TimeLimited
@@ -24,7 +25,7 @@ def deliver(startd: Startd, report: Report) -> None:
 
 
 class Waker:
-    """For a startd that polls seldom. It is woken when a job is named, and when that job's time is up."""
+    """For a startd that polls seldom. It is woken when a job is named or resumed, and when its time is up."""
 
     def __init__(self, startd: Startd) -> None:
         self._startd = startd
@@ -35,6 +36,7 @@ class Waker:
         # The startd counts that time from its own signal, in whole seconds.
         overdue_s = steady_s - evictions.vacate_s - 1
         news = {(victim, victim.named_steady_s < overdue_s) for victim in evictions.victims}
+        news |= {(pause.victim, not pause.lasts) for pause in evictions.pauses.values()}
         if not news <= self._told and not self._call.late:
             self._told = news
             self._call.run(self._wake)

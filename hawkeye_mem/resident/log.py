@@ -1,4 +1,4 @@
-"""The sampler's log: a line each time the node becomes starved or opens, and for each eviction."""
+"""The sampler's log: a line each time the node becomes starved or opens, and for each job that it names."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 import time
 
 from hawkeye_mem.base.text import printable
-from hawkeye_mem.decisions.eviction.evictions import Victim
+from hawkeye_mem.decisions.eviction.naming import Victim
 from hawkeye_mem.decisions.health.starvation import Starvation
 
 FILE_NAME = "HawkeyeMemLog"
@@ -23,9 +23,11 @@ class StateLog:
             starvation.since_s, f"{'starved' if starvation.starved else 'open'}: {starvation.reason}"
         )
 
-    def write_eviction(self, victim: Victim, time_s: int | None, lent_mib: int | None) -> None:
-        job = f"job {victim.job_id or '?'} in {victim.slot_name}"
-        self._append(time_s, f"evicted: {job}: {victim.reason}; {lent_mib or 0} MB was lent")
+    def write_victim(self, verb: str, victim: Victim, time_s: int | None, lent_mib: int | None) -> None:
+        self._append(time_s, f"{verb}: {_job(victim)}: {victim.reason}; {lent_mib or 0} MB was lent")
+
+    def write_resumption(self, victim: Victim, time_s: int | None, steady_s: float) -> None:
+        self._append(time_s, f"resumed: {_job(victim)}, after {steady_s - victim.named_steady_s:.0f} s")
 
     def _append(self, time_s: int | None, text: str) -> None:
         when = time.strftime("%Y-%m-%d %H:%M:%S%z", time.localtime(time_s))
@@ -38,3 +40,7 @@ class StateLog:
                 log.truncate(0)
                 log.write(newer_half)
             log.write(line)
+
+
+def _job(victim: Victim) -> str:
+    return f"job {victim.job_id or '?'} in {victim.slot_name}"

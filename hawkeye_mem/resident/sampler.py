@@ -95,7 +95,8 @@ class Sampler:
         before = self._past
         report, self._past = self._decide(sample, before)
         # A job's ad can be minutes old, and its checkpoints and clocks decide which job goes.
-        if report.evictions.total > before.evictions.total and self._reader.expire_job_ads():
+        has_paused = report.evictions.paused.keys() - before.evictions.paused.keys()
+        if (has_paused or report.evictions.total > before.evictions.total) and self._reader.expire_job_ads():
             report, self._past = self._decide(self._renewed(sample), before)
         is_event = self._record_events(before, report)
 
@@ -139,16 +140,23 @@ class Sampler:
         return report, past
 
     def _record_events(self, before: Past, report: Report) -> bool:
-        """Whether the node has become starved or has opened, or a job was named."""
+        """Whether the node has become starved or has opened, or a job was named or resumed."""
         was_starved = bool(before.starvation and before.starvation.starved)
         turned = report.health.starvation if report.health and report.starved != was_starved else None
         named = [victim for victim in report.evictions.victims if victim not in before.evictions.victims]
+        was_paused, pauses = before.evictions.paused, report.evictions.pauses
+        paused = [each.victim for name, each in pauses.items() if each.lasts and name not in was_paused]
+        resumed = [each.victim for name, each in pauses.items() if not each.lasts and name in was_paused]
         if self._log:
             if turned:
                 self._log.write(turned)
             for victim in named:
-                self._log.write_eviction(victim, report.sample.time_s, report.lent_mib)
-        return bool(turned or named)
+                self._log.write_victim("evicted", victim, report.sample.time_s, report.lent_mib)
+            for victim in paused:
+                self._log.write_victim("paused", victim, report.sample.time_s, report.lent_mib)
+            for victim in resumed:
+                self._log.write_resumption(victim, report.sample.time_s, report.sample.counters.steady_s)
+        return bool(turned or named or paused or resumed)
 
     def _is_quiet_and_large(self, report: Report) -> bool:
         slots = report.sample.slots or ()

@@ -13,8 +13,11 @@ from typing import Any
 
 import attr
 
+from hawkeye_mem.base.text import printable
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.eviction.evictions import Evictions, Victim, Wariness
+from hawkeye_mem.decisions.eviction.evictions import Evictions, Wariness
+from hawkeye_mem.decisions.eviction.naming import RoomFor, Victim
+from hawkeye_mem.decisions.eviction.pauses import Pause
 from hawkeye_mem.decisions.health.starvation import Starvation
 from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Track
@@ -63,6 +66,8 @@ _VICTIM: Keys = {
     "available_mib": _number,
     "used_mib": _count,
 }
+_PAUSED: Keys = {**_VICTIM, "room_for": _optional(RoomFor), "chosen_since": printable}
+_PAUSE: Keys = {"times": _count, "resumed_steady_s": _optional(_number)}
 _EVICTIONS: Keys = {"total": _count, "last_steady_s": _optional(_number)}
 _WARINESS: Keys = {"request_mib": _count, "calm_outside_mib": _optional(_number)}
 _STARVATION: Keys = {
@@ -99,6 +104,9 @@ class StateFile:
             "verdict": past.starvation and _saved(past.starvation, _STARVATION),
             "tracks": {name: _saved(track, _TRACK) for name, track in past.tracks.items()},
             "victims": [_saved(victim, _VICTIM) for victim in past.evictions.victims],
+            "pauses": [
+                _saved(each.victim, _PAUSED) | _saved(each, _PAUSE) for each in past.evictions.pauses.values()
+            ],
             "evictions": _saved(past.evictions, _EVICTIONS),
             "wariness": past.evictions.wariness and _saved(past.evictions.wariness, _WARINESS),
         }
@@ -135,7 +143,15 @@ def _with_run(past: Past, state: Any, steady_s: float) -> Past:
     tracks = {name: Track(**_read(saved, _TRACK)) for name, saved in state["tracks"].items()}
     victims = tuple(Victim(**_read(saved, _VICTIM)) for saved in state["victims"])
     wariness = state["wariness"] and Wariness(**_read(state["wariness"], _WARINESS))
-    evictions = Evictions(victims, wariness=wariness or None, **_read(state["evictions"], _EVICTIONS))
+    pauses = {
+        saved["slot_name"]: Pause(
+            Victim(**_read(saved, _PAUSED)), **_read(saved, _PAUSE), resident_steady_s=steady_s
+        )
+        for saved in state["pauses"]
+    }
+    evictions = Evictions(
+        victims, wariness=wariness or None, pauses=pauses, **_read(state["evictions"], _EVICTIONS)
+    )
     usage = Usage(**_read(state["usage"], _USAGE))
     return attr.evolve(past, starvation=starvation, tracks=tracks, usage=usage, evictions=evictions)
 
@@ -172,4 +188,4 @@ def _from_format_1(state: Any) -> Any:
 def _from_format_2(state: Any) -> Any:
     request_mib = state["evictions"]["guard_mib"]
     wariness = {"request_mib": request_mib, "calm_outside_mib": None} if request_mib else None
-    return {**state, "format": 3, "wariness": wariness}
+    return {**state, "format": 3, "wariness": wariness, "pauses": []}

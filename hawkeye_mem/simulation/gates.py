@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.resident.sampler import Sampler
@@ -36,6 +37,10 @@ class Gate:
     def victims(self) -> list[tuple[str, int]]:
         """The slot name and the start of each job that is to be evicted."""
         return []
+
+    def paused(self) -> Collection[str]:
+        """The slots whose jobs are to be suspended."""
+        return ()
 
     def catch_up(self, until_s: int) -> None:
         """Called before the node changes, after a time in which it did not."""
@@ -112,6 +117,9 @@ class SamplerGate(Gate):
     def victims(self) -> list[tuple[str, int]]:
         named = self._report.evictions.victims
         return [(victim.slot_name, (victim.job_start_s or 0) - EPOCH_S) for victim in named]
+
+    def paused(self) -> Collection[str]:
+        return self._report.evictions.paused.keys()
 
     def catch_up(self, until_s: int) -> None:
         if self._looked_s < until_s:

@@ -12,6 +12,7 @@ UPDATE_INTERVAL_S = 300
 START_S = 1  # from a claim, or from the end of its last job, to the next job
 END_S = 1  # from the startd's decision to evict a job, until its memory is free
 OWNER_MIB_PER_S = 25
+SWAP_MIB_PER_S = 100  # a spinning disk, or a slow SSD
 
 
 class Owner(NamedTuple):
@@ -32,6 +33,8 @@ class Machine:
     negotiation_s: int = 60  # NEGOTIATOR_INTERVAL, at its default
     claim_life_s: int = 1200  # CLAIM_WORKLIFE
     nodes: int = 1  # in the pool, all like this one
+    swap_mib: int = 0  # only jobs on a node that pauses may use it, as in HTCondor's default
+    swap_mib_per_s: int = SWAP_MIB_PER_S
 
     def slot_mib(self, memory_factor: float) -> int:
         return int(self.ram_mib * memory_factor) // (self.static_slots or 1)

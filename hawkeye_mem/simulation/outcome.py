@@ -25,6 +25,7 @@ class Outcome:
     never_started: int
     most_evictions: int  # of one job
     seconds: int
+    waited_share: float  # of the core time used, that in which jobs were paused or waited for their pages
 
 
 def fits(job: Job, machine: Machine) -> bool:
@@ -58,7 +59,7 @@ def _rate(runs: Sequence[Run]) -> float:
     if not done:
         return 0
     mean_run_s = sum(run.end_s - run.start_s for run in done) / len(done)
-    work_mib_s = sum(run.queued.job.request_mib * (run.end_s - run.start_s) for run in done)
+    work_mib_s = sum(run.queued.job.request_mib * run.queued.job.run_s for run in done)
     return work_mib_s / (max(run.start_s for run in runs) + mean_run_s)
 
 
@@ -76,6 +77,9 @@ def _outcome(runs: Sequence[Run], job_count: int, stock_rate: float) -> Outcome:
         never_started=job_count - ends[End.FINISHED] - failed,
         most_evictions=max(collections.Counter(evicted).values(), default=0),
         seconds=max((run.end_s for run in runs), default=0),
+        waited_share=round(
+            sum(run.queued.job.cpus * run.waited_s for run in runs) / max(1, _core_s(runs)), 4
+        ),
     )
 
 

@@ -36,4 +36,5 @@ POLICIES: Mapping[str, Policy] = {
     "enforce": Policy("HAWKEYE_MEM_ENFORCE", switches=("enforce",)),
     "evict": Policy("the same, and HAWKEYE_MEM_EVICT", switches=("enforce", "evict")),
     "overcommit": Policy("HAWKEYE_MEM_OVERCOMMIT", memory_factor=RAISE, switches=("overcommit",)),
+    "pause": Policy("the same, and HAWKEYE_MEM_PAUSE", memory_factor=RAISE, switches=("overcommit", "pause")),
 }

@@ -35,6 +35,7 @@ class Run(NamedTuple):
     start_s: int
     end_s: int
     end: End
+    waited_s: int = 0  # paused, or for its pages
 
 
 class Simulation:
@@ -43,13 +44,14 @@ class Simulation:
         self._polling_s = settings.site.polling_s
         self._owner = iter(machine.owner())
         self._next_owner = next(self._owner, None)
-        self._node = Node(machine, policy.memory_factor, lends="overcommit" in policy.switches)
+        self._node = Node(machine, policy.memory_factor, policy.switches)
         self._gate = policy.gate(self._node, settings, max((job.request_mib for job in jobs), default=0))
         most_mib = self._gate.most_mib(machine.ram_mib - machine.system_mib)
         self._queue = collections.deque(
             Queued(*pair) for pair in enumerate(jobs) if pair[1].request_mib <= most_mib
         )
         self._evicting: dict[tuple[str, int], int] = {}  # when each victim's memory is free
+        self._paused: set[str] = set()  # as the startd has it, which acts a second after the sampler
         self._may_match = True
         self._runs: list[Run] = []
 
@@ -76,6 +78,9 @@ class Simulation:
         for claim in node.advance():
             is_done = claim.steps_taken == len(claim.queued.job.times_s)
             self._end(claim, End.FINISHED if is_done else End.OVER_LIMIT)
+        changed |= node.is_paging or self._paused != set(self._gate.paused())
+        self._paused = set(self._gate.paused())
+        node.page(self._paused)
         # The kernel comes before an eviction that lands in the same second.
         while node.available_mib < 0 and any(claim.used_mib for claim in node.claims.values()):
             self._end(max(node.claims.values(), key=lambda claim: claim.used_mib), End.KILLED)
@@ -94,6 +99,7 @@ class Simulation:
         """The next second at which anything but a job acts."""
         node, cycle_s = self._node, self._machine.negotiation_s
         return min(
+            node.now_s + 1 if node.is_paging or self._paused != set(self._gate.paused()) else math.inf,
             self._gate.next_look_s(),
             self._next_owner.at_s if self._next_owner else math.inf,
             (node.now_s // cycle_s + 1) * cycle_s if self._may_match and self._queue else math.inf,
@@ -111,7 +117,9 @@ class Simulation:
         return bool(due)
 
     def _end(self, claim: Claim, end: End) -> None:
-        self._runs.append(Run(claim.queued, claim.start_s, self._node.now_s, end))
+        now_s = self._node.now_s
+        waited_s = claim.delay_s + now_s - (claim.halted_s or now_s)
+        self._runs.append(Run(claim.queued, claim.start_s, now_s, end, waited_s))
         self._node.end_job(claim)
         if end is End.EVICTED:
             # In a pool it starts again on some node, and this one gets a job that another has evicted.

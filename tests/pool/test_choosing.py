@@ -26,7 +26,7 @@ def test_the_order_by_default_and_by_the_sites_rank(start_pool):
     expected = ["nice", "batch", "GPUs", "interactive", "once"]
     wait_for(lambda: order(pool, clusters) == expected, "our own order", 40)
 
-    pool.reconfigure_and_wait(HAWKEYE_MEM_EVICT_RANK="TARGET.Guest ?: -RequestGPUs // guests first")
+    pool.reconfigure_and_wait(HAWKEYE_MEM_EVICT_RANK="TARGET.Guest ?: (-RequestGPUs) // guests first")
     assert order(pool, clusters) == ["once", "nice", "batch", "interactive", "GPUs"]
     assert "The first, since its HAWKEYE_MEM_EVICT_RANK is 1" in " ".join(
         pool.hawkeye_mem("status").stdout.split()

@@ -6,7 +6,9 @@ mark:WORD   append "WORD TIME" to that file
 beat:S      sleep, with a mark twice a second
 leave:MB    take all but this much of what is available
 until:FILE  wait for it to exist        free:0      give back all that was taken
-follow:S,MB,S,MB,...    from each of these seconds on, hold that much in all
+work:ROUNDS (write all over what was taken, at most once a second: a pause or paging delays its end)
+follow:S,MB,S,MB,...    the same, and hold that much in all from each of these rounds on
+stream:MB,TIMES (read a file of this size, with a round of writing after each 256 MB)
 sleep:S     take:MB     share:MB (shared memory)     cache:MB (page cache)     fork:WORKERS
 grow:MB,MB_PER_S        churn:S (write all over what was taken)     reread:FILE,S     spin:S
 map:MB,S (touch each page of a mapped file, again and again)      signal:N (send it to itself)
@@ -90,15 +92,31 @@ class Hog:
             time.sleep(10 / float(mib_per_s))
 
     def follow(self, *numbers):
-        zero_s = time.monotonic()
+        done_s = 0
         with open("/proc/self/status") as status:
             own_mib = next(int(line.split()[1]) for line in status if line.startswith("RssAnon")) // 1024
         for at_s, mib in zip(map(int, numbers[::2]), map(int, numbers[1::2])):
-            time.sleep(max(0, zero_s + at_s - time.monotonic()))
+            self.work(at_s - done_s)
+            done_s = at_s
             wanted = max(0, mib - own_mib) // BLOCK_MIB
             del self.blocks[wanted:]
             while len(self.blocks) < wanted:
                 self.blocks.append(mmap.mmap(-1, BLOCK_MIB * MIB, flags=mmap.MAP_PRIVATE | MAP_POPULATE))
+
+    def work(self, rounds):
+        for _ in range(int(rounds)):
+            due_s = time.monotonic() + 1
+            for block in self.blocks:
+                touch(block)
+            time.sleep(max(0, due_s - time.monotonic()))
+
+    def stream(self, mib, times):
+        with open(os.path.join(os.environ.get("_CONDOR_SCRATCH_DIR", "."), "streamed"), "w+b", 0) as file:
+            file.truncate(int(mib) * MIB)
+            for read_mib in range(int(mib) * int(times)):
+                os.pread(file.fileno(), MIB, read_mib % int(mib) * MIB)
+                for block in self.blocks if read_mib % 256 == 255 else ():
+                    touch(block)
 
     def churn(self, seconds):
         for _ in during(seconds):

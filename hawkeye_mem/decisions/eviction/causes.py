@@ -28,8 +28,19 @@ class Need(NamedTuple):
     least_mib: int = 0  # if all of them together free less, evicting them is of no use
 
 
-def thrashing(now: Situation, ahead: Forecast) -> Need | None:
+def first_need(now: Situation, ahead: Forecast, rates_are_current: bool) -> Need | None:
+    need = (_thrashing(now, ahead) if rates_are_current else None) or _shortage(now, ahead)
+    if need is None and not now.swap.takes_growth:
+        need = _headroom(now) or _displaced_start(now)
+    return need or _displaced_backfill(now)
+
+
+def _thrashing(now: Situation, ahead: Forecast) -> Need | None:
     if not signs.thrashing(now.available_mib, now.pressure, now.thresholds):
+        return None
+    # Where jobs swap, their pages count as if they had arrived, and the way there is no thrashing.
+    is_swapping_in = (now.pressure.swap_in_mib_per_s or 0) >= signs.RETURNING_MIB_PER_S
+    if now.swap.takes_growth and (is_swapping_in or now.leaving_mib >= now.thresholds.notable_mib):
         return None
     # On a node that is merely full, paging is some job's own affair, inside its limit.
     if now.spare_mib >= 0 and not now.outside_grew:
@@ -37,7 +48,7 @@ def thrashing(now: Situation, ahead: Forecast) -> Need | None:
     return _lack(Cause.THRASHING, max(1, now.thresholds.low_mib - now.available_mib), now, ahead)
 
 
-def shortage(now: Situation, ahead: Forecast) -> Need | None:
+def _shortage(now: Situation, ahead: Forecast) -> Need | None:
     if now.available_mib < now.defended_mib:
         return _lack(Cause.SHORTAGE, now.defended_mib - now.available_mib, now, ahead)
     if ahead.available_mib < now.defended_mib:
@@ -54,7 +65,7 @@ def _lack(cause: Cause, present_mib: int, now: Situation, ahead: Forecast) -> Ne
     )
 
 
-def headroom(now: Situation) -> Need | None:
+def _headroom(now: Situation) -> Need | None:
     """A lender can take its memory back faster than an eviction lands, so there must be room for that."""
     need_mib = now.thresholds.reserve_mib + now.lending.headroom_mib - now.available_mib
     if need_mib <= 0 or not now.lending.headroom_mib:
@@ -63,7 +74,7 @@ def headroom(now: Situation) -> Need | None:
     return Need(Cause.HEADROOM, need_mib, used_mib, least_mib=need_mib // 2)
 
 
-def displaced_start(now: Situation) -> Need | None:
+def _displaced_start(now: Situation) -> Need | None:
     """A starting job can take its memory faster than an eviction lands, so it goes before it does."""
     if now.spare_mib >= 0:
         return None
@@ -82,7 +93,7 @@ def displaced_start(now: Situation) -> Need | None:
     return Need(Cause.DISPLACED, need_mib, expected_mib) if expected_mib and need_mib > 0 else None
 
 
-def displaced_backfill(now: Situation) -> Need | None:
+def _displaced_backfill(now: Situation) -> Need | None:
     """Backfill jobs go as soon as their memory is given away, since the primary job may take it at once."""
     backfill_mib = {each.slot.name: each.used_mib for each in now.demands if each.slot.backfill}
     if not backfill_mib:

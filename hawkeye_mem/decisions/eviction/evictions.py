@@ -1,16 +1,18 @@
-"""Name the jobs that go back to the queue, and follow them until they have gone."""
+"""Name the jobs that are paused or go back to the queue, and follow them until they have gone."""
 
 from __future__ import annotations
 
-import enum
 from collections.abc import Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
-from hawkeye_mem.decisions.eviction import causes, victims
+from hawkeye_mem.decisions.eviction import causes, naming, pauses, victims
 from hawkeye_mem.decisions.eviction.causes import Cause, Need
 from hawkeye_mem.decisions.eviction.forecast import Forecast, Level, forecast, recent_levels
+from hawkeye_mem.decisions.eviction.naming import RoomFor, Victim
+from hawkeye_mem.decisions.eviction.pauses import Pause, Pauses
 from hawkeye_mem.decisions.eviction.situation import Situation
-from hawkeye_mem.decisions.eviction.victims import Candidate, Group
+from hawkeye_mem.decisions.eviction.victims import Candidate
 from hawkeye_mem.decisions.health.pressure import WINDOW_S
 
 WARY_S = 600
@@ -19,43 +21,6 @@ MOST_VACATE_S = 60  # the node takes no job meanwhile
 _PATIENCE_S = 30  # a victim that is still there this long after its time is no longer counted on
 # The forecast says nothing of these: the harm is being done, or a job is about to take much at once.
 _URGENT = (Cause.THRASHING, Cause.DISPLACED, Cause.BACKFILL)
-
-
-class RoomFor(enum.Enum):
-    """Whom an eviction makes room for."""
-
-    OWNER = "the person at the desktop"
-    PROGRAMS = "programs outside HTCondor"
-    LENDERS = "other jobs that took back what they had lent"
-    JOBS = "other jobs"
-    RUNAWAY = "jobs that kept to their requests, which it had not"
-
-
-class Victim(NamedTuple):
-    slot_name: str
-    job_id: str | None
-    job_start_s: int | None
-    named_steady_s: float
-    cause: Cause
-    available_mib: int
-    used_mib: int
-    room_for: RoomFor | None = None
-    chosen_since: str = ""
-
-    @property
-    def reason(self) -> str:
-        """For the job's own log, and ours."""
-        cause = {
-            Cause.SHORTAGE: f"the machine had only {self.available_mib} MB available",
-            Cause.FALL: f"the machine had {self.available_mib} MB available, and that was falling fast",
-            Cause.HEADROOM: f"the machine had {self.available_mib} MB available, too little to go on lending",
-            Cause.THRASHING: f"the machine was thrashing, with {self.available_mib} MB available",
-            Cause.DISPLACED: f"other programs had left only {self.available_mib} MB for it to start in",
-            Cause.BACKFILL: "a job on a primary slot needed this backfill job's memory",
-        }[self.cause]
-        room_for = f", and made room for {self.room_for.value}" if self.room_for else ""
-        chosen = f"; it was chosen since {self.chosen_since}" if self.chosen_since else ""
-        return f"{cause}; the job used {self.used_mib} MB{room_for}{chosen}"
 
 
 class Closure(NamedTuple):
@@ -80,16 +45,38 @@ class Evictions(NamedTuple):
     closure: Closure | None = None
     levels: tuple[Level, ...] = ()  # for the next forecast
     vacate_s: int = 0  # what the victims may take between their signal and their end
+    pauses: Pauses = MappingProxyType({})
+
+    @property
+    def paused(self) -> dict[str, Pause]:
+        return pauses.lasting(self.pauses)
+
+    @property
+    def closes(self) -> bool:
+        """No job starts while one is paused, since the room is that job's."""
+        return bool(self.closure or self.paused)
 
 
 def evict(before: Evictions, now: Situation) -> Evictions:
+    still_there = [victim for victim in before.victims if victim.is_there(now)]
+    known = pauses.resume(before.pauses, now)
+    if not now.settings.evicts:
+        return before._replace(victims=(), closure=None, pauses=known)
+    now = now.with_paused(pauses.lasting(known))
     levels = recent_levels(before.levels, now)
-    still_there = [victim for victim in before.victims if _is_running(victim, now)]
-    ahead = forecast(now, levels)
-    new = _new_victims(before, still_there, now, ahead)
+    ahead = Forecast(now.available_mib, {}) if now.swap.takes_growth else forecast(now, levels)
+    new = pauses.overdue(known, now)
+    chosen = [] if new else _new_victims(before, still_there, now, ahead)
+    begun = {}
+    for victim in chosen:
+        if now.settings.pauses and victim.not_paused_since is None:
+            begun[victim.slot_name] = pauses.begin(victim, known, now)
+        else:
+            new.append(victim)
     named = (*still_there, *new)
+    going = {victim.slot_name for victim in named}
 
-    last_s = now.steady_s if named else before.last_steady_s
+    last_s = now.steady_s if named or begun else before.last_steady_s
     wariness = _wariness_after(before.wariness, new, now) if new else before.wariness
     if wariness and not named and _is_over(wariness, now.steady_s - (last_s or 0), now):
         wariness = None
@@ -101,14 +88,17 @@ def evict(before: Evictions, now: Situation) -> Evictions:
         closure=_closure(before.closure, _awaited(named, before, now), now),
         levels=levels,
         vacate_s=_vacate_s(named, now, ahead),
+        pauses={name: pause for name, pause in {**known, **begun}.items() if name not in going},
     )
 
 
 def order(now: Situation) -> list[Candidate]:
     """In which the jobs would go in a shortage."""
-    uses_mib = {name: max(victims.LEAST_MIB, track.used_mib) for name, track in now.tracks.items()}
-    need = Need(Cause.SHORTAGE, victims.LEAST_MIB, uses_mib)
-    return victims.in_order(victims.candidates(now, need), need.mib)
+    sizes_mib = {name: max(victims.LEAST_MIB, now.size_mib(name)) for name in now.tracks}
+    need = Need(Cause.SHORTAGE, victims.LEAST_MIB, sizes_mib)
+    last = pauses.oldest(now) if now.swap.room_mib else None
+    in_order = victims.in_order(victims.candidates(now, need), need.mib)
+    return sorted(in_order, key=lambda each: each.slot.name == last)
 
 
 def _wariness_after(before: Wariness | None, new: Sequence[Victim], now: Situation) -> Wariness:
@@ -140,49 +130,38 @@ def _vacate_s(named: Sequence[Victim], now: Situation, ahead: Forecast) -> int:
 def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation, ahead: Forecast) -> list[Victim]:
     # Rates cover the last ten seconds, so they show the effect of an eviction only after that.
     rates_are_current = before.last_steady_s is None or now.steady_s - before.last_steady_s > WINDOW_S
-    need = (
-        (causes.thrashing(now, ahead) if rates_are_current else None)
-        or causes.shortage(now, ahead)
-        or causes.headroom(now)
-        or causes.displaced_start(now)
-        or causes.displaced_backfill(now)
-    )
+    need = causes.first_need(now, ahead, rates_are_current)
     if need is None:
         return []
     taken = {victim.slot_name for victim in named}
-    candidates = [each for each in victims.candidates(now, need) if each.slot.name not in taken]
+    # A paused job goes only to free its swap.
+    candidates = [
+        each
+        for each in victims.candidates(now, need)
+        if each.slot.name not in taken
+        and (each.slot.name not in now.paused or pauses.obstacle(each.slot, now))
+    ]
     coming_mib = sum(ahead.use_mib(victim.slot_name, now) for victim in _awaited(named, before, now))
     if coming_mib + sum(each.frees_mib for each in candidates) < need.least_mib:
         return []
-    return [_victim(each, need.cause, now) for each in victims.choose(candidates, need.mib - coming_mib)]
+    chosen = _sparing_the_oldest(candidates, need, coming_mib, now)
+    return [_victim(each, need.cause, now) for each in chosen]
+
+
+def _sparing_the_oldest(
+    candidates: Sequence[Candidate], need: Need, coming_mib: int, now: Situation
+) -> list[Candidate]:
+    """Where jobs can be paused, it goes only if the machine would be starved with that job alone."""
+    spared = pauses.oldest(now) if now.swap.room_mib else None
+    others = [each for each in candidates if each.slot.name != spared]
+    left_mib = now.available_mib + coming_mib + sum(each.frees_mib for each in others)
+    is_spared = left_mib >= now.thresholds.floor_mib
+    return victims.choose(others if is_spared else candidates, need.mib - coming_mib)
 
 
 def _victim(chosen: Candidate, cause: Cause, now: Situation) -> Victim:
-    use = now.sample.use_of(chosen.slot)
-    return Victim(
-        slot_name=chosen.slot.name,
-        job_id=chosen.slot.job_id,
-        job_start_s=chosen.slot.job_start_s,
-        named_steady_s=now.steady_s,
-        cause=cause,
-        available_mib=now.available_mib,
-        used_mib=use.taken_mib if use else now.tracks[chosen.slot.name].used_mib,
-        room_for=_room_for(chosen, now),
-        chosen_since=chosen.why,
-    )
-
-
-def _room_for(chosen: Candidate, now: Situation) -> RoomFor:
-    if chosen.group is Group.OVER_REQUEST and chosen.slot.memory_mib:
-        return RoomFor.RUNAWAY
-    # Starters are outside their jobs too, and lending brings many more of them.
-    if now.outside_growth_mib >= (
-        now.thresholds.low_mib if now.lending.lent_mib else now.thresholds.notable_mib
-    ):
-        desktop = now.sample.desktop
-        is_owner = now.sample.logins.user_count and desktop and 2 * desktop.memory_mib > now.outside_mib
-        return RoomFor.OWNER if is_owner else RoomFor.PROGRAMS
-    return RoomFor.LENDERS if now.lending.lent_mib else RoomFor.JOBS
+    obstacle = pauses.obstacle(chosen.slot, now) if now.settings.pauses else None
+    return naming.name(chosen, cause, now)._replace(not_paused_since=obstacle)
 
 
 def _closure(before: Closure | None, awaited: Sequence[Victim], now: Situation) -> Closure | None:
@@ -195,8 +174,3 @@ def _closure(before: Closure | None, awaited: Sequence[Victim], now: Situation) 
 def _awaited(named: Sequence[Victim], before: Evictions, now: Situation) -> list[Victim]:
     patience_s = before.vacate_s + _PATIENCE_S
     return [victim for victim in named if now.steady_s - victim.named_steady_s < patience_s]
-
-
-def _is_running(victim: Victim, now: Situation) -> bool:
-    track = now.tracks.get(victim.slot_name)
-    return track is not None and track.is_of(victim.job_id, victim.job_start_s)

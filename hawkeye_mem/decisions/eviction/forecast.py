@@ -29,7 +29,7 @@ class Forecast(NamedTuple):
     to_spare_s: float = math.inf  # an eviction could wait this long, and still land before nothing is left
 
     def use_mib(self, slot_name: str, now: Situation) -> int:
-        return now.tracks[slot_name].used_mib + self.growth_mib.get(slot_name, 0)
+        return now.size_mib(slot_name) + self.growth_mib.get(slot_name, 0)
 
 
 def recent_levels(before: Sequence[Level], now: Situation) -> tuple[Level, ...]:

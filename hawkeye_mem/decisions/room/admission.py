@@ -5,7 +5,7 @@
 
 Invariant, where nothing is lent: if any slots now start the largest job that they have room for, in place
 of the job they run, those jobs and what is set aside for the others fit in the budget. Under lending, new
-claims count at the ratio there, and their whole requests must still be usable.
+claims count at the ratio there, and their whole requests must still be usable or fit in swap.
 """
 
 from collections.abc import Mapping, Sequence
@@ -91,8 +91,9 @@ def _deal(usable_mib: int, demands: Sequence[Demand], terms: Terms) -> Rooms:
     shortfall_mib = max(0, -spare_mib)
     # The cushion stops new claims only. A claim that is refused its next job waits for the negotiator.
     lendable_mib = int((spare_mib - terms.lending.cushion_mib) / terms.lending.ratio)
-    # Jobs that start together grow together, too fast for an eviction. So their whole requests must fit.
-    requests_mib = max(0, min(lendable_mib, usable_mib))
+    # Jobs that start together grow together, too fast for an eviction. So their whole requests must fit,
+    # in RAM or in swap.
+    requests_mib = max(0, min(lendable_mib, usable_mib + terms.lending.swap_mib))
     extras_mib = _extras_mib(parents, requests_mib)
     extras_mib = _without_dealing_twice(parents, extras_mib, terms.previous_mib, requests_mib)
 

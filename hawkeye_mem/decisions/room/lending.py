@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Track
+from hawkeye_mem.decisions.room.swap import Swap
 from hawkeye_mem.sample import Sample, Slot
 from hawkeye_mem.settings import Settings
 
@@ -20,6 +21,7 @@ CUSHION_DEVIATIONS = 0.3
 MOST_HEADROOM_SHARE = 1 / 6
 # Between these shares of work lost to evictions, lending shrinks to nothing. The worst jobs settle at 4%.
 CAUTION_FROM, CAUTION_FULL = 0.015, 0.06
+_MOST_BOLDNESS = 0.5  # reached with half of RAM free in swap
 _LEAST_RATIO = 0.05  # idle jobs must not make new ones free
 
 
@@ -42,13 +44,14 @@ class Lending(NamedTuple):
     ratio: float = 1  # a new job is charged this share of its request
     headroom_mib: int = 0  # stays available, so that any one job can take back at once what it lent
     cushion_mib: int = 0  # goes to no new claim, since some jobs will use more than is set aside
+    swap_mib: int = 0  # where jobs that took back too much could wait
 
 
 NOTHING_LENT = Lending({}, {})
 
 
 def lend(
-    sample: Sample, tracks: Mapping[str, Track], usage: Usage, work: Work, settings: Settings
+    sample: Sample, tracks: Mapping[str, Track], usage: Usage, work: Work, swap: Swap, settings: Settings
 ) -> Lending:
     if usage.watched_s < settings.knobs.settle_s:
         return Lending({}, dict.fromkeys(tracks, NotLent.NO_HISTORY))
@@ -56,7 +59,10 @@ def lend(
     if trust <= 0:
         return Lending({}, dict.fromkeys(tracks, NotLent.TOO_COSTLY))
 
-    ratio = max(_LEAST_RATIO, usage.ratio)
+    swap_mib = swap.room_mib if swap.takes_growth else 0
+    # Where a wrong guess costs only a pause, we guess lower: hardly so where jobs use their requests.
+    boldness = min(_MOST_BOLDNESS, swap_mib / (sample.memory.capacity_mib or 1))
+    ratio = max(_LEAST_RATIO, usage.ratio * (1 - boldness * (1 - usage.ratio)))
     lent_mib, refusals, variance, most_growth_mib = {}, {}, 0.0, 0
     for slot in sample.slots or ():
         track, asked_mib = tracks.get(slot.name), slot.asked_mib or 0
@@ -74,7 +80,8 @@ def lend(
 
     headroom_mib = min(most_growth_mib, int(MOST_HEADROOM_SHARE * (sample.memory.capacity_mib or 0)))
     cushion_mib = max(headroom_mib, int(CUSHION_DEVIATIONS * math.sqrt(variance)))
-    return Lending(lent_mib, refusals, 1 - trust * (1 - ratio), headroom_mib, cushion_mib)
+    headroom_mib, cushion_mib = max(0, headroom_mib - swap_mib), max(0, cushion_mib - swap_mib)
+    return Lending(lent_mib, refusals, 1 - trust * (1 - ratio), headroom_mib, cushion_mib, swap_mib)
 
 
 def _refusal(slot: Slot, track: Track, sample: Sample) -> NotLent | None:

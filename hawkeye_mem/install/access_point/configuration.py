@@ -57,12 +57,18 @@ def configuration(site: AccessPoint, ask_for_all: bool, retry_command: Sequence[
 
 
 def _marking(rules: Sequence[str]) -> str:
-    ends = reruns.ends_a_rerun("$(HawkeyeMemRuleText)", starts="1")
     return template(
         "marking",
         NAME=MARKING,
         KNOWN_KNOB=KNOWN_RULES_KNOB,
         KNOWN=" ".join(rules),
-        ENDS="\n".join(textwrap.wrap(ends, _WIDTH, break_long_words=False, break_on_hyphens=False)),
-        MARKS="".join(template("mark", RULE=rule, MARK=reruns.MARK) for rule in rules),
+        ENDS_RERUN=_in_lines(reruns.ends_a_rerun("$(HawkeyeMemRuleText)", starts="1")),
+        ENDS_PAUSE=_in_lines(reruns.ends_a_pause("$(HawkeyeMemRuleText)")),
+        MARKS="".join(
+            template("mark", RULE=rule, MARK=reruns.MARK, TIMED=reruns.TIMED_MARK) for rule in rules
+        ),
     )
+
+
+def _in_lines(expression: str) -> str:
+    return "\n".join(textwrap.wrap(expression, _WIDTH, break_long_words=False, break_on_hyphens=False))

@@ -19,6 +19,7 @@ def _job_columns(knobs: Knobs) -> dict[str, str]:
         "JobEarlierRuns": "int(NumJobStarts)",  # the node's copy lacks the present run
         "JobRunsOnce": f"{_IS_CLAIM}&&{reruns.RUNS_ONCE_IN_A_CLAIM}",
         "JobNextRequestMB": f"({_IS_CLAIM}?{reruns.NEXT_REQUEST_IN_A_CLAIM}:undefined)",
+        "JobIsTimed": f"{_IS_CLAIM}&&{reruns.IS_TIMED_IN_A_CLAIM}" if knobs.pause else "false",
         "JobGpus": "ceiling(real(RequestGPUs))",
         "JobIsNice": '(NiceUser=?=true||AcctGroup=?="nice-user")',
         "JobIsInteractive": "InteractiveJob=?=true",

@@ -6,17 +6,22 @@ import re
 from collections.abc import Collection, Mapping
 
 from hawkeye_mem.base import policy, versions
-from hawkeye_mem.base.policy import ADMITS, EVICT, HOLD, RECHECK, BrokenPolicy, Extension
+from hawkeye_mem.base.policy import ADMITS, EVICT, HOLD, PAUSE, RECHECK, BrokenPolicy, Extension
 from hawkeye_mem.base.units import COMMENT, STRING
 
 CONFIG_NAMES = (
-    *(policy.FORMS, policy.FORMAT_KNOB, policy.RAISES_KNOB),
+    *(policy.FORMS, policy.FORMAT_KNOB, policy.RAISES_KNOB, policy.PAUSES_KNOB, policy.MODE),
     *("NUM_SLOTS_TYPE_[0-9]+", "[PD]?SLOT_REQUIREMENTS_CLAUSES"),
 )
 # What each leaves in the expanded value of a knob.
-_MARKS = {RECHECK: ADMITS, HOLD: "HawkeyeMemHoldReason", EVICT: "HawkeyeMemEvictReason"}
+_MARKS = {
+    RECHECK: ADMITS,
+    HOLD: "HawkeyeMemHoldReason",
+    EVICT: "HawkeyeMemEvictReason",
+    PAUSE: "HawkeyeMem(Evict|Pause)Reason",
+}
 # From the parenthesis that encloses both our clause and the site's value.
-_OPENING = r"(\((isString\(\(|\()?MY\.(HawkeyeMemHoldReason \?: MY\.)?)?"
+_OPENING = r"(\((isString\(\(?|\()?MY\.(HawkeyeMemHoldReason \?: MY\.)?)?"
 
 
 def lists_us(joblist: str) -> bool:
@@ -30,9 +35,11 @@ def survives_overrides(config: Mapping[str, str]) -> bool:
 
 def find_broken(config: Mapping[str, str], policies: Collection[str]) -> list[BrokenPolicy]:
     broken = []
+    if PAUSE in policies and (cause := _why_no_pauses(config)):
+        broken, policies = [BrokenPolicy(PAUSE, PAUSE, cause=cause)], set(policies) - {PAUSE}
     for name, value in config.items():
         extension = policy.extension_of(name)
-        if extension and _applies(name, value, config) and value.lower() not in extension.harmless:
+        if extension and _applies(name, value, config):
             wanted = (each for each in extension.needed_by if each in policies)
             broken += [BrokenPolicy(each, name) for each in wanted if not _decides(each, extension, value)]
     others = [each for each in broken if each.policy != RECHECK]
@@ -43,10 +50,26 @@ def find_broken(config: Mapping[str, str], policies: Collection[str]) -> list[Br
     return broken
 
 
+def is_periodic(config: Mapping[str, str]) -> bool:
+    return config.get(policy.MODE, "").lower() == "periodic"
+
+
+def _why_no_pauses(config: Mapping[str, str]) -> str | None:
+    if is_periodic(config):
+        return "a Periodic job cannot remember a pause"
+    return None if policy.PAUSES_KNOB in config else "hawkeye-mem setup has not been run since it was set"
+
+
 def carries_reason(config: Mapping[str, str]) -> bool:
     """Whether every form of the subcode is ours. With a site's own, a requeue would become a real hold."""
     subcodes = [value for name, value in config.items() if name.endswith("WANT_HOLD_SUBCODE")]
     return bool(subcodes) and all(value.startswith("(isString((MY.HawkeyeMem") for value in subcodes)
+
+
+def lifts_swap_ban(value: str) -> bool:
+    """Whether DISABLE_SWAP_FOR_JOB would be true without our line, which keeps the site's value in it."""
+    ours = re.fullmatch(r"false && \((.*)\)", value, re.DOTALL)
+    return ours is not None and ours[1].strip().lower() not in ("false", "0", "")
 
 
 def slot_types(config: Mapping[str, str]) -> list[str]:
@@ -72,6 +95,8 @@ def _applies(name: str, value: str, config: Mapping[str, str]) -> bool:
 
 def _decides(policy_name: str, extension: Extension, value: str) -> bool:
     """Whether our clause is in the value, with nothing around it that could overrule it."""
+    if value.lower() in extension.harmless:
+        return policy_name != PAUSE  # a job that is never suspended can still be ended
     code = _code(value)
     mark = re.search(_OPENING + _MARKS[policy_name], code, re.IGNORECASE)
     if mark is None:

@@ -35,7 +35,9 @@ SLOT_COLUMNS = {
 }
 PUBLISHED_COLUMNS = {
     **_as_they_are("HawkeyeMemFresh HawkeyeMemVersion HawkeyeMemModes HawkeyeMemFault AvailMemPerSlot"),
-    **_as_they_are("MemoryStarved MemoryReason MemoryStateSince MemoryLentMB MemoryEvictions"),
+    **_as_they_are(
+        "MemoryStarved MemoryReason MemoryStateSince MemoryLentMB MemoryEvictions MemoryPausedJobs"
+    ),
 }
 _SITES_COLUMNS = {"JobEvictRank": EVICT_RANK, "JobMayLend": LEND_FROM}
 _KINDS = {kind.value: kind for kind in Kind}
@@ -90,6 +92,7 @@ def published_in(ads: Sequence[Ad]) -> Published | None:
         unasked="unasked" in modes,
         wakes="wake" in modes,
         fault=string(fresh[0], "HawkeyeMemFault") or "",
+        paused_jobs=integer(fresh[0], "MemoryPausedJobs") or 0,
     )
 
 
@@ -155,6 +158,7 @@ def _job_facts(ad: Ad) -> JobFacts:
         can_run_again=not switch(ad, "JobRunsOnce"),
         earlier_runs=integer(ad, "JobEarlierRuns") or 0,
         next_request_mib=integer(ad, "JobNextRequestMB"),
+        is_timed=bool(switch(ad, "JobIsTimed")),
         gpus=integer(ad, "JobGpus") or 0,
         nice=bool(switch(ad, "JobIsNice")),
         interactive=bool(switch(ad, "JobIsInteractive")),

@@ -117,6 +117,8 @@ class Cgroups:
         held = stat["anon"] + stat["shmem"]
         # MADV_FREE moves pages to the lists of file pages, where they show as a surplus.
         surplus = stat["active_file"] + stat["inactive_file"] - max(0, stat["file"] - stat["shmem"])
+        limit = self.number(cgroup, "memory.max")
+        limit = limit if limit is not None and limit < _V1_NO_LIMIT_BYTES else None
         return Use(
             rss_mib=held // MIB,
             shared_mib=stat["shmem"] // MIB,
@@ -125,6 +127,9 @@ class Cgroups:
             certain_with_swap_mib=(held + (swap or 0)) // MIB,
             exact=True,
             lazy_mib=min(stat["anon"], max(0, surplus)) // MIB if "file" in stat else 0,
+            limit_mib=limit and limit // MIB,
+            # V1 limits only RAM and swap together, which lets a job be paged out.
+            may_swap=self.v1 or self.number(cgroup, "memory.swap.max") != 0,
         )
 
     def limit_ooms(self) -> int | None:

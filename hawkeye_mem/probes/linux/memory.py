@@ -15,6 +15,9 @@ from hawkeye_mem.sample import Memory
 
 _ARCSTATS = "/proc/spl/kstat/zfs/arcstats"
 _STRICT_OVERCOMMIT = 2
+SWAPS = "/proc/swaps"
+# `/dev/zram0   partition   8388604   1024   100`, with its size and its use in KiB
+ZRAM_LINE = r"^(?:/dev)?/zram[0-9]+\s+\w+\s+[0-9]{1,15}\s+[0-9]{1,15}"
 
 
 class MemoryProbe:
@@ -31,6 +34,7 @@ class MemoryProbe:
         self._has_zfs = False
         self._numa_nodes: tuple[int, ...] = ()  # empty where the jobs may use all
         self.limits_mib: dict[str, int] = {}  # by cgroup
+        self._swap_limits_mib: dict[str, int] = {}
 
     def find_limits(self, job_parents: Collection[str]) -> None:
         """They seldom change, so the look each second reuses them. `job_parents` hold the jobs' cgroups."""
@@ -40,6 +44,11 @@ class MemoryProbe:
         self.limits_mib = {name: mib for place in places for name, mib in cgroups.limits_mib(place).items()}
         if cgroups.has_virtual_meminfo and "/" not in self.limits_mib and cgroups.use("/"):
             self.limits_mib["/"] = (field(files.read("/proc/meminfo"), "MemTotal") or 0) // 1024
+        above = (each for place in places for each in lineage(place))
+        swap_limits = {each: cgroups.number(each, "memory.swap.max") for each in above if not cgroups.v1}
+        self._swap_limits_mib = {
+            each: limit // MIB for each, limit in swap_limits.items() if limit is not None
+        }
         self._is_strict = number(files.read("/proc/sys/vm/overcommit_memory")) == _STRICT_OVERCOMMIT
         self._has_zfs = not cgroups.has_virtual_meminfo and files.exists(_ARCSTATS)
         cpusets = (cgroups.read(place, "cpuset.mems.effective") for place in places)
@@ -79,6 +88,8 @@ class MemoryProbe:
             cut_short=meminfo != whole_lines(meminfo),
             lazy_mib=max(0, min(sum_mib("Active(file)", "Inactive(file)") - file_mib, unlisted_mib)),
         )
+        if memory.swap_total_mib:
+            memory = self._with_disk_swap(memory, memory.swap_total_mib)
         if self._has_zfs:
             memory = _with_zfs(memory, self._files.read(_ARCSTATS))
         if self.limits_mib:
@@ -86,6 +97,18 @@ class MemoryProbe:
         if self._numa_nodes:
             memory = numa.with_nodes(memory, self._files, self._numa_nodes)
         return memory
+
+    def _with_disk_swap(self, memory: Memory, total_mib: int) -> Memory:
+        devices = [line.split() for line in re.findall(ZRAM_LINE, self._files.read(SWAPS), re.MULTILINE)]
+        zram_mib = sum(int(device[2]) for device in devices) // 1024
+        used_mib = (memory.swap_used_mib or 0) - sum(int(device[3]) for device in devices) // 1024
+        size_mib, free_mib = total_mib - zram_mib, total_mib - zram_mib - used_mib
+        for cgroup, limit_mib in self._swap_limits_mib.items():
+            charged_mib = (self._cgroups.number(cgroup, "memory.swap.current") or 0) // MIB
+            size_mib, free_mib = min(size_mib, limit_mib), min(free_mib, limit_mib - charged_mib)
+        return attr.evolve(
+            memory, disk_swap_mib=size_mib, disk_swap_free_mib=max(0, free_mib), zram_mib=zram_mib
+        )
 
     def _with_cgroups(self, memory: Memory, slab_mib: int) -> Memory:
         memory = attr.evolve(memory, cgroup_limit_mib=min(self.limits_mib.values()))

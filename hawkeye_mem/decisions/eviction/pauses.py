@@ -1,0 +1,120 @@
+"""A named job can wait in swap instead of losing its run. docs/rules.md states the rules."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from hawkeye_mem.decisions.eviction.naming import Victim
+from hawkeye_mem.decisions.eviction.situation import Situation
+from hawkeye_mem.decisions.health import signs
+from hawkeye_mem.sample import Slot
+
+SHORTEST_S = 30  # it doubles with each pause of the same job
+STUCK_S = 120  # of thrashing, in which a paused job gave up no memory: its pages are locked or pinned
+
+
+class Pause(NamedTuple):
+    """A job's latest one. It is kept for as long as the job runs."""
+
+    victim: Victim
+    times: int = 1
+    resumed_steady_s: float | None = None
+    # What the job had in RAM when that was last no obstacle, and when.
+    resident_mib: int = 0
+    resident_steady_s: float = 0
+
+    @property
+    def lasts(self) -> bool:
+        return self.resumed_steady_s is None
+
+
+Pauses = Mapping[str, Pause]  # by slot name
+
+
+def lasting(pauses: Pauses) -> dict[str, Pause]:
+    return {name: pause for name, pause in pauses.items() if pause.lasts}
+
+
+def begin(victim: Victim, pauses: Pauses, now: Situation) -> Pause:
+    times = pauses[victim.slot_name].times + 1 if victim.slot_name in pauses else 1
+    return Pause(victim, times, None, now.tracks[victim.slot_name].used_mib, now.steady_s)
+
+
+def obstacle(slot: Slot, now: Situation) -> str | None:
+    """Why a job must be evicted, where it would else be paused."""
+    use = now.sample.use_of(slot)
+    if now.swap.room_mib < max(1, now.thresholds.reserve_mib - now.health.limit.mib):
+        return "too little swap was free"
+    if use is None or not use.may_swap:
+        return "it may not swap"
+    if slot.job_facts.parallel:
+        return "that ends a parallel job"
+    if slot.runs_once:
+        return None
+    if slot.backfill:
+        return "a backfill job would keep primary jobs out"
+    if slot.job_facts.is_timed:
+        return "that counts against its allowed run time"
+    return "it is the oldest job, and did not fit even alone" if slot.name == oldest(now) else None
+
+
+def oldest(now: Situation) -> str | None:
+    """It always runs, so that the node makes progress."""
+    names = [slot.name for slot in now.sample.slots or () if slot.name in now.tracks and not slot.backfill]
+    return min(names, key=lambda name: now.tracks[name].started_steady_s, default=None)
+
+
+def resume(before: Pauses, now: Situation) -> Pauses:
+    """Oldest first, and none passes another."""
+    pauses = {name: _watched(pause, now) for name, pause in before.items() if pause.victim.is_there(now)}
+    waiting = sorted(lasting(pauses), key=lambda name: now.tracks[name].started_steady_s)
+    spare_mib = now.with_paused(waiting).available_mib - now.thresholds.reserve_mib
+    for name in waiting:
+        spare_mib -= now.size_mib(name)
+        # With less to spare, any drift would pause it again.
+        may_go_on = spare_mib >= 2 * now.thresholds.notable_mib and _has_waited(pauses[name], now)
+        if now.settings.pauses and not may_go_on and not _must_run(name, waiting, spare_mib, now):
+            break
+        pauses[name] = pauses[name]._replace(resumed_steady_s=now.steady_s)
+    return pauses
+
+
+def overdue(pauses: Pauses, now: Situation) -> list[Victim]:
+    """The paused jobs that are to be evicted after all."""
+    limit_s, found = now.settings.knobs.pause_limit_s, []
+    for slot in now.sample.slots or ():
+        pause = pauses.get(slot.name)
+        if pause is None or not pause.lasts or slot.runs_once:
+            continue
+        if now.steady_s - pause.victim.named_steady_s >= limit_s:
+            why = f"it had waited {limit_s:g} s, which is HAWKEYE_MEM_PAUSE_LIMIT"
+        elif now.steady_s - pause.resident_steady_s >= STUCK_S:
+            why = "its memory stayed in RAM"
+        else:
+            continue
+        found.append(pause.victim._replace(named_steady_s=now.steady_s, not_paused_since=why))
+    return found
+
+
+def _has_waited(pause: Pause, now: Situation) -> bool:
+    """Room that a running job has only just given up, it may soon want back."""
+    waited_s = now.steady_s - pause.victim.named_steady_s
+    return bool(now.jobs.ended) or waited_s >= SHORTEST_S * 2 ** min(pause.times - 1, 6)
+
+
+def _must_run(name: str, waiting: list[str], spare_mib: int, now: Situation) -> bool:
+    """One that cannot run again was paused as the last resort, and waits until it fits by itself."""
+    if name != oldest(now):
+        return False
+    others_mib = sum(now.size_mib(other) for other in now.tracks if other not in waiting)
+    runs_once = any(slot.runs_once for slot in now.sample.slots or () if slot.name == name)
+    return not runs_once or spare_mib + others_mib >= 0
+
+
+def _watched(pause: Pause, now: Situation) -> Pause:
+    mib, least_mib = now.tracks[pause.victim.slot_name].used_mib, now.thresholds.notable_mib
+    has_shrunk = mib < least_mib or mib <= pause.resident_mib - least_mib
+    if has_shrunk or not signs.thrashing(now.health.limit.mib, now.pressure, now.thresholds):
+        return pause._replace(resident_mib=mib, resident_steady_s=now.steady_s)
+    return pause

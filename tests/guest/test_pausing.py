@@ -1,0 +1,59 @@
+"""Pauses where memory really runs out, and a kernel that really pages."""
+
+import time
+
+import pytest
+
+from tests.support.guest import record, swap, vmstat
+from tests.support.pool import Pool, partitionable
+from tests.support.waiting import wait_for
+
+SITE = {
+    **partitionable(8),
+    "NEGOTIATOR_INTERVAL": 5,
+    "UPDATE_INTERVAL": 10,
+    "HAWKEYE_MEM_SETTLE": 10,
+    "HAWKEYE_MEM_OVERCOMMIT": True,
+    "HAWKEYE_MEM_PAUSE": True,
+    "DISABLE_SWAP_FOR_JOB": True,  # the default from 24.7.3
+}
+
+
+@pytest.fixture(scope="module")
+def pool():
+    pool = Pool(SITE)
+    pool.install()
+    with pool:
+        pool.wait_until_advertised()
+        assert "jobs have no swap: add 19" in pool.value("HawkeyeMemLost")
+        with swap(3072):
+            wait_for(lambda: pool.value("HawkeyeMemLost") is None, "the swap to be seen")
+            yield pool
+            pool.remove_jobs()
+
+
+def test_four_lenders_that_take_more_than_there_is_each_finish_in_one_run(pool):
+    mib, signal = int(1.7 * pool.value("AvailMemPerSlot") / 4), pool.folder / "jobs/grow"
+    jobs = pool.submit(f"take:15 until:{signal} take:{mib} mark:up work:20", request_memory=mib + 64, count=4)
+    wait_for(lambda: jobs.started() == 4, "all four to run", 240)
+    kills, swapped_in, started_s = vmstat("oom_kill"), vmstat("pswpin"), time.time()
+    signal.touch()
+    wait_for(lambda: pool.value("MemoryPausedJobs"), "a pause", 120)
+    wait_for(lambda: jobs.finished() == 4, "every job to finish", 500)
+    swapped_in_mib = (vmstat("pswpin") - swapped_in) // 256
+    log = pool.log("HawkeyeMemLog")
+    figures = {"seconds": round(time.time() - started_s), "MB each": mib, "swapped in MB": swapped_in_mib}
+    record("four lenders take 1.7 times the room", {**figures, "pauses": log.count(" paused: ")})
+    assert (jobs.started(), vmstat("oom_kill") - kills, pool.value("MemoryEvictions")) == (4, 0, 0)
+    # Thrashing would read each page back in every round.
+    assert swapped_in_mib < 4 * mib
+    wait_for(
+        lambda: pool.value("MemoryStarved") is False and pool.value("AvailMemPerSlot") > mib, "room", 120
+    )
+
+
+def test_swap_is_no_way_round_a_limit(pool):
+    job = pool.submit("take:200 sleep:600", request_memory=128)
+    (held,) = wait_for(job.held, "a hold")
+    assert "over its limit of 128 MB" in held["HoldReason"]
+    assert pool.answer("why", job.cluster)["answer"] == "over_request"
