@@ -13,9 +13,8 @@ from pathlib import Path
 
 import attr
 
-from benchmarks import desktop_model, workload
 from hawkeye_mem.settings import read_settings
-from hawkeye_mem.simulation.machine import OWNER_MIB_PER_S, Machine
+from hawkeye_mem.simulation.machine import Machine
 from hawkeye_mem.simulation.outcome import compare
 from hawkeye_mem.simulation.policies import POLICIES
 from hawkeye_mem.simulation.traces import read_trace
@@ -24,8 +23,9 @@ from tests.support import workloads
 
 GIB = 1024
 NODE = Machine(62 * GIB, 64)
-SEEDS, DESKTOP_SEEDS = range(301, 304), range(1, 21)  # the rule was tuned on seeds below 300
-POOL_SIZES = (1, 20, 200)
+SEEDS = range(301, 304)  # the rule was tuned on seeds below 300
+POOL_NODES = 200
+GIB_PER_CORE = (1, 2, 4)  # on nodes of 256 GB
 JITTER_JOBS = 50
 TRACES = {
     "eager": NODE,
@@ -43,7 +43,7 @@ GENERATED = {
     "few large": workloads.few_large,
     "creeping": workloads.creeping,
 }
-COMPARED = {name: POLICIES[name] for name in ("fixed-2x", "overcommit")}
+COMPARED = {name: POLICIES[name] for name in ("fixed-2x", "overcommit", "pause")}
 
 
 def jobs_of(name, seed, folder):
@@ -63,13 +63,15 @@ def trace(folder, name):
 def cases(folder):
     """Each workload, with its node."""
     for name, node in TRACES.items() if folder else ():
-        yield from ((name, attr.evolve(node, nodes=nodes)) for nodes in POOL_SIZES)
-    if folder:
-        yield "sarek, short of cores", Machine(250 * GIB, 32)
+        yield name, attr.evolve(node, nodes=POOL_NODES)
     yield from ((name, NODE) for name in GENERATED)
+    for gib in GIB_PER_CORE if folder else ():
+        node = Machine(256 * GIB, 256 // gib, nodes=POOL_NODES)
+        yield from ((f"{name}, {gib} GB a core", node) for name in TRACES)
 
 
 def run(name, node, seed, folder):
+    node = attr.evolve(node, swap_mib=node.ram_mib)
     return compare(jobs_of(name, seed, folder), node, COMPARED, read_settings({"POLLING_INTERVAL": "1"}))
 
 
@@ -84,6 +86,7 @@ def summary(outcomes):
         "evicted": sum(each.evicted for each in outcomes),
         "most evictions of a job": max(each.most_evictions for each in outcomes),
         "wasted %": round(100 * statistics.mean(each.wasted_share for each in outcomes), 1),
+        "waited %": round(100 * statistics.mean(each.waited_share for each in outcomes), 1),
         "most wasted %": round(100 * max(each.wasted_share for each in outcomes), 1),
     }
 
@@ -93,48 +96,24 @@ def queues(folder):
         runs = {
             case: [processes.submit(run, *case, seed, folder) for seed in SEEDS] for case in cases(folder)
         }
-        for (name, node), futures in runs.items():
+        for (name, _), futures in runs.items():
             results = [future.result() for future in futures]
             for policy in results[0]:
-                yield f"{name} | {node.nodes} nodes | {policy}", summary([each[policy] for each in results])
-
-
-def desktop(layout, policy, seeds, owner_mib_per_s):
-    runs = [desktop_model.run(layout, policy, seed, owner_mib_per_s) for seed in seeds]
-    work = [each["throughput %"] for each in runs]
-    return {
-        "throughput %": round(statistics.mean(work)),
-        "deviation": round(statistics.stdev(work)),
-        **{name: round(statistics.mean(each[name] for each in runs), 2) for name in ("killed", "evicted")},
-    }
-
-
-def desktops():
-    for layout in ("partitionable", "static"):
-        for rate in (desktop_model.AT_ONCE_MIB_PER_S, OWNER_MIB_PER_S):
-            for policy in ("stock", "script", "script+recheck", "enforce", "evict"):
-                yield (
-                    f"desktop | {layout} | {rate} MB/s | {policy}",
-                    desktop(layout, policy, DESKTOP_SEEDS, rate),
-                )
-    for policy in workload.GUEST_POLICIES:
-        figures = desktop("partitionable", policy, workload.GUEST_SEEDS, desktop_model.AT_ONCE_MIB_PER_S)
-        yield f"desktop | the guests' seeds | {policy}", figures
+                yield f"{name} | {policy}", summary([each[policy] for each in results])
 
 
 def main(folder=None):
     figures, out = {}, Path(OUT, "model")
-    for part in (desktops(), queues(folder)):
-        for name, row in part:
-            figures[name] = row
-            print(f"{name}: {json.dumps(row)}", flush=True)
+    for name, row in queues(folder):
+        figures[name] = row
+        print(f"{name}: {json.dumps(row)}", flush=True)
     out.mkdir(parents=True, exist_ok=True)
     (out / "figures.json").write_text(json.dumps(figures, indent=2))
     if folder:
         from benchmarks.plot import draw
 
-        draw(figures, out / "outcome.svg")
-        print(f"The plot is {out / 'outcome.svg'}")
+        draw(figures, GIB_PER_CORE, out / "gain.svg")
+        print(f"The plot is {out / 'gain.svg'}")
 
 
 if __name__ == "__main__":

@@ -1,37 +1,28 @@
-"""The README's plot: work against kills for each policy, from the model's figures."""
+"""The manual's plot: the gain against memory per core, from the model's figures."""
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 TRACES = ("eager", "sarek", "methylseq", "chipseq")
-BLUE, ORANGE = "#0072b2", "#d55e00"
+LINES = {
+    "pause": ("lending and pausing", "#009e73", "-"),
+    "overcommit": ("lending", "#0072b2", "-"),
+    "fixed-2x": ("twice RAM", "#d55e00", "--"),
+}
 
 
-def queue_points(figures, name):
-    """In a pool of 200: failed jobs in 1,000, and work."""
-    for policy in ("stock", "fixed-2x", "overcommit"):
-        row = figures[f"{name} | 200 nodes | {policy}"]
-        yield policy, 1000 * row["failed"] / row["jobs"], row["work"]
-
-
-def draw(figures, path):
+def draw(figures, gib_per_core, path):
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}):
         figure = Figure(figsize=(10.5, 3), layout="constrained")
         for axes, name in zip(figure.subplots(1, len(TRACES), sharey=True), TRACES):
-            points = list(queue_points(figures, name))
-            highest = max(work for *_, work in points)
-            widest = max(1, *(kills for _, kills, _ in points))
-            for policy, kills, work in points:
-                colour, is_right = BLUE if policy == "overcommit" else ORANGE, kills > widest / 2
-                axes.plot(kills, work, "o", color=colour)
-                place = {
-                    "xytext": (-5 if is_right else 5, 4 if work == highest else -10),
-                    "ha": "right" if is_right else "left",
-                }
-                axes.annotate(policy, (kills, work), textcoords="offset points", color=colour, **place)
-            axes.set(xlabel="failed jobs in 1,000", xlim=(-0.06 * widest, 1.06 * widest))
+            for policy, (label, colour, style) in LINES.items():
+                rows = [figures[f"{name}, {gib} GB a core | {policy}"] for gib in gib_per_core]
+                work, least, most = ([row[key] for row in rows] for key in ("work", "least", "most"))
+                axes.plot(gib_per_core, work, style, marker="o", color=colour, label=label)
+                axes.fill_between(gib_per_core, least, most, color=colour, alpha=0.15, linewidth=0)
+            axes.set(xlabel="GB of RAM for each core", xticks=gib_per_core)
             axes.set_title(name, loc="left", fontweight="bold")
-            axes.margins(y=0.2)
             axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False)
         figure.supylabel("work, times stock's", fontsize=9)
         figure.savefig(path, metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None)

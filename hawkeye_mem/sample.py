@@ -230,6 +230,14 @@ class Published:
     paused_jobs: int = 0
 
 
+class Turn(NamedTuple):
+    """A startd's part in a shortage of its host."""
+
+    place: int = 0  # the highest goes first
+    frees_mib: int = 0  # with all its jobs that can run again
+    is_settling: bool = False  # it has just named a job, which the host's rates do not show yet
+
+
 class Share(NamedTuple):
     """What a sampler tells those of the other startds on its host."""
 
@@ -238,6 +246,7 @@ class Share(NamedTuple):
     set_aside_mib: int  # for its jobs, and not yet used
     wanted_mib: int  # what its slots could take on top of that
     taken_mib: int  # what it has set aside, with its slots' room
+    turn: Turn = Turn()
 
 
 @attr.frozen

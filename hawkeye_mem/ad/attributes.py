@@ -88,6 +88,13 @@ def _modes(report: Report) -> str:
     return " ".join(name for name, is_on in modes.items() if is_on)
 
 
+def _core_seconds(report: Report) -> str | None:
+    """Gained, lost to evictions, and spent paused, for `pool`. One text keeps each slot's ad small."""
+    if report.account is None or not report.settings.evicts:
+        return None
+    return " ".join(str(round(core_s)) for core_s in report.account)
+
+
 def _victims(report: Report) -> object:
     return report.evictions.victims
 
@@ -160,6 +167,7 @@ HELPERS = (
     ),
     Attribute("HawkeyeMemLost", expression=_lost, expires=False),
     Attribute("HawkeyeMemFault", lambda report: "; ".join(report.faults) or None),
+    Attribute("HawkeyeMemCoreSeconds", _core_seconds, expires=False),
     Attribute("HawkeyeMemModes", _modes, expires=False),
     Attribute(
         "HawkeyeMemUsesMB", expression=unasked.uses, expires=False, is_read=lambda report: report.budget

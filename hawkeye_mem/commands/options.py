@@ -71,6 +71,12 @@ def parser() -> argparse.ArgumentParser:
     words = "such as 12h, 30d or 2026-01-31 (default: 7d)"
     report.add_argument("--since", metavar="PERIOD", type=_period_s, default="7d", help=words)
     _add_pool_options(report, "use only jobs that match", "text", "json", "html")
+    words = "use only runs on nodes that have a slot which matches"
+    report.add_argument("-machines", "--machines", metavar="EXPR", action="append", help=words)
+    words = "read every schedd of the pool"
+    report.add_argument(
+        "-global", "--global", "--all-schedds", dest="is_global", action="store_true", help=words
+    )
     _add_limit(report, default=MAX_HISTORY)
     return top
 
@@ -89,6 +95,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         top.error("--ask-for-all goes with --access-point. On a node, set HAWKEYE_MEM_ENFORCE")
     if options.command == "setup" and options.retry and not options.access_point:
         top.error("--retry goes with --access-point")
+    if options.command == "report" and options.is_global and options.name:
+        top.error("-global does not go with -name")
     return options
 
 

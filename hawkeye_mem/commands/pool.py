@@ -16,8 +16,8 @@ from hawkeye_mem.answers.overview import black_holes, prometheus
 from hawkeye_mem.answers.overview.black_holes import Suspect
 from hawkeye_mem.answers.overview.totals import Overview
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.base.text import counted, printable
-from hawkeye_mem.commands.terminal import bar_cells, duration, figure, paint, table, wrapped
+from hawkeye_mem.base.text import counted, duration, printable
+from hawkeye_mem.commands.terminal import bar_cells, figure, paint, table, wrapped
 from hawkeye_mem.pool import jobs, machines, selection
 from hawkeye_mem.pool.collector import Collector
 from hawkeye_mem.pool.machines import Machine, State
@@ -94,6 +94,9 @@ def _as_json(overview: Overview, history_note: str) -> dict[str, object]:
             "held_back_cores": overview.held_back_cores,
             "lent_mib": overview.lent_mib,
             "evictions": overview.evictions,
+            "paused_jobs": overview.paused_jobs,
+            "gained_core_hours": overview.gained_core_hours,
+            "lost_core_hours": overview.lost_core_hours,
         },
         "usual_version": overview.usual_version,
         "on_another_version": [machine.name for machine in overview.on_another_version],
@@ -120,11 +123,13 @@ def _text(overview: Overview, history_note: str, now_s: float) -> Iterator[str]:
         return
     yield from _rows(overview.machines, now_s)
     yield "\nMemory: J jobs, D desktop, # other use, . available. Sizes are in MB."
-    yield "Does: E enforces, V evicts, L lends. A ! marks a fault, which is listed below.\n"
+    yield "Does: E enforces, V evicts, L lends, P pauses. A ! marks a fault, listed below.\n"
     states = ", ".join(f"{n:,} {_words(state)}" for state, n in overview.by_state.items() if n)
     yield wrapped(f"{counted(len(overview.machines), 'machine')}: {states}.")
     modes = overview.by_mode
-    yield f"Enforcing: {modes['enforce']:,}. Evicting: {modes['evict']:,}. Lending: {modes['lend']:,}."
+    yield "Enforcing: {enforce:,}. Evicting: {evict:,}. Lending: {lend:,}. Pausing: {pause:,}.".format_map(
+        modes
+    )
     held = overview.held_back_cores
     reasons = ", ".join(f"{cores:,} {_words(reason)}" for reason, cores in held.items() if cores)
     idle = f"{counted(overview.idle_cores, 'idle core')}, {sum(held.values()):,} of them held back"
@@ -132,6 +137,14 @@ def _text(overview: Overview, history_note: str, now_s: float) -> Iterator[str]:
     if overview.lent_mib or overview.evictions:
         evicted = f"{counted(overview.evictions, 'job')} evicted since the startds started"
         yield wrapped(f"{overview.lent_mib:,} MB is lent, and {evicted}.")
+    if overview.gained_core_hours or overview.lost_core_hours:
+        gained, lost = overview.gained_core_hours, overview.lost_core_hours
+        yield wrapped(
+            f"Since then, lending gained {gained:,.1f} core-hours. Evictions and pauses cost {lost:,.1f}."
+        )
+    for machine in [each for each in overview.machines if each.paused_jobs][:_MOST_LISTED]:
+        longest = duration(now_s - (machine.paused_since_s or now_s))
+        yield wrapped(f"{machine.name}, for {longest}: {machine.reason}", rest="  ")
 
     if overview.with_faults:
         yield f"\n{counted(overview.with_faults, 'machine')} with a fault of hawkeye-mem's:"
@@ -159,7 +172,7 @@ def _rows(found: Sequence[Machine], now_s: float) -> Iterator[str]:
             figure(machine.best_offer_mib),
             figure(machine.swap_pressure),
             {True: "in use", False: "-", None: "?"}[machine.desktop_in_use],
-            "".join(letter for letter, mode in zip("EVL", machines.MODES) if mode in machine.modes) or "-",
+            "".join(letter for letter, mode in zip("EVLP", machines.MODES) if mode in machine.modes) or "-",
             _words(machine.state.value) + ("!" if machine.lost_policy or machine.fault else ""),
             duration(now_s - machine.since_s) if machine.since_s else "?",
         )

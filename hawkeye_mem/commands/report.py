@@ -1,5 +1,7 @@
 """`hawkeye-mem report`: what memory cost in a period, and what each policy would have changed."""
 
+from __future__ import annotations
+
 import argparse
 import json
 import time
@@ -9,24 +11,37 @@ from hawkeye_mem.answers.report.ledger import Ledger
 from hawkeye_mem.answers.report.page import page
 from hawkeye_mem.answers.report.sections import Section, sections
 from hawkeye_mem.answers.report.summary import summary
+from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.commands.terminal import paint, table, wrapped
 from hawkeye_mem.pool import machines, selection
 from hawkeye_mem.pool.period import Period
-from hawkeye_mem.pool.schedd import Schedd
-from hawkeye_mem.simulation.history import lending_gain
+from hawkeye_mem.pool.schedd import Schedd, all_schedds
+from hawkeye_mem.simulation.history import forecast
 
 
 def run(options: argparse.Namespace) -> int:
     constraint, now_s = selection.checked(options.constraint), int(time.time())
-    period = Period(Schedd(options.pool, options.name), constraint, now_s - options.since, now_s)
-    ledger = Ledger(period.interrupted_runs(), period.ended_jobs(options.limit))
-    figures = summary(ledger, period, lending_gain(ledger.modelled, machines.read_nodes(options.pool)))
+    names = _machine_names(options)
+    schedds = all_schedds(options.pool) if options.is_global else [Schedd(options.pool, options.name)]
+    nodes = [node for node in machines.read_nodes(options.pool) if names is None or node.name in names]
+    period = Period(schedds, constraint, now_s - options.since, now_s, names)
+    ledger = Ledger(period, options.limit, nodes)
+    figures = summary(ledger, period, forecast(ledger.modelled, nodes))
     if options.format == "json":
         print(json.dumps(figures, indent=2))
     else:
         print("\n".join((page if options.format == "html" else _text)(sections(figures))))
     return 0
+
+
+def _machine_names(options: argparse.Namespace) -> set[str] | None:
+    if not options.machines:
+        return None
+    names = machines.matching(options.pool, selection.checked(options.machines, "--machines"))
+    if not names:
+        raise Failure("the collector lists no machine that matches --machines")
+    return names
 
 
 def _text(found: Sequence[Section]) -> Iterator[str]:

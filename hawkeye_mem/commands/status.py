@@ -9,10 +9,10 @@ from typing import Any
 import attr
 
 from hawkeye_mem.ad.render import plain_values
-from hawkeye_mem.base.text import WIDTH, counted
+from hawkeye_mem.base.text import WIDTH, counted, duration
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
-from hawkeye_mem.commands.terminal import bar_cells, duration, figure, paint, table, wrapped
+from hawkeye_mem.commands.terminal import bar_cells, figure, paint, table, wrapped
 from hawkeye_mem.decisions.eviction.evictions import order
 from hawkeye_mem.decisions.eviction.victims import Candidate
 from hawkeye_mem.decisions.health import holders

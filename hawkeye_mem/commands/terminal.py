@@ -44,10 +44,3 @@ def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
 
 def figure(value: float | None, unit: str = "") -> str:
     return "?" if value is None else f"{value:,}{unit}"
-
-
-def duration(seconds: float) -> str:
-    for unit, length_s in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length_s:
-            return f"{int(seconds // length_s)} {unit}"
-    return f"{max(0, int(seconds))} s"

@@ -9,7 +9,7 @@ from hawkeye_mem.answers.why.causes import Group
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.commands.terminal import wrapped
 from hawkeye_mem.pool import selection
-from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED
+from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED, SUSPENDED
 from hawkeye_mem.pool.obstacles import Obstacle
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.workload import Workload
@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _status(group: Group) -> str:
-    names = {IDLE: "idle", HELD: "held", COMPLETED: "finished", REMOVED: "removed"}
+    names = {IDLE: "idle", HELD: "held", COMPLETED: "finished", REMOVED: "removed", SUSPENDED: "suspended"}
     return names.get(group.job.status or 0, "running")
 
 

@@ -6,6 +6,7 @@ import attr
 
 from hawkeye_mem.decisions.eviction.evictions import evict
 from hawkeye_mem.decisions.eviction.situation import Situation
+from hawkeye_mem.decisions.eviction.turns import own_turn
 from hawkeye_mem.decisions.health.holders import outside_jobs_mib
 from hawkeye_mem.decisions.health.limit import available
 from hawkeye_mem.decisions.health.pressure import Window, pressure_under
@@ -54,6 +55,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     evicted = [victim.slot_name for victim in past.evictions.victims]
     usage = past.usage.after(sample, jobs, window.step_s, settings)
     work = past.work.after(jobs, evicted, sample.counters.steady_s, window.step_s, settings)
+    account = past.account.after(sample, jobs, evicted, past.evictions.paused, window.step_s)
     swap, lending = swap_of(sample, health, settings), NOTHING_LENT
     if stock.lends(sample, settings):
         lending = lend(sample, jobs.running, usage, work, swap, settings)
@@ -63,6 +65,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     evictions = evict(past.evictions, now)
 
     own_usable_mib, share = own_part(sample, health, host_usable_mib, demands)
+    share = share._replace(turn=own_turn(now, evictions.is_settling(now.steady_s)))
     health = health._replace(usable_mib=own_usable_mib)
     rooms = budget = None
     if sample.unasked:
@@ -74,8 +77,21 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         rooms = admission.admit(own_usable_mib, demands, terms)
     shares = past.shares.after(rooms.shares_mib) if rooms else past.shares
     return (
-        Report(sample, settings, pressure, evictions, health, demands, lending, rooms, budget, share, now),
-        Past(window, starvation, shares, jobs.running, usage, work, evictions, outside_mib),
+        Report(
+            sample,
+            settings,
+            pressure,
+            evictions,
+            health,
+            demands,
+            lending,
+            rooms,
+            budget,
+            share,
+            now,
+            account,
+        ),
+        Past(window, starvation, shares, jobs.running, usage, work, evictions, outside_mib, account),
     )
 
 

@@ -10,6 +10,7 @@ import attr
 from hawkeye_mem.decisions.eviction.evictions import Evictions
 from hawkeye_mem.decisions.health.pressure import Window
 from hawkeye_mem.decisions.health.starvation import Starvation
+from hawkeye_mem.decisions.jobs.account import Account
 from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Track
 
@@ -36,3 +37,4 @@ class Past:
     work: Work = Work()
     evictions: Evictions = Evictions()
     outside_mib: int | None = None  # held by all but the jobs
+    account: Account = Account()

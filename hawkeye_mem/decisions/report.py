@@ -10,12 +10,13 @@ from hawkeye_mem.decisions.eviction.naming import Victim
 from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.health.pressure import Pressure
 from hawkeye_mem.decisions.health.starvation import Health
+from hawkeye_mem.decisions.jobs.account import Account
 from hawkeye_mem.decisions.room import stock
 from hawkeye_mem.decisions.room.admission import Rooms
 from hawkeye_mem.decisions.room.budget import Budget
 from hawkeye_mem.decisions.room.lending import NOTHING_LENT, Lending
 from hawkeye_mem.decisions.room.set_aside import Demand
-from hawkeye_mem.decisions.room.swap import lack_of_swap
+from hawkeye_mem.decisions.room.swap import lack_for_pauses
 from hawkeye_mem.sample import Sample, Share, Slot
 from hawkeye_mem.settings import Settings
 
@@ -37,6 +38,7 @@ class Report:
     budget: Budget | None = None  # in place of the rooms, where the startd cannot be asked
     share: Share | None = None  # for the other startds of this host
     situation: Situation | None = None  # what the rules of eviction were given
+    account: Account | None = None
 
     @property
     def starved(self) -> bool | None:
@@ -62,14 +64,9 @@ class Report:
             broken_policies.append(CANNOT_LEND)
         if self.settings.evicts and self.sample.unasked and self.settings.knobs.evict_rank != "0":
             broken_policies.append(CANNOT_RANK)
-        if self.settings.pauses and (lack := self._lack_for_pauses()):
+        if self.settings.pauses and (lack := lack_for_pauses(self.sample, self.settings)):
             broken_policies.append(f"HAWKEYE_MEM_PAUSE evicts instead, since {lack}")
         return (*broken_policies, *map(str, self.settings.site.broken_policies))
-
-    def _lack_for_pauses(self) -> str | None:
-        if self.sample.unasked:
-            return "it needs condor_status -direct"
-        return lack_of_swap(self.sample, self.health) if self.health else None
 
     @property
     def enforcing(self) -> bool:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from hawkeye_mem.base import policy
+from hawkeye_mem.base.text import counted
+from hawkeye_mem.decisions.room.swap import lack_for_pauses
 from hawkeye_mem.install.facts import READ_LAST, RESTART, SET_UP, Facts, Finding, failed, ok, warning
 
 
@@ -26,6 +28,17 @@ def policies_work(facts: Facts) -> Finding | None:
     ]:
         return failed(f"policies: {'; '.join(broken_policies)}", READ_LAST)
     return ok(f"policies: the startd acts on {' and '.join(names)}") if names else None
+
+
+def swap(facts: Facts) -> Finding | None:
+    if not facts.settings.pauses or not facts.sample.memory.capacity_mib:
+        return None
+    if lack := lack_for_pauses(facts.sample, facts.settings):
+        return warning(f"swap: HAWKEYE_MEM_PAUSE evicts instead, since {lack}", "Setup never creates swap.")
+    if count := sum(not use.may_swap for use in facts.sample.uses):
+        cure = f"Those that started before setup never will. For newer ones, see {policy.SWAP_BAN}."
+        return warning(f"swap: {counted(count, 'running job')} may not swap, and would be evicted", cure)
+    return ok(f"swap: paused jobs can wait in {facts.sample.memory.disk_swap_free_mib} MB")
 
 
 def drain(facts: Facts) -> Finding | None:
@@ -63,4 +76,4 @@ def backstop(facts: Facts) -> Finding | None:
     return warning(text, f"Restart it. This waits for running jobs: {RESTART}")
 
 
-CHECKS = (rechecked, policies_work, drain, file_format, polling, backstop)
+CHECKS = (rechecked, policies_work, swap, drain, file_format, polling, backstop)

@@ -17,6 +17,7 @@ from hawkeye_mem.base.holds import (
 from hawkeye_mem.pool.bindings import Ad, classad2, flag, integer, is_expression, text
 
 _SIGKILL = 9
+_HIGH_SHARE = 0.8  # sites act a little short of the limit, at which the kernel would
 RESTART_WORDS = re.compile(reruns.RESTART_NAMES, re.IGNORECASE)
 _NODE_KILLS = ("not found at execution machine", "node is out of memory")
 _CODES = ", ".join(map(str, (*SCHEDDS_RULES, NODE_POLICY, OUT_OF_RESOURCES)))
@@ -37,7 +38,7 @@ def held(ad: Ad, prefix: str, request_mib: int) -> Stop | None:
     """`prefix` is HoldReason, LastHoldReason or VacateReason."""
     reason = text(ad, prefix) or ""
     code = integer(ad, prefix + "Code")
-    if stop := Hold(code, integer(ad, prefix + "SubCode"), reason).stop(_passed(ad, request_mib)):
+    if stop := Hold(code, integer(ad, prefix + "SubCode"), reason).stop(_was_high(ad, request_mib)):
         return stop
     if code not in (*SCHEDDS_RULES, NODE_POLICY) or EVICTED_BY_US in reason:
         return None
@@ -49,7 +50,7 @@ def held(ad: Ad, prefix: str, request_mib: int) -> Stop | None:
 def removed(ad: Ad, request_mib: int) -> Stop | None:
     reason = text(ad, "RemoveReason") or ""
     is_for_memory = "via condor_rm" not in reason and MEMORY_WORDS.search(reason)
-    return Stop.SITE_REMOVAL if is_for_memory and _passed(ad, request_mib) else None
+    return Stop.SITE_REMOVAL if is_for_memory and _was_high(ad, request_mib) else None
 
 
 def eviction(ad: Ad) -> str:
@@ -68,8 +69,8 @@ def is_stranded(ad: Ad) -> bool:
     return is_expression(ad, "Requirements") and _STRANDED.eval(ad) is True
 
 
-def _passed(ad: Ad, request_mib: int) -> bool:
-    # The schedd's rules read a figure that is rounded up by as much as a quarter.
+def _was_high(ad: Ad, request_mib: int) -> bool:
+    # The schedd's rules read a figure that is rounded up by as much as a quarter, which the share allows for.
     rounded_kib = integer(ad, "ResidentSetSize") or 1024 * (integer(ad, "MemoryUsage") or 0)
     raw_kib = integer(ad, "ResidentSetSize_RAW") or rounded_kib
-    return max(raw_kib, min(rounded_kib, 1.25 * raw_kib)) > 1024 * request_mib
+    return raw_kib > _HIGH_SHARE * 1024 * request_mib

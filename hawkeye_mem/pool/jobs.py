@@ -7,11 +7,17 @@ from hawkeye_mem.base.requests import SLOT_STEP_MIB
 from hawkeye_mem.pool import endings
 from hawkeye_mem.pool.bindings import Ad, flag, integer, is_expression, real, text
 
-IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
+IDLE, RUNNING, REMOVED, COMPLETED, HELD, SUSPENDED = 1, 2, 3, 4, 5, 7
 SCHEDULER, GRID, LOCAL = 7, 9, 12  # universes
 DAG_STATES = ("Total", "Done", "Queued", "Ready", "Unready", "Failed", "Futile")
-# Where Toil, Pegasus, LSST's BPS and CMS's WMAgent name a job's stage.
-_TOOLS_STAGES = ("ToilJobName", "pegasus_wf_xformation", "bps_job_label", "WMAgent_SubTaskName")
+# Where Toil, Pegasus, LSST's BPS, and CMS's WMAgent and CRAB name a job's stage.
+_TOOLS_STAGES = (
+    "ToilJobName",
+    "pegasus_wf_xformation",
+    "bps_job_label",
+    "WMAgent_SubTaskName",
+    "CRAB_ReqName",
+)
 NAMES = (
     *("ClusterId", "ProcId", "JobStatus", "Cmd", "JobBatchName", "Owner", "User", "EnteredCurrentStatus"),
     *("RequestMemory", "MemoryProvisioned", "MemoryUsage", "ResidentSetSize", "ResidentSetSize_RAW"),
@@ -23,6 +29,7 @@ NAMES = (
     *("RequestCpus", "JobUniverse", "JobCurrentStartDate", "NumJobStarts", "DAGNodeName", ASKED_FOR),
     *("ImageSize", "ImageSize_RAW", "LastJobStatus", "RemoveReason", "LastPublicClaimId", "PublicClaimId"),
     *("JobSubmitFile", "TotalSubmitProcs", "DaskWorkerMemory", RETRIES, *_TOOLS_STAGES),
+    *("CumulativeSuspensionTime", "LastSuspensionTime", "JobLastCheckpointTime", "EpochWriteDate"),
     *(f"DAG_Nodes{state}" for state in DAG_STATES),
 )
 # HTCondor reads ResidentSetSize 8 s after the start and then every 300 s, so a short run's is no peak.
@@ -52,6 +59,7 @@ class Job:
         self.starts = integer(ad, "NumJobStarts") or 0
         self.retries = integer(ad, RETRIES) or 0  # by `setup --access-point --retry`
         self._read_start(ad)
+        self._read_times(ad)
         self._read_ending(ad)
         self._read_use(ad)
 
@@ -76,6 +84,26 @@ class Job:
         if was_short and goes_by_slot and not (is_dynamic and got_mib - (room_mib or 0) >= SLOT_STEP_MIB):
             was_short = None  # the slot may be larger than the request, and the room between the two
         self.was_short_at_start = flag(ad, "MachineAttrMemoryStarved0") or was_short
+
+    def _read_times(self, ad: Ad) -> None:
+        self.all_runs_s = real(ad, "RemoteWallClockTime") or 0  # of those that have ended
+        earlier_s = self.all_runs_s if self.is_running else self.all_runs_s - self.run_s
+        self._checkpoint_s = integer(ad, "JobLastCheckpointTime") or 0
+        # A job that saves its work starts anew each time, and loses little by it.
+        self.earlier_runs_s = max(0, earlier_s) if self.starts > 1 and not self._checkpoint_s else 0
+        self._suspensions_s = real(ad, "CumulativeSuspensionTime") or 0  # it grows only at a resumption
+        self.suspended_since_s = integer(ad, "LastSuspensionTime") if self.status == SUSPENDED else None
+        # These two come from the epoch history and from its node, for `why`.
+        self.evicted_runs: list[Job] = []
+        self.pause = ""
+
+    @property
+    def unsaved_s(self) -> float:
+        """Of its last run."""
+        return max(0, self.run_s - max(0, self._checkpoint_s - self.start_s))
+
+    def suspended_s(self, now_s: float) -> float:
+        return self._suspensions_s + max(0, now_s - (self.suspended_since_s or now_s))
 
     def _read_ending(self, ad: Ad) -> None:
         hold = "HoldReason" if self.status == HELD else "LastHoldReason"
@@ -127,6 +155,8 @@ class Job:
 def read_run(ad: Ad) -> Job:
     """From the epoch history, whose record of a run is written before the job's status changes."""
     run = Job(ad)
+    if end_s := integer(ad, "EpochWriteDate"):
+        run.run_s = max(0, end_s - run.start_s)
     run.stop = endings.held(ad, "VacateReason", run.asked_mib)
     run.stop = run.stop or endings.held(ad, "HoldReason", run.asked_mib)
     return run

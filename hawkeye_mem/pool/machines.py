@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from hawkeye_mem.base import versions
@@ -16,12 +17,13 @@ NAMES = (
     *("HawkeyeMemVersion", "HawkeyeMemSampleTime", "AvailMemoryMB", "AvailMemPerSlot", "JobsMemoryMB"),
     *("DesktopMemoryMB", "DesktopInUse", "DesktopUserCount", "SwapPressure"),
     *("MemoryStarved", "MemoryReason", "MemoryStateSince", "MemoryLentMB", "MemoryEvictions"),
-    *("HawkeyeMemLost", "HawkeyeMemFault", "HawkeyeMemModes"),
+    *("HawkeyeMemLost", "HawkeyeMemFault", "HawkeyeMemModes", "HawkeyeMemCoreSeconds"),
+    *("MemoryPausedJobs", "MemoryPausedSince"),
     *("TotalMemory", "TotalSlotMemory", "TotalSlotCpus"),
 )
 SIZE_NAMES = ("Memory", "TotalSlotMemory", "DetectedMemory", "HawkeyeMemCeilingMB")
-_NODE_NAMES = ("TotalCpus", "CondorVersion", "HasHawkeyeMem", *SIZE_NAMES)
-MODES = ("enforce", "evict", "lend")
+_NODE_NAMES = ("TotalCpus", "TotalMemory", "CondorVersion", "SlotType", "HasHawkeyeMem", "HawkeyeMemModes")
+MODES = ("enforce", "evict", "lend", "pause")
 _BRIEF_NAMES = ("State", "Cpus", "Memory", "TotalSlotMemory", "MyCurrentTime", "AvailMemPerSlot")
 _IS_STOPPING = 'State == "Claimed" && Draining =!= true && unparse(Requirements) == "false"'
 # RAM plus swap over this multiple of the slot's Memory is "far over".
@@ -73,6 +75,9 @@ class Machine:
         self.swap_pressure = real(ad, "SwapPressure")
         self.lent_mib = integer(ad, "MemoryLentMB")
         self.evictions = integer(ad, "MemoryEvictions")
+        self.paused_jobs = integer(ad, "MemoryPausedJobs")
+        self.paused_since_s = integer(ad, "MemoryPausedSince")
+        self.gained_core_hours, self.evicted_core_hours, self.paused_core_hours = _core_hours(ad)
 
         # Why a policy that is switched on does not work.
         self.lost_policy = None if self.state is State.STOPPING else text(ad, "HawkeyeMemLost")
@@ -106,16 +111,31 @@ class Overuse:
 class Node:
     """What a machine is, where its state does not matter."""
 
-    def __init__(self, ad: Ad) -> None:
+    def __init__(self, slots: Sequence[Ad]) -> None:
+        ad = slots[0]
         self.name = startd_name(ad)
-        self.ram_mib = integer(ad, "DetectedMemory") or 0
+        sizes_mib = (integer(ad, "DetectedMemory"), integer(ad, "TotalMemory"))
+        self.ram_mib = min(filter(None, sizes_mib), default=0)  # that jobs may have
         self.cores = integer(ad, "TotalCpus") or 0
-        self.most_mib = most_mib(ad)
+        self.most_mib = max(map(most_mib, slots))
         self.version = versions.parse(text(ad, "CondorVersion") or "")  # of HTCondor
+        self.modes = (text(ad, "HawkeyeMemModes") or "").split()
+        # By slot name, for those that could lend. They show their stock size while they do.
+        self.stock_mib = {
+            (text(slot, "Name") or "").partition("@")[0]: integer(slot, "TotalSlotMemory") or 0
+            for slot in slots
+            if text(slot, "SlotType") == "Partitionable" and flag(slot, "HasHawkeyeMem")
+        }
 
 
 def read_nodes(pool: str | None) -> list[Node]:
-    return [Node(slots[0]) for slots in ask(pool, FIRST_SLOT, _NODE_NAMES).values()]
+    telling = f'{FIRST_SLOT} || SlotType =?= "Partitionable"'
+    return list(map(Node, ask(pool, telling, (*_NODE_NAMES, *SIZE_NAMES)).values()))
+
+
+def matching(pool: str | None, constraint: str) -> set[str]:
+    """The names of the machines that have such a slot."""
+    return set(Collector(pool).by_machine(all_of(NOT_DYNAMIC, constraint), ()))
 
 
 def read_named(pool: str | None, names: Iterable[str]) -> dict[str, Machine]:
@@ -138,6 +158,13 @@ def read_machines(collector: Collector, constraint: str) -> Iterator[Machine]:
 def _newest(slots: Sequence[Ad]) -> Ad:
     """Each slot is sent by itself, so one may be newer than the rest."""
     return max(slots, key=lambda slot: integer(slot, "MyCurrentTime") or 0)
+
+
+def _core_hours(ad: Ad) -> Sequence[float | None]:
+    found = re.fullmatch(
+        r"([0-9]{1,15}) ([0-9]{1,15}) ([0-9]{1,15})", text(ad, "HawkeyeMemCoreSeconds") or ""
+    )
+    return [round(int(core_s) / 3600, 4) for core_s in found.groups()] if found else [None] * 3
 
 
 def _can_take_a_job(slot: Ad) -> bool:

@@ -16,12 +16,12 @@ from hawkeye_mem.pool.jobs import NAMES, Job
 
 
 class Schedd:
-    def __init__(self, pool: str | None, name: str | None) -> None:
+    def __init__(self, pool: str | None, name: str | None, location: Ad | None = None) -> None:
         self._title = f"the schedd {name}" if name else "a schedd on this machine"
         self._options = []
         if name:
-            quoted = classad2.quote(name)
-            found = Collector(pool).query(f"Name == {quoted} || Machine == {quoted}", [], kind="Schedd")
+            is_named = f"Name == {classad2.quote(name)} || Machine == {classad2.quote(name)}"
+            found = [location] if location else Collector(pool).query(is_named, [], kind="Schedd")
             if not found:
                 raise Failure(f"the collector knows no schedd named {name}")
             self._location = found[0]
@@ -33,6 +33,7 @@ class Schedd:
                 self._location = None
             if self._location is None:
                 raise Failure("no schedd is running on this machine: name one with -name")
+        self.name = text(self._location, "Name") or name or "(unnamed)"
         self.version = versions.parse(text(self._location, "CondorVersion") or "")
 
     def queue(self, constraint: str, names: Sequence[str] = (), limit: int = -1) -> list[Ad]:
@@ -75,3 +76,14 @@ class Schedd:
                 complaints.seek(0)
                 complaint = " ".join(complaints.read(200).split())
                 raise Failure(f"cannot read the history of {self._title}: {complaint}")
+
+
+def all_schedds(pool: str | None) -> list[Schedd]:
+    found = [
+        Schedd(pool, name, ad)
+        for ad in Collector(pool).query("true", [], "Schedd")
+        if (name := text(ad, "Name"))
+    ]
+    if not found:
+        raise Failure("the collector lists no schedd")
+    return sorted(found, key=lambda schedd: schedd.name)

@@ -39,12 +39,12 @@ def all_of(*constraints: str) -> str:
     return " && ".join(f"({constraint})" for constraint in constraints) or "true"
 
 
-def checked(expressions: Iterable[str] | None) -> str:
+def checked(expressions: Iterable[str] | None, option: str = "-constraint") -> str:
     """Each is parsed alone, so none can reach outside its parentheses."""
     parsed = []
     for expression in expressions or ():
         try:
             parsed.append(str(classad2.ExprTree(expression)))
         except Exception:  # the bindings' exception for this differs by version
-            raise Failure(f"-constraint {expression[:80]!r} is not a ClassAd expression") from None
+            raise Failure(f"{option} {expression[:80]!r} is not a ClassAd expression") from None
     return all_of(*parsed)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from hawkeye_mem.pool.jobs import Job
@@ -23,9 +23,18 @@ class Stage(NamedTuple):
     request_mib: int | None = None  # where no name settles it, the request does
 
 
+class Word(NamedTuple):
+    user: str
+    dag: str
+    place: int
+    text: str
+
+
 def by_stage(jobs: Iterable[Job]) -> dict[Stage, list[Job]]:
     """Each job goes to the first of its choices that has enough jobs, or else to the first that it shares."""
-    left = [(job, _choices(job)) for job in jobs if job.runs_on_a_node]
+    jobs = [job for job in jobs if job.runs_on_a_node]
+    words = collections.Counter(word for job in jobs for word in _end_words(job))
+    left = [(job, _choices(job, words)) for job in jobs]
     stages = collections.defaultdict(list)
     for least in (LEAST_JOBS, 2, 1):
         for index in range(_MOST_CHOICES):
@@ -38,16 +47,17 @@ def by_stage(jobs: Iterable[Job]) -> dict[Stage, list[Job]]:
     return stages
 
 
-def _choices(job: Job) -> list[Stage]:
+def _choices(job: Job, words: Mapping[Word, int]) -> list[Stage]:
     batch = re.sub(r"\+[0-9]+$", "", job.batch_name)  # DAGMan adds the number of this run: fit.dag+12
     if job.is_alone_in_cluster:
         batch = re.sub(r"-[0-9]+$", "", batch)  # Snakemake and Dask add the job's: align-7
     program, submit_file = _pattern(job.program), _pattern(job.submit_file)
     if job.tools_stage or batch in _NAMES_OF_EVERY_JOB:
         request_mib = job.request_mib if (job.tools_stage or batch) in _NAMES_OF_EVERY_JOB else None
-        return [Stage(job.user, batch or program, job.tools_stage, (), request_mib)]
+        name = job.tools_stage and re.sub("^[0-9]{6}_[0-9]{6}:", "", job.tools_stage)  # CRAB's has a time
+        return [Stage(job.user, batch or program, name, (), request_mib)]
     if job.dag_node:
-        return _choices_in_a_dag(job, batch, job.dag_node[:200])
+        return _choices_in_a_dag(job, batch, job.dag_node[:200], words)
     if batch:
         return [Stage(job.user, batch, None), Stage(job.user, _pattern(batch), None, (), job.request_mib)]
     return [
@@ -57,17 +67,27 @@ def _choices(job: Job) -> list[Stage]:
     ]
 
 
-def _choices_in_a_dag(job: Job, dag: str, node: str) -> list[Stage]:
+def _choices_in_a_dag(job: Job, dag: str, node: str, words: Mapping[Word, int]) -> list[Stage]:
     source = _pattern(job.program), _pattern(job.submit_file)
     numbered = Stage(job.user, dag, re.sub(r"[_.-]?[0-9]+$", "", node), source)  # align_1
     stem = os.path.splitext(os.path.basename(job.submit_file))[0]
     is_named_by_file = stem and (stem in node or _pattern(node) == "*")  # align_liver, from align.sub
+    last = Stage(job.user, dag, source[1] or source[0], source, job.request_mib)
+    if stem and (stem in node or node in stem) and (ends := _end_words(job)):
+        # align_liver, from align_liver.sub. A DAG has more samples than stages.
+        last = Stage(job.user, dag, max(ends, key=words.__getitem__).text)
     return [
         numbered,
         Stage(job.user, dag, stem, source) if is_named_by_file else numbered,
         Stage(job.user, dag, _pattern(node), source),  # s1_align
-        Stage(job.user, dag, source[1] or source[0], source, job.request_mib),
+        last,
     ]
+
+
+def _end_words(job: Job) -> list[Word]:
+    """The first and the last word of its DAG node's name, if that has several."""
+    words = re.split("[_.-]", (job.dag_node or "")[:200])
+    return [Word(job.user, job.batch_name, place, words[place]) for place in (0, -1) if words[1:]]
 
 
 def _pattern(path: str) -> str:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 
 from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.holds import EVICTED_BY_US, PAUSED_BY_US
 from hawkeye_mem.base.versions import RETRIES_WITH_MORE_MEMORY
 from hawkeye_mem.pool import match_limit, shapes
 from hawkeye_mem.pool.bindings import integer, text
 from hawkeye_mem.pool.blame import weigh_all
 from hawkeye_mem.pool.collector import Collector, among, ask
-from hawkeye_mem.pool.jobs import IDLE, SCHEDULER, Job
+from hawkeye_mem.pool.jobs import IDLE, SCHEDULER, Job, read_run
 from hawkeye_mem.pool.machines import read_nodes
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.selection import Subject, all_of
@@ -40,6 +42,7 @@ class Workload:
             if not self.others:
                 raise Failure(f"job {subject.typed} is in neither the queue nor the history")
         _add_use_now(pool, self.others)
+        _add_evicted_runs(schedd, wanted, [*self.others, *(survey.job for survey, _ in self.idle)])
         nodes = read_nodes(pool) if any(job.stop for job in self.others) else []
         self.blames = weigh_all(pool, self.others, max((node.most_mib for node in nodes), default=0))
         if surveys := [survey for survey, _ in self.idle]:
@@ -68,11 +71,24 @@ class Runs:
 def _add_use_now(pool: str | None, jobs: Sequence[Job]) -> None:
     """A running job gets our sampler's figure, since HTCondor's own is up to 15 minutes old."""
     slots = [job.slot for job in jobs if job.is_running and job.slot]
-    machines = ask(pool, among(slots), ["JobId", "SlotRssMB"]) if slots else {}
-    ads = (ad for each in machines.values() for ad in each)
-    uses_mib = {(text(ad, "Name"), text(ad, "JobId")): integer(ad, "SlotRssMB") for ad in ads}
+    machines = ask(pool, among(slots), ["JobId", "SlotRssMB", "HawkeyeMemPauseReason"]) if slots else {}
+    ads = {(text(ad, "Name"), text(ad, "JobId")): ad for each in machines.values() for ad in each}
     for job in jobs:
-        job.use_mib = max(job.use_mib, uses_mib.get((job.slot, job.id)) or 0)
+        if (ad := ads.get((job.slot, job.id))) is not None:
+            job.use_mib = max(job.use_mib, integer(ad, "SlotRssMB") or 0)
+            job.pause = (text(ad, "HawkeyeMemPauseReason") or "").partition(f"{PAUSED_BY_US}: ")[2]
+
+
+def _add_evicted_runs(schedd: Schedd, wanted: str, jobs: Sequence[Job]) -> None:
+    """A job's own ad forgets an eviction at its next start."""
+    restarted = {job.id: job for job in jobs if job.starts > 1}
+    if not restarted or not schedd.setting("JOB_EPOCH_HISTORY"):
+        return
+    was_evicted = f'regexp("{EVICTED_BY_US}", VacateReason)'
+    with contextlib.suppress(Failure):
+        for run in map(read_run, schedd.history(all_of(wanted, was_evicted), _MOST_ENDED, "-epochs")):
+            if run.id in restarted:
+                restarted[run.id].evicted_runs.append(run)
 
 
 def _with_inner_dags(schedd: Schedd, wanted: str) -> str:

@@ -13,10 +13,10 @@ import time
 
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.linux.processes import all_pids, read_stat
-from hawkeye_mem.sample import Share
+from hawkeye_mem.sample import Share, Turn
 
 FILE_NAME = "HawkeyeMemShare"
-FORMAT = 1
+FORMAT = 2  # format 1 lacks the turn at its end
 _FILE_BYTES = 256  # each text is padded to this, so that it covers the one before
 _LONGEST_SEARCH_PAUSE_S = 60  # a search takes 5 ms among 1,000 processes
 
@@ -84,8 +84,13 @@ class Neighbours:
         return None
 
     def _share_in(self, path: str) -> Share | None:
-        with contextlib.suppress(ValueError, TypeError, OverflowError, RecursionError):
-            version, startd_pid, until_s, limit, *sizes_mib = json.loads(self._files.read(path))
-            if version == FORMAT and startd_pid in self._folders and time.time() < until_s:
-                return Share(str(limit), *(max(0, int(mib)) for mib in sizes_mib))
+        with contextlib.suppress(ValueError, TypeError, IndexError, OverflowError, RecursionError):
+            version, startd_pid, until_s, limit, *figures = json.loads(self._files.read(path))
+            if version in (1, FORMAT) and startd_pid in self._folders and time.time() < until_s:
+                available_mib, set_aside_mib, wanted_mib, taken_mib = (
+                    max(0, int(mib)) for mib in figures[:4]
+                )
+                place, frees_mib, is_settling = figures[4] if version == FORMAT else Turn()
+                turn = Turn(int(place), max(0, int(frees_mib)), bool(is_settling))
+                return Share(str(limit), available_mib, set_aside_mib, wanted_mib, taken_mib, turn)
         return None

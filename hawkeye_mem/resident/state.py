@@ -19,6 +19,7 @@ from hawkeye_mem.decisions.eviction.evictions import Evictions, Wariness
 from hawkeye_mem.decisions.eviction.naming import RoomFor, Victim
 from hawkeye_mem.decisions.eviction.pauses import Pause
 from hawkeye_mem.decisions.health.starvation import Starvation
+from hawkeye_mem.decisions.jobs.account import Account
 from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.decisions.past import Past
@@ -81,6 +82,7 @@ _STARVATION: Keys = {
 }
 _USAGE: Keys = {"peaks_mib_s": _count, "requests_mib_s": _count, "watched_s": _count}
 _WORK: Keys = {"done_core_s": _count, "lost_core_s": _count}
+_ACCOUNT: Keys = {"gained_core_s": _count, "evicted_core_s": _count, "paused_core_s": _count}
 
 
 def state_path(log_folder: str) -> str:
@@ -100,6 +102,7 @@ class StateFile:
             "startd": self._startd,
             "steady_s": int(steady_s),
             "losses": _saved(past.work, _WORK),
+            "account": _saved(past.account, _ACCOUNT),
             "usage": _saved(past.usage, _USAGE),
             "verdict": past.starvation and _saved(past.starvation, _STARVATION),
             "tracks": {name: _saved(track, _TRACK) for name, track in past.tracks.items()},
@@ -153,6 +156,7 @@ def _with_run(past: Past, state: Any, steady_s: float) -> Past:
         victims, wariness=wariness or None, pauses=pauses, **_read(state["evictions"], _EVICTIONS)
     )
     usage = Usage(**_read(state["usage"], _USAGE))
+    past = attr.evolve(past, account=Account(**_read(state["account"], _ACCOUNT)))
     return attr.evolve(past, starvation=starvation, tracks=tracks, usage=usage, evictions=evictions)
 
 
@@ -188,4 +192,4 @@ def _from_format_1(state: Any) -> Any:
 def _from_format_2(state: Any) -> Any:
     request_mib = state["evictions"]["guard_mib"]
     wariness = {"request_mib": request_mib, "calm_outside_mib": None} if request_mib else None
-    return {**state, "format": 3, "wariness": wariness, "pauses": []}
+    return {**state, "format": 3, "wariness": wariness, "pauses": [], "account": dict.fromkeys(_ACCOUNT, 0)}

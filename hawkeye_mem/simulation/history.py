@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import random
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import counted
@@ -17,11 +18,18 @@ from hawkeye_mem.settings import Settings, Site
 from hawkeye_mem.simulation import outcome
 from hawkeye_mem.simulation.jobs import Job, job_from
 from hawkeye_mem.simulation.machine import Machine
+from hawkeye_mem.simulation.outcome import Outcome
 from hawkeye_mem.simulation.policies import POLICIES
 from hawkeye_mem.simulation.traces import MAX_MIB, MAX_RUN_S
 
 _FINISHED_ON_A_NODE = "JobStatus == 4 && JobUniverse != 7 && JobUniverse != 9 && JobUniverse != 12"
 _READINGS = 20
+_DRAWS, _JOBS_IN_A_DRAW = 3, 400
+_LEAST_GAIN = 1.05
+_FORECAST_KEYS = (
+    *("jobs", "memory_mib", "cores", "nodes", "throughput", "least", "most", "failed", "evicted"),
+    *("twice_ram", "cores_are_the_limit"),
+)
 
 
 def read_history(options: argparse.Namespace) -> tuple[list[Job], list[str], int]:
@@ -34,25 +42,44 @@ def read_history(options: argparse.Namespace) -> tuple[list[Job], list[str], int
     return jobs, assumptions, len(read_nodes(options.pool)) or 1
 
 
-def lending_gain(finished: Iterable[job_ads.Job], nodes: Sequence[Node]) -> dict[str, float] | None:
-    """For the JSON of `report`: on the pool's commonest kind of node. None if no job fits that."""
+def forecast(finished: Iterable[job_ads.Job], nodes: Sequence[Node]) -> Mapping[str, object]:
+    """For the JSON of `report`: on the pool's commonest kind of node. Unknown if no job fits that."""
     kinds = [(node.ram_mib, node.cores) for node in nodes if node.ram_mib and node.cores]
-    if not kinds:
-        return None
-    machine = Machine(*statistics.mode(kinds), nodes=len(nodes))
-    queue = [job for job in from_jobs(finished)[0] if outcome.fits(job, machine)]
+    machine = Machine(*statistics.mode(kinds or [(0, 0)]), nodes=len(nodes))
+    jobs = [job for job in from_jobs(finished)[0] if outcome.fits(job, machine)]
+    if not jobs:
+        return dict.fromkeys(_FORECAST_KEYS)
+    policies = {name: POLICIES[name] for name in ("overcommit", "fixed-2x")}
     settings = Settings(site=Site(polling_s=1))
-    found = outcome.compare(queue, machine, {"overcommit": POLICIES["overcommit"]}, settings)["overcommit"]
-    if found.throughput is None:
-        return None
+    draws = [outcome.compare(_drawn(jobs, seed), machine, policies, settings) for seed in range(_DRAWS)]
+    lending, twice_ram = (_over_draws([draw[name] for draw in draws]) for name in policies)
+    asked_mib_s = sum(job.request_mib * job.run_s for job in jobs)
+    had_mib_s = sum(job.cpus * job.run_s for job in jobs) * machine.ram_mib / machine.cores
     return {
-        "jobs": len(queue),
+        "jobs": _DRAWS * _JOBS_IN_A_DRAW,
         "memory_mib": machine.ram_mib,
         "cores": machine.cores,
         "nodes": machine.nodes,
-        "throughput": found.throughput,
-        "failed": found.failed,
-        "evicted": found.evicted,
+        **lending,
+        "twice_ram": twice_ram,
+        "cores_are_the_limit": asked_mib_s <= had_mib_s and lending["throughput"] < _LEAST_GAIN,
+    }
+
+
+def _drawn(jobs: Sequence[Job], seed: int) -> list[Job]:
+    """In their own order. Jobs repeat, so that a short history still gives a node the time to learn."""
+    places = random.Random(seed).choices(range(len(jobs)), k=_JOBS_IN_A_DRAW)
+    return [jobs[place] for place in sorted(places)]
+
+
+def _over_draws(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    work = [each.throughput or 0 for each in outcomes]
+    return {
+        "throughput": round(statistics.mean(work), 3),
+        "least": min(work),
+        "most": max(work),
+        "failed": sum(each.failed for each in outcomes),
+        "evicted": sum(each.evicted for each in outcomes),
     }
 
 

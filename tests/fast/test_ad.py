@@ -85,9 +85,10 @@ def test_only_a_helper_that_nothing_reads_is_left_out(now, has_slots, unasked):
     assert [name for name in left_out if name in text] == []
 
 
-def test_a_disabled_sampler_clears_every_name():
+def test_a_disabled_sampler_clears_every_name_but_the_one_that_lets_a_paused_job_go_on():
     text = ad_text(report(sample(900, [static(1)]), settings=settings_with(enable=False)))
-    assert [line.split()[0] for line in text.splitlines()] == [a.name for a in PUBLIC + HELPERS]
+    names = {line.split()[0] for line in text.splitlines()}
+    assert names ^ {each.name for each in PUBLIC + HELPERS} == {"HawkeyeMemWasPaused"}
 
 
 def test_with_no_startd_every_value_is_plain():

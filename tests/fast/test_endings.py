@@ -364,3 +364,21 @@ def test_a_raised_memory_misleads_neither_pool_nor_why(pool, told_mib, age_s):
     pool.queue.append(pool.job(RequestMemory=30000))
     assert pool.answer("pool")["totals"]["held_back_cores"]["no_room"] == 0
     assert pool.answer("why")["answer"] == "never"
+
+
+def test_a_site_that_holds_short_of_the_slots_size_holds_for_memory(pool):
+    stopped(pool, 635, **hold(21, "Error from slot1_1@host: memory usage is over 90% of the slot"))
+    why = pool.answer("why", 99)
+    assert (why["answer"], "RequestMemory 1152" in why["action"]) == ("over_request", True)
+
+
+def test_a_reason_that_names_memory_is_never_said_to_be_about_something_else(pool):
+    stopped(pool, 10, **hold(21, "memory usage is over 90% of the slot"))
+    assert "Memory is not the cause" not in pool.said("why", 99)
+
+
+@pytest.mark.parametrize("fate", [hold(3, f"The job attribute PeriodicHold {ON_RERUN}"), removal(ON_RERUN)])
+def test_a_job_that_was_evicted_over_its_request_and_then_lost_is_told_to_ask_for_more(pool, fate):
+    stopped(pool, 301, RequestMemory=128, **{**fate, "LastJobStatus": 1})
+    why = pool.answer("why", 99)
+    assert (why["answer"], why["action"][-20:]) == ("over_request", "request_memory = 512")

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from hawkeye_mem.base.policy import EVICT, BrokenPolicy
 from hawkeye_mem.base.units import Size
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.eviction.evictions import MOST_VACATE_S, WARY_S, RoomFor, order
+from hawkeye_mem.decisions.eviction.evictions import MOST_VACATE_S, WARY_S, order
+from hawkeye_mem.decisions.eviction.naming import RoomFor
 from hawkeye_mem.sample import Desktop, JobFacts, Logins, Use
 from tests.support.samples import (
     EPOCH_S,

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.eviction.evictions import RoomFor
+from hawkeye_mem.decisions.eviction.naming import RoomFor
 from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
 from hawkeye_mem.decisions.past import Past

@@ -1,22 +1,25 @@
 """Several startds on one host: they find each other, and do not offer the same room twice."""
 
+import json
 import random
+import time
 
 import attr
 import pytest
 
+from hawkeye_mem.base.units import Size
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.neighbours import FILE_NAME, Neighbours
 from hawkeye_mem.resident.sampler import Sampler
-from hawkeye_mem.sample import Share
+from hawkeye_mem.sample import JobFacts, Share, Turn
 from tests.fast.test_sampler import ScriptedNode
 from tests.support.machines import STARTD
-from tests.support.samples import NO_RESERVE, partitionable, sample, settings_with
+from tests.support.samples import NO_RESERVE, busy, partitionable, report, sample, settings_with
 
 OTHER = 200
-SHARE = Share("RAM", 9000, 100, 5000, 2000)
+SHARE = Share("RAM", 9000, 100, 5000, 2000, Turn(7, 300, True))
 
 
 class Node:
@@ -176,3 +179,45 @@ def test_two_that_start_together_do_not_both_offer_everything(host):
         rooms_mib.append([sampler.step().report.room_mib(slots[0]) for sampler in samplers])
     assert max(map(sum, rooms_mib)) == 12_000
     assert rooms_mib[-1] == [6000, 6000]
+
+
+def test_a_share_in_format_1_is_read(host):
+    text = json.dumps([1, OTHER, int(time.time()) + 60, "RAM", 9000, 100, 5000, 2000])
+    host.write(f"/log/{FILE_NAME}", text)
+    assert neighbours_of(host, STARTD).read(0) == (SHARE._replace(turn=Turn()),)
+
+
+EVICTING = settings_with(evict=True, reserve=Size(mib=400))
+OLD, YOUNG = busy(1, started_s=1000), busy(1, started_s=9700)
+
+
+@pytest.mark.parametrize(
+    ("jobs", "evictions"),
+    [
+        pytest.param([(OLD, 500), (YOUNG, 500)], [0, 1], id="the youngest"),
+        pytest.param([(OLD, 1500), (YOUNG, 500)], [1, 0], id="one over its request"),
+        pytest.param([(OLD, 500), (YOUNG, 90)], [1, 0], id="the other, if that is too small"),
+        pytest.param([(OLD, 500), (attr.evolve(YOUNG, job=JobFacts(1, can_run_again=False)), 500)], [1, 0]),
+    ],
+)
+def test_one_shortage_costs_one_job_on_the_host(jobs, evictions):
+    def calm(slot, mib):
+        return sample(9000, [slot], 10_000, {"slot1": mib})
+
+    shares = [report(calm(*job), settings=EVICTING).share for job in jobs]
+    short = (
+        sample(50, [slot], 10_001, {"slot1": mib}, neighbours=(other,))
+        for (slot, mib), other in zip(jobs, reversed(shares))
+    )
+    assert [report(each, settings=EVICTING).evictions.total for each in short] == evictions
+
+
+@pytest.mark.parametrize(("is_settling", "evictions"), [(False, 1), (True, 0)])
+def test_thrashing_that_another_startd_has_just_answered_costs_no_second_job(is_settling, evictions):
+    def thrashing(at_s):
+        counters = {"swapped_in_mib": 50 * at_s, "scanned_mib": 50 * at_s}
+        other = SHARE._replace(turn=Turn(0, 0, is_settling))
+        slots = [busy(1, 4000, started_s=-9)]
+        return sample(300, slots, at_s, {"slot1": 1500}, counters=counters, neighbours=(other,))
+
+    assert report(thrashing(0), thrashing(5), settings=EVICTING).evictions.total == evictions

@@ -4,15 +4,15 @@ import re
 
 import pytest
 
-from hawkeye_mem.base.policy import BY_KNOB, EVICT, HOLD, RECHECK, BrokenPolicy
-from hawkeye_mem.install.configuration import printed_file
+from hawkeye_mem.base.policy import BY_KNOB, EVICT, HOLD, PAUSE, PAUSES_KNOB, RECHECK, BrokenPolicy
+from hawkeye_mem.install.configuration import pause, printed_file
 from hawkeye_mem.probes.htcondor.site_policy import carries_reason, find_broken
 from hawkeye_mem.probes.htcondor.tools import as_the_startd_reads, assignments
 
 
 def shipped(site="a || b && c // mine"):
     """Our file's values, expanded over this value of the site's."""
-    values = as_the_startd_reads(assignments(printed_file(["hawkeye-mem"])))
+    values = as_the_startd_reads(assignments(printed_file(["hawkeye-mem"]) + pause((), ())))
 
     def expanded(text):
         return re.sub(
@@ -87,3 +87,20 @@ def test_where_the_recheck_is_a_clause_the_list_that_lost_it_is_named():
     clauses = {"PSLOT_REQUIREMENTS_CLAUSES": "Mine", "DSLOT_REQUIREMENTS_CLAUSES": "HawkeyeMemAdmitsClaim"}
     found = broken_policies(START="true", CONDOR_VERSION="25.14.1", **clauses)
     assert found == {(RECHECK, "PSLOT_REQUIREMENTS_CLAUSES")}
+
+
+@pytest.mark.parametrize(
+    ("later", "words"),
+    [
+        ({}, None),
+        ({"WANT_SUSPEND": "false"}, "sets WANT_SUSPEND without it"),
+        ({"SUSPEND_VANILLA": "KeyboardIdle < 60"}, "sets SUSPEND_VANILLA without it"),
+        ({"CONTINUE": "true"}, "sets CONTINUE without it"),
+        ({"STARTD_CRON_HAWKEYE_MEM_MODE": "Periodic"}, "cannot remember"),
+        ({PAUSES_KNOB: None}, "setup has not been run"),
+    ],
+)
+def test_what_keeps_a_node_from_pausing_is_named(later, words):
+    config = {name: text for name, text in {**shipped(), PAUSES_KNOB: "x", **later}.items() if text}
+    found = find_broken(config, (EVICT, PAUSE))
+    assert [(each.policy, words in str(each)) for each in found] == ([(PAUSE, True)] if words else [])

@@ -1,4 +1,4 @@
-"""The JSON keys and metric names that 0.2.0 released. Scripts and dashboards read them."""
+"""The JSON keys and metric names that are released. Scripts and dashboards read them."""
 
 import re
 
@@ -48,7 +48,7 @@ KEYS = {
         "incidents.by_node.": f"node {CAUSES}",
         "incidents.by_day.": "DAY",
         "requests.": "user jobs requested_gib_hours unused_gib_hours",
-        "lending.": "jobs memory_mib cores throughput failed evicted",
+        "lending.": "jobs memory_mib cores throughput failed evicted gained_core_hours lost_core_hours",
     },
 }
 # Each with its labels.

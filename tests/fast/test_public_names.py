@@ -56,6 +56,7 @@ def test_the_keys_of_status(cli, captures):
         "unasked": False,
         "wakes": False,
         "fault": "",
+        "paused_jobs": 0,
     }
 
 

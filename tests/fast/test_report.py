@@ -15,7 +15,7 @@ from hawkeye_mem.commands.options import parse
 from hawkeye_mem.pool.bindings import integer, parse_row
 from hawkeye_mem.pool.jobs import Job
 from hawkeye_mem.pool.period import Period
-from hawkeye_mem.simulation.history import from_jobs
+from hawkeye_mem.simulation.history import forecast, from_jobs
 
 NOW_S, DAY_S = 1_800_000_000, 86400
 OUR_HOLD = "hawkeye-mem: the job used 300 MB"
@@ -39,9 +39,12 @@ def figures(history, runs=(), queue=(), limit=100):
     def rows(_constraint, most, *options):
         yield from (runs if options else history)[:most]
 
-    schedd = SimpleNamespace(history=rows, jobs=lambda *_: map(Job, queue), setting=lambda _: bool(runs))
-    period = Period(schedd, "true", NOW_S - DAY_S, NOW_S)
-    return summary(Ledger(period.interrupted_runs(), period.ended_jobs(limit)), period, None)
+    def jobs(constraint, *_):
+        return [] if "member(JobStatus" in constraint else map(Job, queue)
+
+    schedd = SimpleNamespace(name="submit", history=rows, jobs=jobs, setting=lambda _: bool(runs))
+    period = Period([schedd], "true", NOW_S - DAY_S, NOW_S)
+    return summary(Ledger(period, limit, []), period, forecast([], []))
 
 
 def test_starts_without_room_and_what_enforcing_would_have_changed():

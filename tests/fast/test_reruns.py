@@ -53,3 +53,23 @@ def test_a_job_that_its_own_rule_is_about_to_end_is_not_protected_for_that():
 def test_the_request_after_an_eviction():
     lines = {"RequestMemory": "1000 * pow(2, MY.NumJobStarts)"}
     assert judged(reruns.NEXT_REQUEST_IN_A_CLAIM, lines, starts=1) == 4000
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_timed"),
+    [
+        ({}, False),
+        ({"AllowedExecuteDuration": "3600"}, True),
+        ({"AllowedJobDuration": "3600", "AllowedExecuteDuration": "7 * 86400"}, True),
+        ({"AllowedJobDuration": "7 * 86400"}, False),
+        ({"AllowedJobDuration": "7 * 86400", "ShadowBday": "time() - 13 * 43200"}, True),
+        ({"periodic_hold": "JobStatus == 2 && time() - MY.JobCurrentStartDate > 3600"}, True),
+        ({"periodic_remove": "RemoteWallClockTime > 3600"}, True),
+        ({"periodic_remove": "JobStatus == 7"}, True),
+        ({"periodic_hold": "CurrentTime - EnteredCurrentStatus > 3 * 86400"}, False),
+        ({"periodic_remove": "JobStatus == 1 && NumJobStarts > 0"}, False),
+        ({"MY.HawkeyeMemIsTimed": "true"}, True),
+    ],
+)
+def test_a_job_is_timed_if_its_clock_would_end_it_within_a_day(lines, is_timed):
+    assert judged(reruns.IS_TIMED_IN_A_CLAIM, lines, starts=0) is is_timed

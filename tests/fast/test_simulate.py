@@ -193,3 +193,30 @@ def test_a_bad_line_is_named_by_its_number(cli, trace, bad, cause):
 def test_a_bad_option_gets_its_cause(cli, trace, arguments, cause):
     status, output, complaint = cli("simulate", trace(line()), *SMALL, *arguments)
     assert (bool(status), output, cause in complaint) == (True, "", True)
+
+
+def test_with_swap_late_peaks_cost_pauses_and_no_run():
+    machine = Machine(16 * 1024, 16, swap_mib=16 * 1024)
+    found = outcomes(workloads.late_peaks(7, 30, 4096), "fixed-2x", "overcommit", "pause", machine=machine)
+    pause = found["pause"]
+    assert (pause.finished, pause.evicted, pause.waited_share > 0) == (30, 0, True)
+    assert pause.throughput > found["overcommit"].throughput
+    assert found["fixed-2x"].failed > 0
+
+
+def test_a_slower_disk_makes_jobs_wait_longer():
+    def waited(mib_per_s):
+        machine = Machine(16 * 1024, 16, swap_mib=16 * 1024, swap_mib_per_s=mib_per_s)
+        return outcomes(workloads.late_peaks(7, 16, 4096), "pause", machine=machine)["pause"].waited_share
+
+    assert waited(20) > waited(1000) > 0
+
+
+def test_swap_adds_the_policy_pause(cli, trace):
+    arguments = ("simulate", trace(line()), *SMALL)
+    assert "pause" not in json.loads(cli(*arguments, "--json")[1])["policies"]
+    assert "with 9,216 MB of swap at 25 MB/s" in " ".join(
+        cli(*arguments, "--swap", "9 gb", "--swap-speed", 25)[1].split()
+    )
+    status, _, complaint = cli(*arguments, "--policy", "pause")
+    assert (status, "give --swap" in complaint) == (1, True)

@@ -19,6 +19,7 @@ NAMED = {
     "Toil": {"ToilJobName": "{stage}", "Cmd": "/bin/sh"},
     "Parsl": {"Cmd": "/bin/bash", "JobSubmitFile": "/w/{run}/parsl.{stage}.block-{i}.17{n}.5.submit"},
     "Pegasus": {**DAG, "DAGNodeName": "j_ID{n}", "Cmd": "/w/j_ID{n}.sh", "pegasus_wf_xformation": "{stage}"},
+    "CRAB": {**DAG, "DAGNodeName": "Job{i}", "CRAB_ReqName": "26123{run}_101010:ada_crab_{stage}"},
     "BPS": {**DAG, "DAGNodeName": "{uuid}_{stage}_{n}", "bps_job_label": "{stage}"},
     "a batch name with a hash": {"JobBatchName": "wf_{hash}_{stage}"},
     "a batch name with a size": {"JobBatchName": "size-{step}000", "TotalSubmitProcs": 6},
@@ -37,6 +38,16 @@ NAMED = {
     },
     "nodes by hash": {**DAG, "DAGNodeName": "{hash}", "JobSubmitFile": "{stage}.sub"},
     "a submit file for each node": {**DAG, "DAGNodeName": "{stage}{i}", "JobSubmitFile": "{stage}{i}.sub"},
+    "the same, by sample": {
+        **DAG,
+        "DAGNodeName": "{stage}_{sample}",
+        "JobSubmitFile": "{stage}_{sample}.sub",
+    },
+    "the same, sample first": {
+        **DAG,
+        "DAGNodeName": "{sample}-{stage}",
+        "JobSubmitFile": "{sample}-{stage}.sub",
+    },
 }
 UNNAMED = {
     "Nextflow": {"Cmd": "/w/work/{hash}/.command.run", "JobSubmitFile": ".command.condor"},

@@ -5,7 +5,8 @@ import threading
 import pytest
 
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.eviction.evictions import Evictions, Victim
+from hawkeye_mem.decisions.eviction.evictions import Evictions
+from hawkeye_mem.decisions.eviction.naming import Victim
 from hawkeye_mem.resident import delivery
 from tests.support.waiting import wait_for
 

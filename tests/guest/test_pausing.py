@@ -57,3 +57,16 @@ def test_swap_is_no_way_round_a_limit(pool):
     (held,) = wait_for(job.held, "a hold")
     assert "over its limit of 128 MB" in held["HoldReason"]
     assert pool.answer("why", job.cluster)["answer"] == "over_request"
+
+
+def test_a_paused_job_goes_on_when_the_knob_goes_even_where_the_site_never_continues(pool):
+    pool.reconfigure_and_wait(CONTINUE=False)
+    jobs = pool.submit("take:150 mark:up beat:600", request_memory=192, count=2)
+    wait_for(lambda: len(jobs.times("up")) == 2, "both jobs")
+    pool.reconfigure_and_wait(HAWKEYE_MEM_RESERVE=pool.value("AvailMemoryMB") + 70)
+    wait_for(lambda: {"JobStatus": 7} in jobs.queue(), "a pause")
+    assert len(pool.answer("status")["paused"]) == 1
+    pool.reconfigure_files(HAWKEYE_MEM_PAUSE=None, HAWKEYE_MEM_RESERVE=None)
+    pool.hawkeye_mem("setup", user=None)
+    wait_for(lambda: jobs.queue() == [{"JobStatus": 2}] * 2, "both to run")
+    assert jobs.started() == 2

@@ -8,7 +8,8 @@ import pytest
 from hawkeye_mem.ad.render import ad_text
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.eviction.causes import Cause
-from hawkeye_mem.decisions.eviction.evictions import Evictions, Victim
+from hawkeye_mem.decisions.eviction.evictions import Evictions
+from hawkeye_mem.decisions.eviction.naming import Victim
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.probes.htcondor.slots import slots_in
 from hawkeye_mem.probes.htcondor.startd import Startd

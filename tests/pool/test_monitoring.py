@@ -11,7 +11,7 @@ import urllib.request
 
 import pytest
 
-from tests.support.pool import EVICT, PROJECT, free_port, htcondor_version, partitionable
+from tests.support.pool import PROJECT, free_port, htcondor_version, partitionable
 from tests.support.waiting import wait_for
 
 MONITORING = PROJECT / "monitoring"
@@ -59,7 +59,7 @@ def prometheus(folder):
 
 
 def test_every_query_of_the_dashboard_has_data_until_the_collector_goes(start_pool, tmp_path):
-    pool = start_pool({**partitionable(), **EVICT, "HAWKEYE_MEM_EVCIT": True})
+    pool = start_pool({**partitionable(), "HAWKEYE_MEM_PAUSE": True, "HAWKEYE_MEM_EVCIT": True}, set_up=True)
     write = ("pool", "--format", "prometheus", "--output", tmp_path / "hawkeye-mem.prom")
     assert pool.hawkeye_mem(*write, user=None).stdout == ""
     panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]

@@ -13,14 +13,14 @@ from tests.support.waiting import wait_for
 def test_a_slot_and_the_sampler_recognise_the_same_jobs(start_pool, monkeypatch):
     cannot = {
         **CANNOT_RUN_AGAIN,
-        "it outgrows the node": {"request_memory": "128 * pow(10000, NumJobStarts)"},
+        "it outgrows the node": {"request_memory": "128 * pow(10000, NumJobStarts)", "MY.Outgrows": True},
     }
     cases = {**cannot, **CAN_RUN_AGAIN}
     # Each job says what it is, and starts only if the slot agrees.
-    site = {
-        **partitionable(len(cases)),
-        "START": f"{reruns.RUNS_ONCE_IN_START} == (TARGET.Expected ?: false)",
-    }
+    # While it makes a claim, the startd has put a number in place of the request. It asks again at the start.
+    is_hidden = 'TARGET.Outgrows =?= true && !regexp("NumJobStarts", unparse(TARGET.RequestMemory))'
+    start = f"{is_hidden} || {reruns.RUNS_ONCE_IN_START} == (TARGET.Expected ?: false)"
+    site = {**partitionable(len(cases)), "START": start}
     pool = start_pool(site, plugin=False)
     clusters = {
         name: pool.submit("sleep:600", **{"MY.Expected": name in cannot}, **lines)
@@ -46,7 +46,8 @@ SYSTEM_PERIODIC_REMOVE @=end
   (JobStatus == 5 && time() - EnteredCurrentStatus > 86400) ||
   (Pilot =?= true && JobStatus == 1 && NumJobStarts > 0) // as a grid site has it
 @end
-SYSTEM_PERIODIC_HOLD_NAMES = Broken, Often, Twice, Timed
+SYSTEM_PERIODIC_HOLD_NAMES = Broken, Often, Twice, Timed, Short
+SYSTEM_PERIODIC_HOLD_Short = Group =?= "short" && JobStatus == 2 && time() - JobCurrentStartDate > 3600
 SYSTEM_PERIODIC_HOLD_Timed = Group =?= "timed" && JobStatus == 1 && RemoteWallClockTime > 0
 SYSTEM_PERIODIC_HOLD_Broken = (JobRunCount >
 SYSTEM_PERIODIC_HOLD_Often = JobRunCount > 10
@@ -60,10 +61,10 @@ def test_the_access_point_marks_the_jobs_that_its_own_rules_would_end(start_pool
     assert pool.set_up("--access-point").returncode == 0
     wait_for(lambda: pool.hawkeye_mem("check", check=False).returncode == 0, "the schedd to have read it")
 
-    def judged(**lines):
+    def judged(expression=reruns.RUNS_ONCE_IN_A_CLAIM, **lines):
         jobs = pool.submit("sleep:0", requirements=False, **lines)
         return wait_for(
-            lambda: pool.run("condor_q", jobs.cluster, "-af", reruns.RUNS_ONCE_IN_A_CLAIM).stdout.split(),
+            lambda: pool.run("condor_q", jobs.cluster, "-af", expression).stdout.split(),
             "it",
         )
 
@@ -74,6 +75,9 @@ def test_the_access_point_marks_the_jobs_that_its_own_rules_would_end(start_pool
     assert judged(**{"MY.Group": '"once"'}) == ["true"]
     assert judged(**{"MY.Pilot": True}, can_run_again=True) == ["false"]
     assert judged(can_run_again="FALSE") == ["true"]
+    assert judged(reruns.IS_TIMED_IN_A_CLAIM) == ["false"]
+    assert judged(reruns.IS_TIMED_IN_A_CLAIM, **{"MY.Group": '"short"'}) == ["true"]
+    assert judged(reruns.IS_TIMED_IN_A_CLAIM, allowed_execute_duration=600) == ["true"]
 
     later = "SYSTEM_PERIODIC_REMOVE_NAMES = New\nSYSTEM_PERIODIC_REMOVE_New = NumJobStarts > 1\n"
     local_file.write_text(later + local_file.read_text())

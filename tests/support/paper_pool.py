@@ -18,6 +18,7 @@ class PaperPool:
 
     def __init__(self, cli, monkeypatch):
         self.slots, self.queue, self.history, self.epochs = [], [], [], []
+        self.schedds = [SCHEDD]
         self._cli = cli
         collector = SimpleNamespace(query=self._query_collector, locate=lambda _: SCHEDD)
         monkeypatch.setattr(htcondor2, "param", {"COLLECTOR_HOST": "paper"})
@@ -60,8 +61,9 @@ class PaperPool:
     def answer(self, *arguments):
         return json.loads(self.printed(*arguments, "--format", "json"))
 
-    def _query_collector(self, _kind, constraint, _names):
-        return [classad2.ClassAd(repr(ad)) for ad in _matching(self.slots, constraint)]
+    def _query_collector(self, kind, constraint, _names):
+        ads = self.schedds if kind == htcondor2.AdType.Schedd else self.slots
+        return [classad2.ClassAd(repr(ad)) for ad in _matching(ads, constraint)]
 
     def _query_schedd(self, constraint, names, limit):
         found = _matching(self.queue, constraint)

@@ -3,7 +3,7 @@
 _BY_TYPE = {
     "integer": """FreeMemoryMB AvailMemoryMB AvailMemPerSlot SwapTotalMB SwapUsedMB SlotRssMB SlotSwapMB
         JobsMemoryMB DesktopMemoryMB DesktopUserCount MemoryStateSince MemoryLentMB MemoryEvictions
-        HawkeyeMemSampleTime""",
+        MemoryPausedJobs MemoryPausedSince HawkeyeMemSampleTime""",
     "real": "SwapPressure MemoryStallPct DesktopLoadAvg",
     "boolean": "HasDesktop DesktopInUse MemoryStarved HasHawkeyeMem HawkeyeMemFresh",
     "string": "MemoryReason HawkeyeMemVersion",

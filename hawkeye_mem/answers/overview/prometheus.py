@@ -33,7 +33,7 @@ def _of_the_pool(overview: Overview | None, now_s: float) -> Iterator[Gauge]:
     if overview is None:
         return
     for machine in overview.machines:
-        yield from _of_a_machine(machine)
+        yield from _of_a_machine(machine, now_s)
     yield "machines_with_faults", "Machines with a fault of the plugin's.", overview.with_faults, {}
     for state, count in overview.by_state.items():
         yield "machines", "Machines in each state.", count, {"state": state}
@@ -45,7 +45,7 @@ def _of_the_pool(overview: Overview | None, now_s: float) -> Iterator[Gauge]:
         yield "black_hole_fast_failures", "Recent fast failures.", hole.failures, {"machine": hole.machine}
 
 
-def _of_a_machine(machine: Machine) -> Iterator[Gauge]:
+def _of_a_machine(machine: Machine, now_s: float) -> Iterator[Gauge]:
     own = {"machine": machine.name}
     info = {**own, "state": machine.state.value, "version": machine.version or ""}
     yield "machine_info", "The machine's state and plugin version.", 1, info
@@ -59,12 +59,20 @@ def _of_a_machine(machine: Machine) -> Iterator[Gauge]:
     yield "desktop_in_use", "1 while someone uses the desktop.", machine.desktop_in_use, own
     yield "swap_pressure_ratio", "Swap traffic as a share of thrashing.", machine.swap_pressure, own
     yield "evictions", "Jobs evicted since the startd started.", machine.evictions, own
+    yield "paused_jobs", "Jobs that wait in swap for memory.", machine.paused_jobs, own
+    if machine.paused_jobs is not None:
+        longest_s = max(0, int(now_s) - (machine.paused_since_s or int(now_s)))
+        yield "longest_pause_seconds", "Of those jobs.", longest_s, own
+    meaning = "Run on memory that stock would not have given, since the startd started."
+    yield "gained_core_hours", meaning, machine.gained_core_hours, own
+    for cause, hours in (("evicted", machine.evicted_core_hours), ("paused", machine.paused_core_hours)):
+        yield "lost_core_hours", "In evicted runs and in pauses, since then.", hours, {**own, "cause": cause}
     if machine.version:
         yield "policy_lost", "1 while a policy is on and does not work.", bool(machine.lost_policy), own
     if machine.state is not State.NO_PLUGIN:
         yield "fault", "1 while anything is wrong with the plugin on the machine.", bool(machine.faults), own
     for mode in machine.modes:
-        yield "mode", "1 for each of enforce, evict and lend that the machine does.", 1, {**own, "mode": mode}
+        yield "mode", "1 for each of enforce, evict, lend and pause that it does.", 1, {**own, "mode": mode}
 
 
 def _bytes(mib: int | None) -> int | None:

@@ -26,6 +26,11 @@ class Overview:
         }
         self.lent_mib = sum(machine.lent_mib or 0 for machine in machines)
         self.evictions = sum(machine.evictions or 0 for machine in machines)
+        self.paused_jobs = sum(machine.paused_jobs or 0 for machine in machines)
+        self.gained_core_hours = round(sum(machine.gained_core_hours or 0 for machine in machines), 4)
+        lost = (machine.evicted_core_hours or 0 for machine in machines)
+        paused = (machine.paused_core_hours or 0 for machine in machines)
+        self.lost_core_hours = round(sum(lost) + sum(paused), 4)
         versions = collections.Counter(machine.version for machine in machines if machine.version)
         self.usual_version = max(versions, key=lambda version: (versions[version], version), default=None)
         usual = (None, self.usual_version)

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import collections
+import random
 import time
 from collections.abc import Iterable
 
+from hawkeye_mem.answers.report.gains import UNKNOWN_NODE, Gains
 from hawkeye_mem.base.holds import Stop
 from hawkeye_mem.pool.jobs import COMPLETED, Job
+from hawkeye_mem.pool.machines import Node
+from hawkeye_mem.pool.period import Period
 
-UNKNOWN_NODE = "(not recorded)"
-MODELLED_JOBS = 500  # the newest that finished
+MODELLED_JOBS = 2000  # drawn evenly from all that finished
 CAUSES = (*(stop.value for stop in Stop), "evicted", "requeued")
 ENDINGS = ("lost_to_memory", "failed_otherwise", "removed", "succeeded")
 _NO_REQUESTS = {"jobs": 0, "requested_gib_hours": 0.0, "unused_gib_hours": 0.0}
 
 
 class Ledger:
-    def __init__(self, interrupted_runs: Iterable[Job], ended_jobs: Iterable[Job]) -> None:
+    def __init__(self, period: Period, limit: int, nodes: Iterable[Node]) -> None:
+        self.gains = Gains(nodes, period.from_s, period.to_s)
         self.jobs = 0
         self.started = 0
         self.unmeasured = 0
@@ -28,6 +32,7 @@ class Ledger:
         self.requests: dict[str, dict[str, float]] = collections.defaultdict(_NO_REQUESTS.copy)  # by user
         self.incidents_by_day: collections.Counter[str] = collections.Counter()
         self.modelled: list[Job] = []
+        self._finished, self._random = 0, random.Random(0)
         self.lost: set[str] = set()  # jobs whose run was cut short, and that could not run again
         self._interrupted: set[tuple[str, int]] = set()  # runs, by job and start
         self._were_held: set[str] = set()
@@ -35,10 +40,14 @@ class Ledger:
         # what was recorded at its first match, so only its first start counts.
         self._first_starts: dict[int, tuple[int, str | None, float]] = {}
         # These come first, since a job's own ad may repeat its last run.
-        for run in interrupted_runs:
+        for run in period.interrupted_runs():
+            self.gains.add_run(run)
             if _cause(run) or run.is_lost:
                 self._add_run(run)
-        for job in ended_jobs:
+        for job in period.running_jobs():
+            self.gains.add_job(job, period.has_runs)
+        for job in period.ended_jobs(limit):
+            self.gains.add_job(job, period.has_runs)
             self._add_job(job)
         self.recorded = len(self._first_starts)
         for _, ending, core_hours in self._first_starts.values():
@@ -81,8 +90,11 @@ class Ledger:
             self.incidents_by_day[time.strftime("%Y-%m-%d", time.localtime(start_s))] += 1
 
     def _add_request(self, job: Job) -> None:
+        self._finished += 1
         if len(self.modelled) < MODELLED_JOBS:
             self.modelled.append(job)
+        elif (place := self._random.randrange(self._finished)) < MODELLED_JOBS:
+            self.modelled[place] = job
         if not job.peak_mib or not job.request_mib:
             self.unmeasured += 1
             return

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hawkeye_mem.answers.report.gains import KINDS
 from hawkeye_mem.answers.report.ledger import CAUSES
 from hawkeye_mem.answers.report.summary import Summary, when
 from hawkeye_mem.base.text import counted
@@ -27,8 +28,10 @@ def sections(summary: Summary) -> list[Section]:
     period = f"From {when(summary['from_s'])} to {when(summary['to_s'])}"
     read = f"{counted(summary['jobs_read'], 'job')} read from the history"
     found = [Section("Memory report", [f"{period}: {read}."])]
+    if summary["lending"]["by_node"]:
+        found += _gains(summary)
     if summary["starts"]["total"]:
-        found += [_starts(summary), _incidents(summary), _requests(summary)]
+        found += [_starts(summary), _incidents(summary), _requests(summary), _forecast(summary)]
     return found + ([Section("What this cannot know", summary["unknown"])] if summary["unknown"] else [])
 
 
@@ -82,7 +85,6 @@ def _requests(summary: Summary) -> Section:
     sentences = [
         f"{unused:,.1f} of {requested:,.1f} GB-hours lay above the jobs' peaks, "
         f"for {counted(len(users), 'user')}{_shown(users)}. `hawkeye-mem advise USER` says what to request.",
-        _lending(summary),
     ]
     row = ("{user}", "{jobs:,}", "{requested_gib_hours:,.1f}", "{unused_gib_hours:,.1f}")
     rows = [[cell.format_map(user) for cell in row] for user in users[:_MOST_ROWS]]
@@ -90,16 +92,43 @@ def _requests(summary: Summary) -> Section:
     return Section(title, sentences, [("User", "Jobs", "GB-hours", "Unused"), *rows], [plot])
 
 
-def _lending(summary: Summary) -> str:
-    gain = summary["lending"]
-    if gain is None:
-        return "What lending would gain is unknown: the collector lists no node that these jobs fit."
-    return (
-        f"In the model, lending does {gain['throughput']:.2f} times the work, with {gain['failed']:,} failed "
-        f"and {gain['evicted']:,} evicted. That is for the newest {counted(gain['jobs'], 'job')}, each "
-        f"growing evenly, in a pool of {counted(gain['nodes'], 'node')} with {gain['memory_mib']:,} MB and "
+def _gains(summary: Summary) -> list[Section]:
+    lending = summary["lending"]
+    total = (
+        "{gained_core_hours:,.2f} core-hours ran on memory that stock HTCondor would not have given. "
+        "{evicted_core_hours:,.2f} were lost to evictions, and {paused_core_hours:,.2f} were spent paused."
+    )
+    found = []
+    for key, title in (("node", "What lending gained"), ("user", "The same by user")):
+        every = lending[f"by_{key}"]
+        shown = every[:_MOST_ROWS]
+        rows = [(each[key], *(f"{each[f'{kind}_core_hours']:,.2f}" for kind in KINDS)) for each in shown]
+        sentences = [total.format_map(lending)] if key == "node" else []
+        sentences += [f"{counted(len(every), key)}{_shown(every)}."] if every[_MOST_ROWS:] else []
+        plot = Plot("Core-hours gained", [(each[key], each["gained_core_hours"]) for each in shown])
+        found.append(Section(title, sentences, [(key.title(), *map(str.title, KINDS)), *rows], [plot]))
+    return found
+
+
+def _forecast(summary: Summary) -> Section:
+    title, gain = "What lending would gain, from a model", summary["lending"]
+    if gain["throughput"] is None:
+        return Section(title, ["Unknown: the collector lists no node that these jobs fit."])
+    if gain["cores_are_the_limit"]:
+        first = "Lending will not help: these jobs fill a node's cores before its memory."
+    else:
+        first = f"Lending does {_work(gain)}. MEMORY at twice RAM does {_work(gain['twice_ram'])}."
+    method = (
+        f"That is for {counted(gain['jobs'], 'job')} drawn from the whole period, each growing evenly, "
+        f"in a pool of {counted(gain['nodes'], 'node')} with {gain['memory_mib']:,} MB and "
         f"{counted(gain['cores'], 'core')}. `hawkeye-mem simulate` tries more."
     )
+    return Section(title, [first, method])
+
+
+def _work(policy: Summary) -> str:
+    words = "{throughput:.2f} times the work ({least:.2f} to {most:.2f}), with {failed:,} failed"
+    return words.format_map(policy) + (f" and {policy['evicted']:,} evicted" if policy["evicted"] else "")
 
 
 def _shown(rows: Sequence[object]) -> str:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import collections
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from hawkeye_mem.answers.report.ledger import CAUSES, UNKNOWN_NODE, Ledger
+from hawkeye_mem.answers.report.gains import KINDS, UNKNOWN_NODE
+from hawkeye_mem.answers.report.ledger import CAUSES, Ledger
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.pool.period import Period
 
@@ -14,7 +16,7 @@ FORMAT = 1
 Summary = dict[str, Any]
 
 
-def summary(ledger: Ledger, period: Period, lending: Mapping[str, float] | None) -> Summary:
+def summary(ledger: Ledger, period: Period, forecast: Mapping[str, object]) -> Summary:
     ended = {ending: _rounded(runs) for ending, runs in ledger.without_room.items()}
     without_room = {
         "total": sum(runs["jobs"] for runs in ended.values()),
@@ -41,7 +43,8 @@ def summary(ledger: Ledger, period: Period, lending: Mapping[str, float] | None)
             "by_day": dict(sorted(ledger.incidents_by_day.items())),
         },
         "requests": [{"user": user, **_rounded(totals)} for user, totals in users],
-        "lending": lending,
+        "lending": {**_gains(ledger.gains.core_hours()), **forecast},
+        "schedds": {"read": period.answered, "silent": sorted(period.silent)},
         "unknown": list(_unknown(ledger, period)),
     }
 
@@ -50,11 +53,38 @@ def when(time_s: int) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(time_s))
 
 
+def _gains(core_hours: Mapping[tuple[str, str, str], float]) -> Summary:
+    total: dict[str, float] = dict.fromkeys(KINDS, 0)
+    by_node: dict[str, dict[str, float]] = collections.defaultdict(total.copy)
+    by_user: dict[str, dict[str, float]] = collections.defaultdict(total.copy)
+    for (kind, node, user), hours in core_hours.items():
+        by_node[node][kind] += hours
+        by_user[user][kind] += hours
+    total = {kind: sum(hours[kind] for hours in by_node.values()) for kind in KINDS}
+    return {
+        **_core_hours(total),
+        "by_node": _most_first("node", by_node),
+        "by_user": _most_first("user", by_user),
+    }
+
+
+def _most_first(key: str, by_name: Mapping[str, Mapping[str, float]]) -> list[Summary]:
+    names = sorted(by_name, key=lambda name: (-sum(by_name[name].values()), name))
+    return [{key: name, **_core_hours(by_name[name])} for name in names]
+
+
+def _core_hours(hours: Mapping[str, float]) -> dict[str, float]:
+    with_lost = {**hours, "lost": hours["evicted"] + hours["paused"]}
+    return {f"{kind}_core_hours": round(value, 4) for kind, value in with_lost.items()}
+
+
 def _rounded(figures: Mapping[str, float]) -> dict[str, float]:
     return {name: round(value, 3) for name, value in figures.items()}
 
 
 def _unknown(ledger: Ledger, period: Period) -> Iterator[str]:
+    for name, cause in sorted(period.silent.items()):
+        yield f"The schedd {name} did not answer, so its jobs are missing: {cause}."
     if period.read_back_to_s is not None and (ledger.jobs or period.reached_limit):
         cause = "-limit stopped the reading" if period.reached_limit else "the schedd gave nothing older"
         yield f"The history was cut short at {when(period.read_back_to_s)}: {cause}."
@@ -69,6 +99,13 @@ def _unknown(ledger: Ledger, period: Period) -> Iterator[str]:
         yield "Some holds are older than the epoch history, so their nodes are unknown."
     if ledger.started:
         yield "An eviction is known as ours only where node and access point are HTCondor 25.2.1 or later."
+    if ledger.gains.has_guessed:
+        yield "Runs that were cut short for a cause which is not on record count as lost to evictions."
+    if ledger.gains.absent_nodes:
+        nodes = counted(len(ledger.gains.absent_nodes), "node")
+        yield f"The collector no longer lists {nodes}, so no gain is known there."
+    if ledger.gains.any_lends and (period.constraint != "true" or len(period.answered) == 1):
+        yield "The gain is too low if jobs that were not read shared the nodes: see -global and -constraint."
     if any(counts["killed"] for counts in ledger.incidents.values()):
         yield "A kill is any SIGKILL. The history does not say whether the OOM killer sent it."
     if any(counts["requeued"] for counts in ledger.incidents.values()):

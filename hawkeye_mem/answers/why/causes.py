@@ -18,7 +18,7 @@ from hawkeye_mem.pool.workload import Workload
 _RANGE = "ClusterId == {} && ProcId >= {} && ProcId <= {}"
 _WORST_FIRST = (
     *("misspelt", "never", "lost", "over_request", "node_ran_out", "unclear", "not_memory", "no_machines"),
-    *("hidden", "wait", "not_examined", "matches", "running", "ended"),
+    *("hidden", "wait", "not_examined", "matches", "paused", "running", "ended"),
 )
 
 
@@ -59,7 +59,8 @@ def _others(jobs: Sequence[Job], blames: Mapping[str, Blame]) -> Iterator[Group]
     for job in jobs:
         found = blames.get(job.id)
         ending = job.stop, found and found.party, job.request_mib, job.failed, job.hold_code, job.is_lost
-        kind = job.use_mib > job.request_mib if job.is_running else ending
+        is_over = job.use_mib > job.request_mib and (job.is_running or job.is_lost)
+        kind = job.pause if job.is_running else ending, is_over, bool(job.evicted_runs)
         alike[job.status, job.id if job.dag else kind].append((job, found))
     for cases in alike.values():
         speaker, found = max(cases, key=lambda case: case[1].needed_mib if case[1] else 0)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hawkeye_mem.base.holds import Stop
-from hawkeye_mem.base.text import counted
+from hawkeye_mem.base.holds import MEMORY_WORDS, Stop
+from hawkeye_mem.base.requests import larger_request_mib
+from hawkeye_mem.base.text import counted, duration
 from hawkeye_mem.pool.blame import Blame, Party
-from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED, Job
+from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED, SUSPENDED, Job
 
 ASK_FOR_ROOM = "`requirements = TARGET.AvailMemPerSlot >= RequestMemory`"
 NOTHING = "Nothing."
@@ -63,6 +65,8 @@ def explain(job: Job, blame: Blame | None, target: str) -> Explanation:
     if job.status == HELD:
         if job.use_mib > job.request_mib > 0:
             notes.append("It used more than it requested, so raise request_memory too.")
+        elif MEMORY_WORDS.search(job.reason):
+            facts.append("The reason names memory, but the job was not seen near its request.")
         else:
             facts.append("Memory is not the cause.")
         action = f"Mend what the reason names, then: `condor_release {target}`"
@@ -74,11 +78,37 @@ def explain(job: Job, blame: Blame | None, target: str) -> Explanation:
 
 
 def lost(job: Job, facts: Sequence[str], cause: str) -> Explanation:
+    facts = [*facts, f"Its run was cut short, and {cause}."]
+    if job.use_mib > job.request_mib > 0:
+        facts.append("It had used more than it requested, for which sites evict jobs.")
+        first = "Submit it" if job.status == REMOVED else "Remove it, and submit it"
+        action = f"{first} again with more, such as: `request_memory = {larger_request_mib(job.use_mib, 0)}`"
+        return Explanation("over_request", facts, action, last_run(job))
     action = "Submit it again as it was." if job.status == REMOVED else "Remove it, and submit it again."
-    return Explanation("lost", [*facts, f"Its run was cut short, and {cause}."], action, last_run(job))
+    return Explanation("lost", facts, action, last_run(job))
 
 
 def last_run(job: Job) -> list[str]:
+    return _last_ending(job) + _time_lost(job)
+
+
+def _time_lost(job: Job) -> list[str]:
+    notes = []
+    if runs := job.evicted_runs:
+        lost = duration(sum(run.unsaved_s for run in runs))
+        latest = "" if job.eviction else f" The last time, on {runs[0].machine}: {runs[0].eviction}."
+        notes.append(f"hawkeye-mem evicted it {counted(len(runs), 'time')}, which cost it {lost}.{latest}")
+    elif job.earlier_runs_s and not job.earlier_hold:
+        earlier = (
+            f"{counted(job.starts - 1, 'earlier run')} ended unfinished, after {duration(job.earlier_runs_s)}"
+        )
+        notes.append(f"{earlier}. If we evicted it, HawkeyeMemLog on that node says why.")
+    if job.status != SUSPENDED and (suspended_s := job.suspended_s(time.time())):
+        notes.append(f"It has been suspended for {duration(suspended_s)} in all, which lost no work.")
+    return notes
+
+
+def _last_ending(job: Job) -> list[str]:
     if job.eviction:
         return [f"hawkeye-mem evicted its last run, to keep the node alive: {job.eviction}."]
     if job.was_requeued:
@@ -99,7 +129,21 @@ def _dag_state(nodes: dict[str, int]) -> str:
     return f"It is a DAG of {counted(nodes['Total'], 'node')}. DAGMan last reported {states or 'no state'}."
 
 
+def _suspended(job: Job) -> Explanation:
+    now_s = time.time()
+    since = f"on {job.slot} for {duration(now_s - (job.suspended_since_s or now_s))}"
+    if not job.pause:
+        return Explanation("running", [f"It has been suspended {since}, and not for memory."], NOTHING)
+    facts = [
+        f"hawkeye-mem has paused it {since}: {job.pause}.",
+        "It keeps its work, and goes on when it fits.",
+    ]
+    return Explanation("paused", facts, NOTHING, _time_lost(job))
+
+
 def _running(job: Job) -> Explanation:
+    if job.status == SUSPENDED:
+        return _suspended(job)
     if not job.runs_on_a_node or not job.slot:
         fact = "It runs outside the pool's slots, where we measure nothing."
     elif job.use_mib:
@@ -108,8 +152,8 @@ def _running(job: Job) -> Explanation:
         fact = f"It runs on {job.slot}, and has not been measured yet."
     if job.runs_on_a_node and job.use_mib > job.request_mib > 0:
         action = "It may be held or killed. Raise request_memory for the next run."
-        return Explanation("running", [fact], action)
-    return Explanation("running", [fact], NOTHING)
+        return Explanation("running", [fact], action, _time_lost(job))
+    return Explanation("running", [fact], NOTHING, _time_lost(job))
 
 
 def _stopped(job: Job, blame: Blame, target: str, facts: list[str], notes: list[str]) -> Explanation:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from hawkeye_mem.decisions.eviction import causes, naming, pauses, victims
+from hawkeye_mem.decisions.eviction import causes, naming, pauses, turns, victims
 from hawkeye_mem.decisions.eviction.causes import Cause, Need
 from hawkeye_mem.decisions.eviction.forecast import Forecast, Level, forecast, recent_levels
 from hawkeye_mem.decisions.eviction.naming import RoomFor, Victim
@@ -21,6 +21,7 @@ MOST_VACATE_S = 60  # the node takes no job meanwhile
 _PATIENCE_S = 30  # a victim that is still there this long after its time is no longer counted on
 # The forecast says nothing of these: the harm is being done, or a job is about to take much at once.
 _URGENT = (Cause.THRASHING, Cause.DISPLACED, Cause.BACKFILL)
+_OF_THE_HOST = (Cause.SHORTAGE, Cause.FALL, Cause.THRASHING)  # its other startds see these too
 
 
 class Closure(NamedTuple):
@@ -55,6 +56,10 @@ class Evictions(NamedTuple):
     def closes(self) -> bool:
         """No job starts while one is paused, since the room is that job's."""
         return bool(self.closure or self.paused)
+
+    def is_settling(self, steady_s: float) -> bool:
+        """Rates cover the last ten seconds, so they show the effect of an eviction only after that."""
+        return self.last_steady_s is not None and steady_s - self.last_steady_s <= WINDOW_S
 
 
 def evict(before: Evictions, now: Situation) -> Evictions:
@@ -128,8 +133,7 @@ def _vacate_s(named: Sequence[Victim], now: Situation, ahead: Forecast) -> int:
 
 
 def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation, ahead: Forecast) -> list[Victim]:
-    # Rates cover the last ten seconds, so they show the effect of an eviction only after that.
-    rates_are_current = before.last_steady_s is None or now.steady_s - before.last_steady_s > WINDOW_S
+    rates_are_current = not before.is_settling(now.steady_s) and not turns.others_settle(now)
     need = causes.first_need(now, ahead, rates_are_current)
     if need is None:
         return []
@@ -142,6 +146,8 @@ def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation, ahe
         and (each.slot.name not in now.paused or pauses.obstacle(each.slot, now))
     ]
     coming_mib = sum(ahead.use_mib(victim.slot_name, now) for victim in _awaited(named, before, now))
+    if need.cause in _OF_THE_HOST:
+        coming_mib += turns.freed_by_others_mib(now)
     if coming_mib + sum(each.frees_mib for each in candidates) < need.least_mib:
         return []
     chosen = _sparing_the_oldest(candidates, need, coming_mib, now)

@@ -75,7 +75,7 @@ def candidates(now: Situation, need: Need) -> list[Candidate]:
             continue
         if _is_spared(slot, track, need.cause, now) and not is_ranked_up:
             continue
-        group, lost_core_s = _group(slot, track), _lost_core_s(slot, track, now)
+        group, lost_core_s = group_of(slot, track), _lost_core_s(slot, track, now)
         found.append(Candidate(slot, group, lost_core_s, need.frees_mib[slot.name], is_ranked_up))
     return found
 
@@ -97,7 +97,7 @@ def _is_over_request(slot: Slot, track: Track) -> bool:
     return track.used_mib > (slot.asked_mib or slot.memory_mib)
 
 
-def _group(slot: Slot, track: Track) -> Group:
+def group_of(slot: Slot, track: Track) -> Group:
     job = slot.job_facts
     if slot.runs_once:
         return Group.RUNS_ONCE

@@ -84,7 +84,7 @@ class Work(NamedTuple):
         """`evicted` has the slots of the jobs that were named."""
         kept = math.exp(-elapsed_s / (_WORK_HORIZONS * settings.knobs.horizon_s))
         done_core_s = elapsed_s * sum(track.cpus for track in jobs.running.values())
-        lost_core_s = sum(jobs.ended[name].work_core_s(steady_s) for name in evicted if name in jobs.ended)
+        lost_core_s = jobs.lost_core_s(evicted, steady_s)
         return Work(kept * self.done_core_s + done_core_s, kept * self.lost_core_s + lost_core_s)
 
     @property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from hawkeye_mem.sample import Sample, Slot, Use
@@ -56,6 +56,9 @@ class Jobs(NamedTuple):
 
     running: Mapping[str, Track]
     ended: Mapping[str, Track]  # since the sample before
+
+    def lost_core_s(self, evicted: Collection[str], steady_s: float) -> float:
+        return sum(self.ended[name].work_core_s(steady_s) for name in evicted if name in self.ended)
 
     @property
     def given_up_mib(self) -> int:

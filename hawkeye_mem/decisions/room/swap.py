@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.health.starvation import Health
+from hawkeye_mem.decisions.health.thresholds import thresholds_for
 from hawkeye_mem.sample import Sample
 from hawkeye_mem.settings import Settings
 
@@ -23,10 +24,12 @@ def swap_of(sample: Sample, health: Health, settings: Settings) -> Swap:
     return Swap(room_mib, is_enough and all(use.may_swap for use in sample.uses))
 
 
-def lack_of_swap(sample: Sample, health: Health) -> str | None:
+def lack_for_pauses(sample: Sample, settings: Settings) -> str | None:
     """Why this node can never pause a job, and the cure."""
-    memory = sample.memory
-    if memory.disk_swap_mib > health.thresholds.low_mib:
+    memory, capacity_mib = sample.memory, sample.memory.capacity_mib or 0
+    if sample.unasked:
+        return "it needs condor_status -direct"
+    if memory.disk_swap_mib > thresholds_for(capacity_mib, settings).low_mib:
         return None
     if memory.disk_swap_mib:
         lack = f"jobs have only {memory.disk_swap_mib} MB of swap"
@@ -34,4 +37,4 @@ def lack_of_swap(sample: Sample, health: Health) -> str | None:
         lack = "the only swap is zram, which is in RAM"
     else:
         lack = "jobs have no swap"
-    return f"{lack}: add {health.limit.capacity_mib - memory.disk_swap_mib} MB on disk"
+    return f"{lack}: add {capacity_mib - memory.disk_swap_mib} MB on disk"

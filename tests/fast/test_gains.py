@@ -1,0 +1,177 @@
+"""What lending gained and cost: on the node, in `report` and in the metrics."""
+
+import classad2
+import htcondor2
+import pytest
+
+from hawkeye_mem.base.gain import beyond_stock
+from hawkeye_mem.decisions.decide import decide
+from hawkeye_mem.decisions.past import Past
+from tests.fast.test_endings import EVICTED
+from tests.fast.test_lending import LENDING, node
+from tests.fast.test_pausing import MIDDLE, OLD, PAGED_OUT, SHORT, at, report
+from tests.support.paper_pool import SCHEDD, PaperPool
+from tests.support.samples import EPOCH_S, machine_ads, partitionable
+
+HOUR_S = 3600
+
+
+@pytest.fixture
+def pool(cli, monkeypatch):
+    """Twins of 5,000 MB, of which `trial` lends."""
+    pool = PaperPool(cli, monkeypatch)
+    for name, modes in (("trial", "enforce evict lend pause"), ("twin", "")):
+        (slot,) = machine_ads(5000, partitionable(1, 5000))
+        slot.update({"Name": f"slot1@{name}", "HawkeyeMemModes": modes, "TotalCpus": 16, "TotalMemory": 5000})
+        slot.update({"CondorVersion": "$CondorVersion: 25.14.1 $", "InTrial": name == "trial"})
+        pool.slots.append(slot)
+    return pool
+
+
+def ran(pool, machine, count, first=1, **attributes):
+    for number in range(first, first + count):
+        pool.ran(100, **{"LastRemoteHost": f"slot1_{number}@{machine}", "RequestMemory": 1000, **attributes})
+
+
+def hours(row):
+    return tuple(round(row[f"{kind}_core_hours"], 1) for kind in ("gained", "lost"))
+
+
+def evicted_run(pool, machine, **attributes):
+    run = {"ClusterId": 99, "JobStatus": 2, "RemoteHost": f"slot1_99@{machine}", "LastRemoteHost": None}
+    run |= {"JobCurrentStartDate": EPOCH_S - 5 * HOUR_S, "EpochWriteDate": EPOCH_S - 3 * HOUR_S}
+    pool.ran(100, into=pool.epochs, **run, **EVICTED, **attributes)
+
+
+def test_a_claim_that_did_not_fit_leaves_its_memory_to_later_ones():
+    assert list(beyond_stock([600, 600, 400, 1], 1000)) == [False, True, False, True]
+
+
+def test_fifteen_jobs_beside_the_twins_five_gained_ten_core_hours(pool):
+    ran(pool, "trial", 5, JobCurrentStartDate=EPOCH_S - HOUR_S - 1, RemoteWallClockTime=HOUR_S + 1)
+    ran(pool, "trial", 10, first=6, User="bob@lab")
+    ran(pool, "twin", 5)
+    ran(pool, "twin", 5, first=6, JobCurrentStartDate=EPOCH_S - 2 * HOUR_S + 1)
+    lending = pool.answer("report")["lending"]
+    assert hours(lending) == (10, 0)
+    assert [(row["node"], *hours(row)) for row in lending["by_node"]] == [("trial", 10, 0)]
+    assert [(row["user"], *hours(row)) for row in lending["by_user"]] == [("bob@lab", 10, 0)]
+    assert lending["least"] > 2 > lending["twice_ram"]["throughput"] - 0.1 > 1.5
+    assert "10.00 core-hours ran on memory that stock" in pool.said("report")
+
+
+def test_running_jobs_count_and_only_inside_the_period(pool):
+    running = {"JobStatus": 2, "JobCurrentStartDate": EPOCH_S - 9 * HOUR_S, "RemoteWallClockTime": 0}
+    ran(pool, "trial", 7, into=pool.queue, RequestCpus=2, **running)
+    assert hours(pool.answer("report", "--since", "2h")["lending"]) == (8, 0)
+
+
+def test_an_eviction_costs_the_run_since_its_checkpoint_and_a_pause_its_length(pool):
+    evicted_run(pool, "trial", RequestCpus=4, JobLastCheckpointTime=EPOCH_S - 4 * HOUR_S)
+    ran(pool, "trial", 1, CumulativeSuspensionTime=HOUR_S / 2)
+    ran(pool, "twin", 1, CumulativeSuspensionTime=HOUR_S / 2)  # by the site
+    lending = pool.answer("report")["lending"]
+    assert [lending[f"{kind}_core_hours"] for kind in ("evicted", "paused", "lost")] == [4, 0.5, 4.5]
+
+
+def test_where_no_cause_is_on_record_earlier_runs_count_as_lost_and_it_says_so(pool):
+    ran(pool, "twin", 1, NumJobStarts=2, RemoteWallClockTime=3 * HOUR_S, LastRemoteWallClockTime=HOUR_S)
+    answer = pool.answer("report")
+    assert hours(answer["lending"]) == (0, 2)
+    assert "count as lost to evictions" in " ".join(answer["unknown"])
+
+
+@pytest.mark.parametrize(
+    ("selection", "evictions", "jobs"),
+    [
+        (("--machines", "InTrial"), 1, 2),
+        (("--machines", "!InTrial"), 0, 4),
+        (("-constraint", 'regexp("@trial", MY.LastRemoteHost)'), 1, 2),
+    ],
+)
+def test_a_trial_is_set_beside_the_rest_with_its_evictions(pool, selection, evictions, jobs):
+    evicted_run(pool, "trial")
+    ran(pool, "trial", 2)
+    ran(pool, "twin", 3)
+    ran(pool, "twin", 1, ClusterId=99, NumJobStarts=2)
+    answer = pool.answer("report", *selection)
+    assert (answer["incidents"]["by_cause"]["evicted"], answer["jobs_read"]) == (evictions, jobs)
+    assert hours(answer["lending"]) == (0, 2 * evictions)
+
+
+@pytest.mark.usefixtures("pool")
+@pytest.mark.parametrize(("typed", "cause"), [("InTrial &&", "not a ClassAd"), ("InTrail", "no machine")])
+def test_machines_that_select_nothing_are_refused(cli, typed, cause):
+    status, _, complaint = cli("report", "--machines", typed)
+    assert (status, cause in complaint, "--machines" in complaint) == (1, True, True)
+
+
+def test_every_schedd_is_read_and_a_silent_one_is_named(pool, monkeypatch):
+    pool.schedds = [classad2.ClassAd({**SCHEDD, "Name": name}) for name in ("one", "down", "two")]
+    connect = htcondor2.Schedd
+    monkeypatch.setattr("hawkeye_mem.pool.bindings.has_tool", lambda _: False)
+    monkeypatch.setattr(htcondor2, "Schedd", lambda ad: None if ad["Name"] == "down" else connect(ad))
+    ran(pool, "trial", 2)
+    answer = pool.answer("report", "-global")
+    assert (answer["jobs_read"], answer["schedds"]) == (4, {"read": ["one", "two"], "silent": ["down"]})
+    assert "The schedd down did not answer" in answer["unknown"][0]
+
+
+def test_where_cores_are_the_limit_it_says_that_lending_will_not_help(pool):
+    ran(pool, "twin", 5, RequestMemory=200, run_s=600)
+    assert "Lending will not help" in pool.said("report")
+
+
+def test_the_forecast_draws_from_the_whole_period(pool, monkeypatch):
+    monkeypatch.setattr("hawkeye_mem.answers.report.ledger.MODELLED_JOBS", 10)
+    ran(pool, "twin", 10, RequestMemory=200, run_s=600)  # the newest
+    ran(pool, "twin", 90, run_s=600, JobCurrentStartDate=EPOCH_S - 9 * HOUR_S)
+    assert pool.answer("report")["lending"]["least"] > 1.5
+
+
+def test_the_node_counts_the_cores_that_run_beyond_its_stock_memory():
+    past = Past()
+    for at_s in (0, 100):
+        last, past = decide(node(at_s, *[100] * 8), past, LENDING)  # of which six fit
+    assert last.account == (200, 0, 0)
+
+
+def test_the_node_counts_pauses_and_evicted_runs():
+    assert report(SHORT, at(50, 900, 2000, 2000, PAGED_OUT)).account == (0, 0, 50)
+    assert report(at(0, 100, free_mib=0), at(2, 2100, slots=(OLD, MIDDLE))).account == (0, 302, 0)
+
+
+def test_pool_and_the_metrics_have_the_nodes_own_figures(pool):
+    paused = {"MemoryPausedJobs": 2, "MemoryPausedSince": EPOCH_S - 240, "MemoryReason": "2 jobs paused"}
+    pool.slots[0].update({"HawkeyeMemCoreSeconds": "36000 3600 1800", **paused})
+    assert hours(pool.answer("pool")["totals"]) == (10, 1.5)
+    assert "trial, for 5 min: 2 jobs paused" in pool.said("pool")
+    assert {
+        'hawkeye_mem_gained_core_hours{machine="trial"} 10.0',
+        'hawkeye_mem_lost_core_hours{machine="trial",cause="paused"} 0.5',
+        'hawkeye_mem_paused_jobs{machine="trial"} 2',
+        'hawkeye_mem_longest_pause_seconds{machine="trial"} 300',
+    } <= set(pool.printed("pool", "--format", "prometheus").splitlines())
+
+
+@pytest.mark.parametrize("status", [2, 4])
+def test_why_tells_of_evictions_after_the_job_has_run_again(pool, status):
+    again = {"ClusterId": 99, "JobStatus": status, "NumJobStarts": 2, "LastRemoteWallClockTime": HOUR_S}
+    again |= {"RemoteWallClockTime": (2 if status == 2 else 3) * HOUR_S}
+    ran(pool, "twin", 1, into=pool.queue if status == 2 else pool.history, **again)
+    assert "1 earlier run ended unfinished, after 2 h" in pool.said("why", 99)
+    evicted_run(pool, "trial")
+    assert "evicted it 1 time, which cost it 2 h. The last time, on trial: 20 MB" in pool.said("why", 99)
+
+
+@pytest.mark.parametrize(
+    ("reason", "answer"), [("hawkeye-mem paused the job: short", "paused"), (0, "running")]
+)
+def test_why_tells_our_pause_from_the_sites_suspension(pool, reason, answer):
+    pool.slots.append(
+        classad2.ClassAd({"Name": "slot1_1@trial", "JobId": "99.0", "HawkeyeMemPauseReason": reason})
+    )
+    suspended = {"JobStatus": 7, "LastSuspensionTime": EPOCH_S - 240, "RemoteHost": "slot1_1@trial"}
+    ran(pool, "trial", 1, into=pool.queue, ClusterId=99, **suspended)
+    why = pool.answer("why", 99)
+    assert (why["answer"], why["status"], "for 5 min" in why["facts"][0]) == (answer, "suspended", True)

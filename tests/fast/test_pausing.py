@@ -1,0 +1,267 @@
+"""When a job is paused in place of an eviction, when it goes on, and what the ad then says."""
+
+import attr
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hawkeye_mem.base.policy import PAUSE, BrokenPolicy
+from hawkeye_mem.base.units import Size
+from hawkeye_mem.commands.status import screen
+from hawkeye_mem.decisions.decide import decide
+from hawkeye_mem.decisions.eviction.evictions import order
+from hawkeye_mem.decisions.eviction.pauses import SHORTEST_S, STUCK_S
+from hawkeye_mem.decisions.past import Past
+from hawkeye_mem.probes.htcondor.site_policy import lifts_swap_ban
+from hawkeye_mem.resident.state import StateFile
+from hawkeye_mem.sample import JobFacts
+from tests.fast.test_lending import LENDING, node, run, seen
+from tests.support import samples
+from tests.support.samples import EPOCH_S, busy, rooms, settings_with, slot_ad, static, use, value
+
+PAUSING = settings_with(pause=True, reserve=Size(mib=400), polling_s=1)
+OLD, MIDDLE, YOUNG = (busy(number, 4000, -age_s) for number, age_s in ((1, 9000), (2, 3000), (3, 300)))
+ONCE = JobFacts(4000, can_run_again=False)
+
+
+def with_swap(sample, free_mib=16000, size_mib=16384, **fields):
+    memory = attr.evolve(sample.memory, disk_swap_mib=size_mib, disk_swap_free_mib=free_mib, **fields)
+    return attr.evolve(sample, memory=memory)
+
+
+def at(at_s, available_mib, *used, slots=(OLD, MIDDLE, YOUNG), free_mib=16000, counters=None):
+    uses = dict(zip((slot.name for slot in slots), used or [2000] * 3))
+    return with_swap(
+        samples.sample(available_mib, [*slots, static(9)], at_s, uses, counters=counters), free_mib
+    )
+
+
+def report(*each, settings=PAUSING):
+    return samples.report(*each, settings=settings)
+
+
+def fates(*each, settings=PAUSING):
+    """The slots whose jobs are paused, and those whose jobs are evicted."""
+    evictions = report(*each, settings=settings).evictions
+    return sorted(evictions.paused), [victim.slot_name for victim in evictions.victims]
+
+
+def job(slot, facts):
+    return attr.evolve(slot, job=facts)
+
+
+SHORT = at(0, 100)
+PAGED_OUT = use(0, swap_mib=2000)
+
+
+def test_the_job_that_would_be_evicted_is_paused_and_no_other_starts():
+    last = report(SHORT)
+    assert fates(SHORT) == (["slot3"], [])
+    assert (last.evictions.total, last.enforcing, set(rooms(last))) == (0, True, {0})
+    assert set(
+        rooms(report(SHORT, at(5, 1500, 2000, 2000, PAGED_OUT), at(99, 1500, 2000, 2000, PAGED_OUT)))
+    ) == {0}
+
+
+def test_what_running_jobs_have_in_swap_counts_as_theirs():
+    assert fates(at(0, 1000)) == ([], [])
+    assert fates(at(0, 1000, use(2000, swap_mib=900), 2000, 2000)) == (["slot3"], [])
+    at_its_limit = attr.evolve(use(2000, swap_mib=900), limit_mib=2000)
+    assert fates(at(0, 1000, at_its_limit, 2000, 2000)) == ([], [])
+
+
+def test_a_paused_jobs_pages_count_as_free_before_the_kernel_has_taken_them():
+    thrashing = {"swapped_in_mib": 900, "scanned_mib": 900}
+    begun = at(0, 100, counters=dict.fromkeys(thrashing, 0))
+    assert fates(begun, at(15, 20, counters=thrashing)) == (["slot3"], [])
+    assert not report(SHORT, at(5, 20), at(70, 20)).starved
+
+
+def test_swap_takes_a_fall_so_nothing_is_named_ahead_of_it():
+    fall = [at(at_s, mib) for at_s, mib in enumerate((900, 800, 700))]
+    assert fates(*fall) == ([], [])
+    cannot_swap = attr.evolve(use(2000), may_swap=False)
+    fall = [at(at_s, mib, cannot_swap, 2000, 2000) for at_s, mib in enumerate((900, 800, 700))]
+    assert fates(*fall) == (["slot3"], [])
+
+
+def test_the_sites_rank_holds_but_the_oldest_job_runs():
+    def ranked(*ranks):
+        return [job(slot, JobFacts(4000, evict_rank=rank)) for slot, rank in zip((OLD, MIDDLE, YOUNG), ranks)]
+
+    assert fates(at(0, 100, slots=ranked(0, 1, 0))) == (["slot2"], [])
+    assert fates(at(0, 100, slots=ranked(2, 0, 0))) == (["slot3"], [])
+    calm = report(at(0, 9000, slots=ranked(2, 0, 0)))
+    assert [each.slot.name for each in order(calm.situation)] == ["slot3", "slot2", "slot1"]
+
+
+def test_the_oldest_job_goes_only_if_it_does_not_fit_alone():
+    assert fates(at(0, 300, 2000, slots=[OLD])) == ([], [])
+    assert fates(at(0, 100, 2000, slots=[OLD])) == ([], ["slot1"])
+    once = [job(OLD, ONCE)]
+    assert fates(at(0, 100, 2000, slots=once), at(99, 900, PAGED_OUT, slots=once)) == (["slot1"], [])
+
+
+@pytest.mark.parametrize(
+    ("young", "used", "free_mib", "words"),
+    [
+        (job(YOUNG, JobFacts(4000, is_timed=True)), 2000, 16000, "its allowed run time"),
+        (job(YOUNG, JobFacts(4000, parallel=True, evict_rank=1)), 2000, 16000, "a parallel job"),
+        (attr.evolve(YOUNG, backfill=True), 2000, 16000, "a backfill job would"),
+        (YOUNG, attr.evolve(use(2000), may_swap=False), 16000, "may not swap"),
+        (YOUNG, 2000, 1700, "too little swap"),
+    ],
+)
+def test_where_a_pause_would_harm_the_job_is_evicted_and_told_why(young, used, free_mib, words):
+    last = report(at(0, 100, 2000, 2000, used, slots=(OLD, MIDDLE, young), free_mib=free_mib))
+    (victim,) = last.evictions.victims
+    assert (victim.slot_name, last.evictions.paused) == ("slot3", {})
+    assert words in victim.reason
+
+
+def test_a_job_that_cannot_run_again_is_paused_whatever_its_clock_and_for_as_long_as_it_takes():
+    slots = (OLD, job(YOUNG, attr.evolve(ONCE, is_timed=True)))
+    later = at(10**6, 900, 2000, PAGED_OUT, slots=slots)
+    assert fates(at(0, 100, slots=slots), later) == (["slot3"], [])
+
+
+def test_when_swap_fills_a_paused_job_is_evicted():
+    assert fates(SHORT, at(50, 50, 3000, 3000, PAGED_OUT, free_mib=1000)) == ([], ["slot3"])
+    assert fates(SHORT, at(50, 50, 3000, 3000, PAGED_OUT)) == (["slot2", "slot3"], [])
+
+
+def test_a_pause_ends_in_an_eviction_at_its_limit():
+    waiting = [SHORT, at(7199, 900, 2000, 2000, PAGED_OUT)]
+    assert fates(*waiting) == (["slot3"], [])
+    (victim,) = report(*waiting, at(7200, 900, 2000, 2000, PAGED_OUT)).evictions.victims
+    assert "HAWKEYE_MEM_PAUSE_LIMIT" in victim.reason
+
+
+@pytest.mark.parametrize(("shrinks_mib_per_s", "expected"), [(0, ([], ["slot3"])), (5, (["slot3"], []))])
+def test_a_paused_job_whose_pages_stay_while_the_node_thrashes_is_evicted(shrinks_mib_per_s, expected):
+    def thrashing(at_s):
+        counters = {"swapped_in_mib": 50 * at_s, "scanned_mib": 50 * at_s}
+        return at(at_s, 100, 2000, 2000, 2000 - shrinks_mib_per_s * at_s, counters=counters)
+
+    assert fates(*map(thrashing, range(0, STUCK_S + 1, 10))) == expected
+
+
+def test_jobs_go_on_oldest_first_and_none_passes_another():
+    both = at(0, 0, use(500, swap_mib=3100), 3000, 500)
+    assert fates(both) == (["slot2", "slot3"], [])
+    out = 3000, use(0, swap_mib=3000), use(0, swap_mib=500)
+    assert fates(both, at(60, 3000, *out)) == (["slot2", "slot3"], [])
+    assert fates(both, at(60, 3700, *out)) == (["slot3"], [])
+    assert fates(both, at(60, 4200, *out)) == ([], [])
+
+
+def test_once_it_is_the_oldest_a_paused_job_runs():
+    alone = at(5, 1000, PAGED_OUT, slots=[YOUNG])
+    assert not report(SHORT, attr.evolve(alone, memory=at(5, 2300).memory)).evictions.paused
+
+
+def test_each_pause_of_a_job_lasts_twice_as_long_unless_a_job_ends():
+    def roomy(at_s):
+        return at(at_s, 5000, 1000, 1000, PAGED_OUT)
+
+    first = [SHORT, roomy(SHORTEST_S)]
+    assert (fates(SHORT, roomy(SHORTEST_S - 1))[0], fates(*first)[0]) == (["slot3"], [])
+    second = [*first, at(100, 100), roomy(100 + 2 * SHORTEST_S - 1)]
+    assert (fates(*second)[0], fates(*second, roomy(100 + 2 * SHORTEST_S))[0]) == (["slot3"], [])
+    assert fates(SHORT, at(1, 5000, 1000, PAGED_OUT, slots=(OLD, YOUNG)))[0] == []
+
+
+@given(st.lists(st.tuples(st.integers(0, 6000), st.lists(st.integers(20, 4000), min_size=3, max_size=3))))
+def test_the_oldest_is_never_paused_and_no_job_is_both_paused_and_evicted(steps):
+    for last in samples.reports(
+        *(at(10 * n, mib, *used) for n, (mib, used) in enumerate(steps)), settings=PAUSING
+    ):
+        evicted = {victim.slot_name for victim in last.evictions.victims}
+        assert not last.evictions.paused.keys() & {"slot1", *evicted}
+
+
+def test_the_ad_names_the_very_job_and_lets_it_go_on_when_the_sample_expires():
+    last = report(SHORT, at(20, 900, 2000, 2000, PAGED_OUT))
+
+    def said(slot, **more):
+        ad = slot_ad(last, slot, **more)
+        return value(ad, "HawkeyeMemPauseReason") is not None, value(ad, "HawkeyeMemWasPaused")
+
+    assert said(YOUNG) == (True, True)
+    assert said(MIDDLE) == said(YOUNG, JobStart=EPOCH_S) == (False, False)
+    assert said(YOUNG, age_s=60) == (False, True)
+    ad = slot_ad(last, YOUNG)
+    assert (value(ad, "MemoryPausedJobs"), value(ad, "MemoryPausedSince")) == (1, EPOCH_S)
+    assert value(ad, "MemoryReason").startswith("1 job paused, the first when the machine had only 100 MB")
+    assert "Paused    3.-300 in slot3, for 20 s: the machine had only 100 MB" in "\n".join(screen(last, None))
+
+
+@pytest.mark.parametrize(
+    "settings", [settings_with(), settings_with(PAUSING, broken_policies=(BrokenPolicy(PAUSE, "SUSPEND"),))]
+)
+def test_the_next_sampler_knows_the_pause_and_ends_it_if_the_knob_has_gone(tmp_path, settings):
+    state, later = StateFile(str(tmp_path / "state"), "7"), at(5, 900, 2000, 2000, PAGED_OUT)
+    first, past = decide(SHORT, Past(), PAUSING)
+    state.save(past, 0)
+    assert decide(later, state.restore(Past(), 5), PAUSING)[0].longest_pause == first.longest_pause
+    ad = slot_ad(decide(later, state.restore(Past(), 5), settings)[0], YOUNG)
+    assert (value(ad, "HawkeyeMemPauseReason"), value(ad, "HawkeyeMemWasPaused")) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("size_mib", "zram_mib", "words"),
+    [
+        (0, 0, "no swap: add 16384 MB"),
+        (0, 8000, "only swap is zram"),
+        (1000, 0, "only 1000 MB of swap: add 15384"),
+    ],
+)
+def test_without_swap_on_disk_the_node_evicts_and_says_what_to_add(size_mib, zram_mib, words):
+    short = with_swap(SHORT, size_mib, size_mib, zram_mib=zram_mib)
+    assert fates(short) == ([], ["slot3"])
+    assert words in value(slot_ad(report(short), OLD), "HawkeyeMemLost")
+
+
+def test_zram_and_a_cgroups_limit_are_taken_from_the_swap(machine):
+    machine.meminfo(SwapTotal=6000, SwapFree=4500)
+    devices = "/dev/zram0 partition 2048000 1024000 100\n/home/ada/swap file 4096000 512000 -2\n"
+    memory = (
+        machine.write("/proc/swaps", f"Filename Type Size Used Priority\n{devices}").report().sample.memory
+    )
+    assert (memory.disk_swap_mib, memory.disk_swap_free_mib, memory.zram_mib) == (4000, 3500, 2000)
+    machine.startd("/pilot").cgroup("/pilot", swap=100).write(
+        "/sys/fs/cgroup/pilot/memory.swap.max", f"{2**30}\n"
+    )
+    memory = machine.report().sample.memory
+    assert (memory.disk_swap_mib, memory.disk_swap_free_mib) == (1024, 924)
+
+
+@pytest.mark.parametrize(
+    ("swap_mib", "limit_mib", "sites_value", "is_held"),
+    [
+        (200, 4000, "false && (true)", True),
+        (100, 4000, "false && (true)", False),
+        (200, 4000, "false && (False)", False),
+        (200, 4000, "false", False),
+        (200, None, "false && (true)", False),
+        (200, 8000, "false && (true)", False),
+    ],
+)
+def test_swap_is_no_way_round_a_limit_that_the_site_had(swap_mib, limit_mib, sites_value, is_held):
+    used = attr.evolve(use(3900, swap_mib), limit_mib=limit_mib)
+    settings = settings_with(PAUSING, lifts_swap_ban=lifts_swap_ban(sites_value))
+    reason = value(
+        slot_ad(report(at(0, 9000, used, slots=[OLD]), settings=settings), OLD), "HawkeyeMemHoldReason"
+    )
+    assert ("4100 MB of RAM and swap, over its limit of 4000 MB" in (reason or "")) == is_held
+
+
+def test_free_swap_bounds_how_much_more_is_lent():
+    def lending(free_mib):
+        now = with_swap(node(0, 100, 100, available_mib=6000), free_mib)
+        last = run(now, past=seen(0.5), settings=settings_with(LENDING, pause=True))
+        return last.lending.ratio, last.lending.cushion_mib
+
+    assert lending(0) == (0.5, 3900)
+    assert lending(2400 + 2400) == (pytest.approx(0.475), 1500)
+    assert lending(2400 + 12000) == lending(10**6) == (pytest.approx(0.375), 0)
