@@ -22,7 +22,7 @@ PARTS = {
     "cost-under-churn": [("cost churn 64 2000", None)],
     "cost-with-cgroups": [("cost 16 200 2000 5000", 6144)],
     "endurance": [("endurance", None)],
-    "startd": [(f"startd {node}", None) for node in ("partitionable 128", "partitionable 256", "static 128")],
+    "startd": [(f"startd {node}", None) for node in ("partitionable 8", "partitionable 128", "static 128")],
     "streaming": [("streaming", 2048)],
     "latency": [("latency", None)],
     "scale": [("scale partitionable", None), ("scale static", None)],

@@ -21,7 +21,12 @@ SETTLING_S = 45
 SLOT_MIB = 24
 SHAPES = 200
 LAYOUTS = {"partitionable": partitionable, "static": static}
-EVERY_POLICY = {"HAWKEYE_MEM_OVERCOMMIT": True, "HAWKEYE_MEM_HOLD_FACTOR": 2, "HAWKEYE_MEM_SETTLE": 30}
+EVERY_POLICY = {
+    "HAWKEYE_MEM_OVERCOMMIT": True,
+    "HAWKEYE_MEM_PAUSE": True,
+    "HAWKEYE_MEM_HOLD_FACTOR": 2,
+    "HAWKEYE_MEM_SETTLE": 30,
+}
 STATE = ("HawkeyeMemModes", "MemoryLentMB")
 ASKS_FOR_ROOM = "(TARGET.AvailMemPerSlot ?: TARGET.Memory) >= RequestMemory"
 

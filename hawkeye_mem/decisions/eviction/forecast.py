@@ -103,7 +103,5 @@ def _last_two_rates(readings: Sequence[tuple[float, int]]) -> tuple[float, float
         if later_s - steady_s >= _APART_S:
             rates.append((mib - later_mib) / (later_s - steady_s))
             later_s, later_mib = steady_s, mib
-            if len(rates) == 2:
-                break
     rates += [0, 0]
     return rates[0], rates[1]
