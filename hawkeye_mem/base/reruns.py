@@ -10,6 +10,8 @@ from collections.abc import Iterable
 COMMAND = "can_run_again"  # in a submit file, and so in the job's ad. It overrides all else
 MARK = "HawkeyeMemRunsOnce"  # set by an access point whose own rule would end the job
 TIMED_MARK = "HawkeyeMemIsTimed"  # the same, where a pause would
+# The access point's copy of a request that is an expression. A running job's node is sent only its value.
+OWN_REQUEST = "HawkeyeMemOwnRequest"
 _COUNTERS = ("NumShadowStarts", "JobRunCount", "NumJobMatches")  # these go up with NumJobStarts
 RESTART_NAMES = "|".join(("NumJobStarts", *_COUNTERS, "LastJobStatus", "NumVacates"))
 _LOOK_AHEAD_S = 600  # the sampler's copy of a job's ad can be half as old
@@ -99,11 +101,11 @@ def _cannot_run_again(starts: str) -> str:
     return f"(isBoolean({COMMAND})?!{COMMAND}:({MARK}=?=true||{ends}||{_strands_a_rerun(starts)})=?=true)"
 
 
-def _next_request() -> str:
-    """What the job would request after an eviction. Undefined where that is a plain number."""
+def _next_request(request: str) -> str:
+    """The value of this attribute after an eviction. Undefined where that is a plain number."""
     before = f'"[hmNow=time();hmStarts={_WITH_THIS_RUN};", {_quoted(_BEFORE)}, "hmMB="'
-    record = f'{_unscoped(_OWN_AD_TEXT)}, {_quoted(_AFTER)}, "0].RequestMemory].hmMB"'
-    may_change = f'{COMMAND}=!=true&&regexp("[a-z]", unparse(RequestMemory), "i")'
+    record = f'{_unscoped(_OWN_AD_TEXT)}, {_quoted(_AFTER)}, "0].{request}].hmMB"'
+    may_change = f'{COMMAND}=!=true&&regexp("[a-z]", unparse({request}), "i")'
     return f"({may_change}?int(eval(strcat({before}, {record}))):undefined)"
 
 
@@ -115,7 +117,7 @@ RUNS_ONCE_IN_A_CLAIM = f"({_FETCHES}>0&&{_cannot_run_again(_WITH_THIS_RUN)})"
 IS_TIMED_IN_A_CLAIM = (
     f"({TIMED_MARK}=?=true||({_PASSES_DURATION})=?=true||{_HAS_RULE}&&{ends_a_pause(_OWN_AD_TEXT)}=?=true)"
 )
-NEXT_REQUEST_IN_A_CLAIM = _next_request()
+NEXT_REQUEST_IN_A_CLAIM = _next_request(OWN_REQUEST)
 RUNS_ONCE_IN_THE_QUEUE = _cannot_run_again(_WITHOUT)  # or in the history, once a run has ended
 IS_STRANDED = _strands_a_rerun("NumJobStarts")  # the same, by its requirements alone
 
@@ -131,7 +133,7 @@ def in_the_job(expression: str) -> str:
 
 
 _OUTGROWS_THE_SLOT = (
-    f"{in_the_job(_next_request())}>(MY.DynamicSlot=?=true?MY.TotalMemory:MY.TotalSlotMemory)"
+    f"{in_the_job(_next_request('RequestMemory'))}>(MY.DynamicSlot=?=true?MY.TotalMemory:MY.TotalSlotMemory)"
 )
 RUNS_ONCE_IN_START = (
     f"({in_the_job(_cannot_run_again(_WITH_THIS_RUN))}=?=true||({_OUTGROWS_THE_SLOT})=?=true)"

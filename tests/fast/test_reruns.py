@@ -51,7 +51,7 @@ def test_a_job_that_its_own_rule_is_about_to_end_is_not_protected_for_that():
 
 
 def test_the_request_after_an_eviction():
-    lines = {"RequestMemory": "1000 * pow(2, MY.NumJobStarts)"}
+    lines = {reruns.OWN_REQUEST: "1000 * pow(2, MY.NumJobStarts)"}
     assert judged(reruns.NEXT_REQUEST_IN_A_CLAIM, lines, starts=1) == 4000
 
 

@@ -11,13 +11,12 @@ from tests.support.waiting import wait_for
 
 
 def test_a_slot_and_the_sampler_recognise_the_same_jobs(start_pool, monkeypatch):
-    cannot = {
-        **CANNOT_RUN_AGAIN,
-        "it outgrows the node": {"request_memory": "128 * pow(10000, NumJobStarts)", "MY.Outgrows": True},
-    }
+    growing = "128 * pow(10000, NumJobStarts)"
+    outgrows = {"request_memory": growing, f"MY.{reruns.OWN_REQUEST}": growing, "MY.Outgrows": True}
+    cannot = {**CANNOT_RUN_AGAIN, "it outgrows the node": outgrows}
     cases = {**cannot, **CAN_RUN_AGAIN}
     # Each job says what it is, and starts only if the slot agrees.
-    # While it makes a claim, the startd has put a number in place of the request. It asks again at the start.
+    # Only the negotiator sees the request as it was written. The startd has a number in its place.
     is_hidden = 'TARGET.Outgrows =?= true && !regexp("NumJobStarts", unparse(TARGET.RequestMemory))'
     start = f"{is_hidden} || {reruns.RUNS_ONCE_IN_START} == (TARGET.Expected ?: false)"
     site = {**partitionable(len(cases)), "START": start}
@@ -75,6 +74,8 @@ def test_the_access_point_marks_the_jobs_that_its_own_rules_would_end(start_pool
     assert judged(**{"MY.Group": '"once"'}) == ["true"]
     assert judged(**{"MY.Pilot": True}, can_run_again=True) == ["false"]
     assert judged(can_run_again="FALSE") == ["true"]
+    assert judged(reruns.NEXT_REQUEST_IN_A_CLAIM) == ["undefined"]
+    assert judged(reruns.NEXT_REQUEST_IN_A_CLAIM, request_memory="100 * pow(3, NumJobStarts)") == ["300"]
     assert judged(reruns.IS_TIMED_IN_A_CLAIM) == ["false"]
     assert judged(reruns.IS_TIMED_IN_A_CLAIM, **{"MY.Group": '"short"'}) == ["true"]
     assert judged(reruns.IS_TIMED_IN_A_CLAIM, allowed_execute_duration=600) == ["true"]

@@ -61,6 +61,7 @@ def _marking(rules: Sequence[str]) -> str:
         "marking",
         NAME=MARKING,
         KNOWN_KNOB=KNOWN_RULES_KNOB,
+        OWN_REQUEST=reruns.OWN_REQUEST,
         KNOWN=" ".join(rules),
         ENDS_RERUN=_in_lines(reruns.ends_a_rerun("$(HawkeyeMemRuleText)", starts="1")),
         ENDS_PAUSE=_in_lines(reruns.ends_a_pause("$(HawkeyeMemRuleText)")),
