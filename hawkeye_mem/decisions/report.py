@@ -133,9 +133,8 @@ class Report:
     @property
     def hold_factor(self) -> float | None:
         """A job is held once its RAM plus swap is over this many times its slot's Memory."""
-        factor = self.settings.knobs.hold_factor
         is_evading = any(map(self._evades_limit, self.sample.slots or ()))
-        return min(factor or 1, 1) if is_evading else factor
+        return 1 if is_evading else self.settings.knobs.hold_factor
 
     def over_limit_mib(self, slot: Slot) -> int | None:
         """The RAM plus swap of a job that is to be held."""

@@ -11,28 +11,37 @@ from tests.beds.guests import run_in_guest
 from tests.beds.roots import OUT, SUITES, build_wheel, in_root, stage
 
 NOTHING_SELECTED = 5  # pytest's exit status
-# With --split, these slow scenarios run on the other version only.
+_MIGRATION = "test_installing.py::test_a_node_that_lent_under_0_3_0_is_migrated_with_its_jobs_and_guarded"
+_UPGRADE = "test_installing.py::test_install_upgrade_and_remove_disturb_no_job"
+# With --split, these run on the other version only: they are slow, and test little that differs by version.
 LEFT_TO_THE_OTHER = {
     ("pool", "23"): [
+        "test_black_hole.py",
+        "test_check.py",
+        "test_choosing.py",
         "test_lending.py::test_three_start",
         "test_neighbours.py",
-        "test_installing.py::test_install_upgrade_and_remove_disturb_no_job[Rpm",
-        "test_installing.py::test_a_node_that_lent_under_0_3_0_is_migrated_with_its_jobs_and_guarded_after_a_removal[Deb",
-        "test_workloads.py::test_a_dag",
-        "test_questions.py::test_a_raised_memory",
+        f"{_UPGRADE}[Rpm",
+        f"{_MIGRATION}_after_a_removal[Deb",
+        "test_questions.py",
+        "test_workloads.py",
     ],
     ("pool", "25"): [
-        "test_burst.py::test_a_partitionable",
-        "test_burst.py::test_static",
-        "test_installing.py::test_install_upgrade_and_remove_disturb_no_job[Deb",
-        "test_installing.py::test_a_node_that_lent_under_0_3_0_is_migrated_with_its_jobs_and_guarded_after_a_removal[Rpm",
+        "test_burst.py",
+        "test_failing_open.py",
+        f"{_UPGRADE}[Deb",
+        f"{_MIGRATION}_after_a_removal[Rpm",
+        "test_jobs.py",
+        "test_locked_down.py",
         "test_workflow_tools.py::test_a_dask",
     ],
-    ("guest", "23"): ["test_eviction.py", "test_starvation.py", "test_logins.py"],
+    ("guest", "23"): ["test_eviction.py", "test_pausing.py", "test_twins.py"],
     ("guest", "25"): [
-        "test_jobs.py",
         "test_founding_case.py::test_all_20",
         "test_founding_case.py::test_control",
+        "test_jobs.py",
+        "test_logins.py",
+        "test_starvation.py",
     ],
 }
 
