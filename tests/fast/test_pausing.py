@@ -265,10 +265,3 @@ def test_free_swap_bounds_how_much_more_is_lent():
     assert lending(0) == (0.5, 3900)
     assert lending(2400 + 2400) == (pytest.approx(0.475), 1500)
     assert lending(2400 + 12000) == lending(10**6) == (pytest.approx(0.375), 0)
-
-
-@pytest.mark.parametrize(("free_mib", "room_mib"), [(0, 2000), (2400 + 1000, 3000), (10**6, 2000 + 6 * 400)])
-def test_a_new_job_may_count_on_the_memory_of_those_that_could_be_paused(free_mib, room_mib):
-    now = with_swap(node(0, *[400] * 6, request_mib=1000, available_mib=2000), free_mib)
-    last = run(now, past=seen(0.05), settings=settings_with(LENDING, pause=True))
-    assert rooms(last)[0] == room_mib

@@ -97,19 +97,17 @@ def _deal(usable_mib: int, demands: Sequence[Demand], terms: Terms) -> Rooms:
     extras_mib = _extras_mib(parents, requests_mib)
     extras_mib = _without_dealing_twice(parents, extras_mib, terms.previous_mib, requests_mib)
 
-    # One job may need all that it requests. Where the others can wait in swap, it can have theirs.
-    largest_mib = usable_mib + min(terms.lending.swap_mib, sum(demand.used_mib for demand in demands))
     rooms = {}
     for demand in parents:
         share_mib = demand.held_mib + extras_mib[demand.slot.slot_id] - shortfall_mib
         if demand.slot.kind is Kind.STATIC:
             share_mib = min(share_mib, usable_mib + demand.used_mib)
         rooms[demand.slot.slot_id] = _no_room(demand)._replace(
-            share_mib=max(0, share_mib), shortfall_mib=shortfall_mib, largest_mib=max(0, largest_mib)
+            share_mib=max(0, share_mib), shortfall_mib=shortfall_mib, largest_mib=max(0, usable_mib)
         )
     withheld_mib = {}
     for demand in demands:
-        missing_mib = demand.slot.memory_mib - demand.used_mib - largest_mib
+        missing_mib = demand.slot.memory_mib - demand.used_mib - usable_mib
         if demand.slot.kind is Kind.DYNAMIC and missing_mib > shortfall_mib:
             withheld_mib[demand.slot.name] = missing_mib - shortfall_mib
     return Rooms(rooms, withheld_mib)
