@@ -234,7 +234,7 @@ class Turn(NamedTuple):
     """A startd's part in a shortage of its host."""
 
     place: int = 0  # the highest goes first
-    frees_mib: int = 0  # with all its jobs that can run again
+    frees_mib: int = 0  # with all the jobs that it would evict
     is_settling: bool = False  # it has just named a job, which the host's rates do not show yet
 
 

@@ -74,6 +74,15 @@ def test_an_eviction_costs_the_run_since_its_checkpoint_and_a_pause_its_length(p
     assert [lending[f"{kind}_core_hours"] for kind in ("evicted", "paused", "lost")] == [4, 0.5, 4.5]
 
 
+@pytest.mark.parametrize("status", [1, 3])
+def test_an_evicted_job_that_waits_or_was_removed_counts_once(pool, status):
+    run = {"ClusterId": 99, "JobStatus": status, "RemoteHost": "slot1_1@trial", **EVICTED}
+    ran(pool, "trial", 1, into=pool.queue if status == 1 else pool.history, **run)
+    assert hours(pool.answer("report")["lending"]) == (0, 1)
+    ran(pool, "trial", 1, into=pool.epochs, **run)
+    assert hours(pool.answer("report")["lending"]) == (0, 1)
+
+
 def test_where_no_cause_is_on_record_earlier_runs_count_as_lost_and_it_says_so(pool):
     ran(pool, "twin", 1, NumJobStarts=2, RemoteWallClockTime=3 * HOUR_S, LastRemoteWallClockTime=HOUR_S)
     answer = pool.answer("report")

@@ -5,10 +5,12 @@ import pytest
 from hawkeye_mem.ad.render import ad_text
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.past import Past
+from hawkeye_mem.probes.htcondor.site_policy import lifts_swap_ban
 from hawkeye_mem.probes.htcondor.slots import slots_in
 from hawkeye_mem.probes.htcondor.startd import Startd
+from hawkeye_mem.probes.live import swap_ban
 from hawkeye_mem.sample import Counters, Memory, Sample
-from tests.support.pool import HELD, IDLE, RUNNING, USER, partitionable
+from tests.support.pool import HELD, IDLE, RUNNING, USER, htcondor_version, partitionable
 from tests.support.samples import settings_with, use
 from tests.support.waiting import stays, wait_for
 
@@ -23,7 +25,6 @@ SITE = {
     "WANT_SUSPEND": "TARGET.Polite =?= true",
     "SUSPEND_VANILLA": "MY.Busy",
     "CONTINUE": False,
-    "DISABLE_SWAP_FOR_JOB": True,
 }
 
 
@@ -61,6 +62,7 @@ def reach(job, status, what):
 
 def test_a_paused_job_is_explained_and_can_be_removed_held_and_drained(pool):
     assert pool.run("condor_config_val", "-macro", "$EVAL(DISABLE_SWAP_FOR_JOB)").stdout.strip() == "false"
+    assert lifts_swap_ban(swap_ban()) == (htcondor_version() >= (24, 7, 3))  # by HTCondor's own default
     oldest, removed, held, drained = start(pool, 3)
     pause_all_but_the_oldest(pool)
     for job in (removed, held, drained):

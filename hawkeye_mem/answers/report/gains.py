@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hawkeye_mem.base.gain import beyond_stock
 from hawkeye_mem.base.versions import REQUEUES_WITH_REASON
-from hawkeye_mem.pool.jobs import IDLE, Job
+from hawkeye_mem.pool.jobs import IDLE, REMOVED, Job
 from hawkeye_mem.pool.machines import Node
 
 UNKNOWN_NODE = "(not recorded)"
@@ -45,15 +45,16 @@ class Gains:
     def add_run(self, run: Job) -> None:
         """One that was cut short. It may be given twice."""
         self._add_span(run, run.start_s + run.run_s)
-        if run.eviction and run.start_s not in self._evicted[run.id]:
-            self._evicted[run.id].add(run.start_s)
-            self._add("evicted", run.machine, run.user, run.cpus * run.unsaved_s)
+        if run.eviction:
+            self._add_eviction(run)
         elif not run.stop and not self._all_give_reasons and run.status == IDLE and not run.earlier_hold:
             self._guess(run, run.machine, run.all_runs_s)
 
     def add_job(self, job: Job, has_runs: bool) -> None:
         """One that runs or has ended. `has_runs` says whether its earlier runs are on record."""
         self._add_span(job, self._to_s if job.is_running else job.start_s + job.run_s)
+        if job.eviction and job.status == REMOVED:
+            self._add_eviction(job)
         node = self._nodes.get(job.machine)
         if node and "pause" in node.modes:
             self._add("paused", job.machine, job.user, job.cpus * job.suspended_s(self._to_s))
@@ -67,6 +68,11 @@ class Gains:
             for span, seconds in _beyond_stock_s(spans, self._nodes[machine].stock_mib[slot]):
                 self._add("gained", machine, span.user, span.cpus * seconds)
         return self._hours
+
+    def _add_eviction(self, run: Job) -> None:
+        if run.start_s not in self._evicted[run.id]:
+            self._evicted[run.id].add(run.start_s)
+            self._add("evicted", run.machine, run.user, run.cpus * run.unsaved_s)
 
     def _guess(self, job: Job, machine: str, seconds: float) -> None:
         self.has_guessed = True

@@ -1,7 +1,8 @@
 """The startds of one host all see the same shortage. They take turns, so that it costs one job in all."""
 
+from hawkeye_mem.decisions.eviction.causes import Cause
 from hawkeye_mem.decisions.eviction.situation import Situation
-from hawkeye_mem.decisions.eviction.victims import Group, group_of
+from hawkeye_mem.decisions.eviction.victims import Group, group_of, is_spared
 from hawkeye_mem.decisions.room.neighbours import under_the_same_limit
 from hawkeye_mem.sample import Turn
 
@@ -13,7 +14,7 @@ def own_turn(now: Situation, is_settling: bool) -> Turn:
     place, frees_mib = 0, 0
     for slot in now.sample.slots or ():
         track = now.tracks.get(slot.name)
-        if track and now.settings.evicts and not slot.runs_once:
+        if track and now.settings.evicts and not is_spared(slot, track, Cause.FALL, now):
             is_early = group_of(slot, track) < Group.ORDINARY
             place = max(place, int(1000 * track.started_steady_s) + _EARLY_MS * is_early)
             frees_mib += track.used_mib

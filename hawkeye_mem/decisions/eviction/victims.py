@@ -73,14 +73,14 @@ def candidates(now: Situation, need: Need) -> list[Candidate]:
         can_be_named = 0 < (slot.job_start_s or 0) < (now.sample.time_s or 0)
         if not can_be_named or need.frees_mib.get(slot.name, 0) < LEAST_MIB:
             continue
-        if _is_spared(slot, track, need.cause, now) and not is_ranked_up:
+        if is_spared(slot, track, need.cause, now) and not is_ranked_up:
             continue
         group, lost_core_s = group_of(slot, track), _lost_core_s(slot, track, now)
         found.append(Candidate(slot, group, lost_core_s, need.frees_mib[slot.name], is_ranked_up))
     return found
 
 
-def _is_spared(slot: Slot, track: Track, cause: Cause, now: Situation) -> bool:
+def is_spared(slot: Slot, track: Track, cause: Cause, now: Situation) -> bool:
     # Such a job has no more to lose to the kernel than to us, so it never goes as a precaution.
     if slot.runs_once and cause not in (Cause.SHORTAGE, Cause.THRASHING):
         return True
