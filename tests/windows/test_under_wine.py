@@ -100,7 +100,7 @@ def test_setup_writes_and_removes_its_file(program, tmp_path):
     assert result.returncode == 0, result.stderr
     written = (tmp_path / "config/zzz-hawkeye-mem.conf").read_text()
     assert f"_EXECUTABLE = {windows_path(program)}\n" in written
-    assert "STARTD.POLLING_INTERVAL = 1" in written
+    assert "STARTD.POLLING_INTERVAL = 1" in (tmp_path / "config/zzz-hawkeye-mem-evict.conf").read_text()
     assert "Nothing to change" in wine(program, "setup", CONDOR_CONFIG=windows_path(main)).stdout
     wine(program, "setup", "--remove", CONDOR_CONFIG=windows_path(main))
     assert list((tmp_path / "config").iterdir()) == []
