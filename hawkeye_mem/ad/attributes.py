@@ -136,9 +136,7 @@ PUBLIC = (
     Attribute("MemoryStateSince", lambda report: report.health.starvation.since_s if report.health else None),
     Attribute("MemoryLentMB", lambda report: report.lent_mib),
     Attribute("MemoryEvictions", lambda report: report.evictions.total if report.sample.has_startd else None),
-    Attribute(
-        "MemoryPausedJobs", lambda report: len(report.evictions.paused) if report.settings.pauses else None
-    ),
+    Attribute("MemoryPausedJobs", lambda report: len(report.evictions.paused)),
     Attribute("MemoryPausedSince", lambda report: report.paused_since_s),
     Attribute("HasHawkeyeMem", lambda _: True, expires=False),
     Attribute("HawkeyeMemVersion", lambda _: __version__, expires=False),

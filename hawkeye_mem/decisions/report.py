@@ -80,9 +80,9 @@ class Report:
         return min(victims, key=lambda victim: victim.named_steady_s, default=None)
 
     @property
-    def paused_since_s(self) -> int | None:
+    def paused_since_s(self) -> int:
         if self.longest_pause is None or self.sample.time_s is None:
-            return None
+            return 0
         return self.sample.time_s - round(self.sample.counters.steady_s - self.longest_pause.named_steady_s)
 
     @property

@@ -76,7 +76,7 @@ class Machine:
         self.lent_mib = integer(ad, "MemoryLentMB")
         self.evictions = integer(ad, "MemoryEvictions")
         self.paused_jobs = integer(ad, "MemoryPausedJobs")
-        self.paused_since_s = integer(ad, "MemoryPausedSince")
+        self.paused_since_s = integer(ad, "MemoryPausedSince") or None
         self.gained_core_hours, self.evicted_core_hours, self.paused_core_hours = _core_hours(ad)
 
         # Why a policy that is switched on does not work.

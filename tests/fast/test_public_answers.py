@@ -57,7 +57,7 @@ up last_run_timestamp_seconds machine_info{machine,state,version} starved{machin
 best_offer_bytes{machine} jobs_bytes{machine} desktop_bytes{machine} desktop_in_use{machine}
 swap_pressure_ratio{machine} lent_bytes{machine} evictions{machine} policy_lost{machine} fault{machine}
 machines_with_faults mode{machine,mode} machines{state} idle_cores held_back_cores{reason}
-jobs_far_over_request black_hole_fast_failures{machine}
+jobs_far_over_request black_hole_fast_failures{machine} paused_jobs{machine} longest_pause_seconds{machine}
 """
 
 
