@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import subprocess
 import tempfile
@@ -86,4 +87,8 @@ def all_schedds(pool: str | None) -> list[Schedd]:
     ]
     if not found:
         raise Failure("the collector lists no schedd")
+    # This machine's own history is read from its files, and so has no remote limit.
+    with contextlib.suppress(Failure):
+        local = Schedd(pool, None)
+        found = [local if schedd.name == local.name else schedd for schedd in found]
     return sorted(found, key=lambda schedd: schedd.name)

@@ -1,4 +1,4 @@
-"""Which job would go and which lends, by real jobs' ads and the site's own expressions."""
+"""Which job would go, which lends and what that gains, by real jobs' ads."""
 
 from tests.support import lending
 from tests.support.pool import EVICT, partitionable
@@ -63,3 +63,17 @@ def test_without_cgroups_a_job_counts_what_each_of_its_processes_has_taken(start
     stays(
         lambda: order(pool, clusters) == ["guilty", "young", "sharing"], "the guilty one goes first", for_s=2
     )
+
+
+def test_report_and_the_node_agree_on_what_lending_gained(start_pool):
+    pool = start_pool({**partitionable(), **lending.SITE}, set_up=True)
+    lending.fill(pool)
+    wait_for(pool.submit("sleep:12", request_memory=lending.LARGE_MIB).finished, "a third large job")
+
+    def gained_s(figures):
+        return 3600 * figures["gained_core_hours"]
+
+    wait_for(lambda: 9 < gained_s(pool.answer("pool")["totals"]) < 30, "the node's own figure", 30)
+    found = pool.answer("report", "-global", "--machines", 'regexp("lend", HawkeyeMemModes)')["lending"]
+    assert 9 < gained_s(found) < 30
+    assert (found["lost_core_hours"], len(found["by_user"])) == (0, 1)
