@@ -50,7 +50,7 @@ def ends_a_rerun(ad_text: str, starts: str) -> str:
 
     `ad_text` gives the text of a record without its closing bracket.
     """
-    job = f'replaceall("time[(][)]", {_unscoped(ad_text)}, "hmNow", "i")'
+    job = _on_our_clock(ad_text)
     evicted = f'join(strcat({job}, {_quoted(_AFTER)}), "(", "0{_RULES}||", "1{_RULES})")'
     runs_on = f'{job}, ";JobStatus=2{_RULES}"'
     test = (
@@ -61,10 +61,15 @@ def ends_a_rerun(ad_text: str, starts: str) -> str:
 
 def ends_a_pause(ad_text: str) -> str:
     """Whether a rule would be true within a day from now, with the job suspended or running again."""
-    job = f'replaceall("time[(][)]", {_unscoped(ad_text)}, "hmNow", "i")'
+    job = _on_our_clock(ad_text)
     before = f"[hmNow=time()+{_DAY_S};hmBorn=ShadowBday?:time();hmWall=(RemoteWallClockTime?:0)+hmNow-hmBorn;"
     later = f"strcat({job}, {_quoted(_A_DAY_LATER)})"
     return f'eval(strcat("{before}hmEnds=", join({later}, "(", "7{_RULES}||", "2{_RULES})"), "].hmEnds"))'
+
+
+def _on_our_clock(ad_text: str) -> str:
+    """Its rules then read hmNow for the time."""
+    return f'replaceall("time[(][)]", {_unscoped(ad_text)}, "hmNow", "i")'
 
 
 def _quoted(texts: Iterable[str]) -> str:

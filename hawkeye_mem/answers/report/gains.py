@@ -63,11 +63,12 @@ class Gains:
             self._guess(job, UNKNOWN_NODE, job.earlier_runs_s)
 
     def core_hours(self) -> Mapping[tuple[str, str, str], float]:
-        """By kind, node and user. Call it once, when all is added."""
+        """By kind, node and user."""
+        hours = self._hours.copy()
         for (machine, slot), spans in self._spans.items():
             for span, seconds in _beyond_stock_s(spans, self._nodes[machine].stock_mib[slot]):
-                self._add("gained", machine, span.user, span.cpus * seconds)
-        return self._hours
+                hours["gained", machine, span.user] += span.cpus * seconds / 3600
+        return hours
 
     def _add_eviction(self, run: Job) -> None:
         if run.start_s not in self._evicted[run.id]:

@@ -54,9 +54,9 @@ def when(time_s: int) -> str:
 
 
 def _gains(core_hours: Mapping[tuple[str, str, str], float]) -> Summary:
-    total: dict[str, float] = dict.fromkeys(KINDS, 0)
-    by_node: dict[str, dict[str, float]] = collections.defaultdict(total.copy)
-    by_user: dict[str, dict[str, float]] = collections.defaultdict(total.copy)
+    no_hours: dict[str, float] = dict.fromkeys(KINDS, 0)
+    by_node: dict[str, dict[str, float]] = collections.defaultdict(no_hours.copy)
+    by_user: dict[str, dict[str, float]] = collections.defaultdict(no_hours.copy)
     for (kind, node, user), hours in core_hours.items():
         by_node[node][kind] += hours
         by_user[user][kind] += hours

@@ -101,7 +101,7 @@ def order(now: Situation) -> list[Candidate]:
     """In which the jobs would go in a shortage."""
     sizes_mib = {name: max(victims.LEAST_MIB, now.size_mib(name)) for name in now.tracks}
     need = Need(Cause.SHORTAGE, victims.LEAST_MIB, sizes_mib)
-    last = pauses.oldest(now) if now.swap.room_mib else None
+    last = pauses.spared(now)
     in_order = victims.in_order(victims.candidates(now, need), need.mib)
     return sorted(in_order, key=lambda each: each.slot.name == last)
 
@@ -158,7 +158,7 @@ def _sparing_the_oldest(
     candidates: Sequence[Candidate], need: Need, coming_mib: int, now: Situation
 ) -> list[Candidate]:
     """Where jobs can be paused, it goes only if the machine would be starved with that job alone."""
-    spared = pauses.oldest(now) if now.swap.room_mib else None
+    spared = pauses.spared(now)
     others = [each for each in candidates if each.slot.name != spared]
     left_mib = now.available_mib + coming_mib + sum(each.frees_mib for each in others)
     is_spared = left_mib >= now.thresholds.floor_mib

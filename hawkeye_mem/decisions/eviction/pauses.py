@@ -44,7 +44,7 @@ def begin(victim: Victim, pauses: Pauses, now: Situation) -> Pause:
 def obstacle(slot: Slot, now: Situation) -> str | None:
     """Why a job must be evicted, where it would else be paused."""
     use = now.sample.use_of(slot)
-    if now.swap.room_mib < max(1, now.thresholds.reserve_mib - now.health.limit.mib):
+    if not now.swap.is_enough:
         return "too little swap was free"
     if use is None or not use.may_swap:
         return "it may not swap"
@@ -63,6 +63,11 @@ def oldest(now: Situation) -> str | None:
     """It always runs, so that the node makes progress."""
     names = [slot.name for slot in now.sample.slots or () if slot.name in now.tracks and not slot.backfill]
     return min(names, key=lambda name: now.tracks[name].started_steady_s, default=None)
+
+
+def spared(now: Situation) -> str | None:
+    """The job that goes last, whatever its rank. There is one only where others could be paused for it."""
+    return oldest(now) if now.swap.room_mib else None
 
 
 def resume(before: Pauses, now: Situation) -> Pauses:

@@ -13,6 +13,7 @@ from hawkeye_mem.settings import Settings
 class Swap(NamedTuple):
     room_mib: int = 0  # free, less a margin that lasts until an eviction has landed
     takes_growth: bool = False  # so no job is killed, however fast it grows
+    is_enough: bool = False  # for a pause to bring the reserve back
 
 
 def swap_of(sample: Sample, health: Health, settings: Settings) -> Swap:
@@ -21,7 +22,7 @@ def swap_of(sample: Sample, health: Health, settings: Settings) -> Swap:
         return Swap()
     is_enough = health.limit.mib + room_mib >= health.thresholds.reserve_mib
     # A job keeps the limits that it started under.
-    return Swap(room_mib, is_enough and all(use.may_swap for use in sample.uses))
+    return Swap(room_mib, is_enough and all(use.may_swap for use in sample.uses), is_enough)
 
 
 def lack_for_pauses(sample: Sample, settings: Settings) -> str | None:
