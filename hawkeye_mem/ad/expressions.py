@@ -13,13 +13,13 @@ from hawkeye_mem.base.holds import EVICTED_BY_US, HELD_BY_US, PAUSED_BY_US
 from hawkeye_mem.decisions.eviction.naming import RoomFor
 from hawkeye_mem.decisions.health import desktop
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.decisions.room import stock
 from hawkeye_mem.sample import Kind, Slot
 
 _DYNAMIC = 'SlotType == "Dynamic"'
 _PARTITIONABLE = 'SlotType == "Partitionable"'
 _MOST_NAMED = 64  # in one ad, of which each slot has a copy; the rest follow as these go
 _GOES_ON_WITHIN_S = 60  # after that, a job that we have resumed is under the site's CONTINUE again
+_CLAIM_IS_SEEN_WITHIN_S = 3  # the sampler learns of a claim by its starter
 DRAINED = "START has lost the re-check: a drain replaces it"
 
 
@@ -85,18 +85,30 @@ def set_aside(report: Report) -> str:
 
 def unlent(report: Report) -> str:
     """The largest request of a job that lends nothing. Undefined on a node that does not lend."""
-    if not report.lends or report.health is None or not report.demands:
+    if not (unlent_mib := report.unlent_mib):
         return "undefined"
-    unlent_mib = stock.unlent_mib(report.health.usable_mib, report.demands)
     kept = pick(
         {slot.slot_id: slot.memory_mib - unlent_mib[slot.slot_id] for slot in _parents(report)}, "SlotID"
     )
     # A new claim lowers it at once. One that ends may have been on lent memory, and must not raise it.
-    live = f"min({{Memory - {kept}, {pick(unlent_mib, 'SlotID')}}})"
+    bounds = [f"Memory - {kept}", pick(unlent_mib, "SlotID")]
+    if report.lent_mib:
+        bounds.append(_stock_after_a_new_claim(report))
+    live = f"max({{0, min({{{', '.join(bounds)}}})}})"
     # A claim may be on lent memory even while no job lends, as between short jobs. It then needs a new one.
     is_overdrawn = any(slot.memory_mib < 0 for slot in report.sample.slots or ())
     in_claim = "0" if report.lent_mib or report.lending.ratio < 1 or is_overdrawn else "undefined"
-    return f"({_DYNAMIC} ? {in_claim} : SlotID <= {max(unlent_mib, default=0)} ? {live} : undefined)"
+    return f"({_DYNAMIC} ? {in_claim} : SlotID <= {max(unlent_mib)} ? {live} : undefined)"
+
+
+def _stock_after_a_new_claim(report: Report) -> str:
+    """A claim that takes the place of a lender leaves Memory as it was, so only stock's figure shows it.
+
+    That is for the node alone, since the collector's copy would keep it for minutes.
+    """
+    since_s = (report.sample.time_s or 0) - _CLAIM_IS_SEEN_WITHIN_S
+    has_new_claim = f"isUndefined(MY.LastHeardFrom) && max(MY.ChildEnteredCurrentState) >= {since_s}"
+    return f"({has_new_claim}) =?= true ? TotalSlotMemory - sum(ChildMemory) : Memory"
 
 
 def _parents(report: Report) -> list[Slot]:

@@ -100,6 +100,13 @@ class Report:
         return None if self.rooms is None else sum(demand.lent_mib for demand in self.demands)
 
     @property
+    def unlent_mib(self) -> dict[int, int]:
+        """By SlotID: the largest request of a job that lends nothing. Empty on a node that does not lend."""
+        if not self.lends or self.health is None:
+            return {}
+        return stock.unlent_mib(self.health.usable_mib, self.demands)
+
+    @property
     def reason(self) -> str:
         starvation = [self.health.starvation.reason] if self.health else []
         parts = [*starvation, *self.problems] if self.starved else [*self.problems, *starvation]

@@ -14,6 +14,7 @@ from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.decisions.room.admission import Terms, admit
 from hawkeye_mem.decisions.room.lending import Lending, NotLent
 from hawkeye_mem.decisions.room.set_aside import Demand
+from hawkeye_mem.resident.changes import worth_pushing
 from hawkeye_mem.sample import Counters, JobFacts
 from hawkeye_mem.settings import read_settings
 from tests.support.samples import (
@@ -44,11 +45,12 @@ def raised(*requests_mib, **fields):
     return attr.evolve(parent, raised_mib=4 * RAM_MIB), *children
 
 
-def parent_ad(last, *requests_mib):
+def parent_ad(last, *requests_mib, **more):
     """With these claims by now, and the Memory that the guard gives it."""
     parent = raised(*requests_mib)[0]
     set_aside_mib = value(slot_ad(last, parent, ChildMemory=list(requests_mib)), "HawkeyeMemSetAsideMB")
-    return slot_ad(last, parent, Memory=max(0, RAM_MIB - min(sum(requests_mib), set_aside_mib)))
+    memory_mib = max(0, RAM_MIB - min(sum(requests_mib), set_aside_mib))
+    return slot_ad(last, parent, Memory=memory_mib, ChildMemory=list(requests_mib), **more)
 
 
 def node(at_s, *used, request_mib=4000, available_mib=12000, started_s=-1):
@@ -355,6 +357,40 @@ def test_such_a_job_is_charged_its_whole_request_and_needs_a_claim_of_its_own():
     assert value(parent_ad(last, 4000, 3000), "HawkeyeMemUnlentMB") == 4100
     assert value(parent_ad(last), "HawkeyeMemUnlentMB") == 7100
     assert value(slot_ad(last, child), "HawkeyeMemUnlentMB") == 0
+
+
+@given(st.integers(1, 12), st.lists(st.integers(1, 9000), max_size=20), st.data())
+def test_such_jobs_do_not_take_over_what_was_lent_by_claims_that_have_ended(lenders, requests_mib, data):
+    last = run(node(0, *[100] * lenders, available_mib=22000), past=seen(0.05))
+    left, started_mib = data.draw(st.integers(0, lenders)), []
+    for request_mib in requests_mib:
+        times_s = [EPOCH_S - 600] * left + [EPOCH_S] * len(started_mib)
+        ad = parent_ad(last, *[4000] * left, *started_mib, ChildEnteredCurrentState=times_s)
+        if request_mib <= value(ad, "HawkeyeMemUnlentMB"):
+            started_mib.append(request_mib)
+    assert sum(started_mib) <= RAM_MIB
+
+
+@pytest.mark.parametrize(
+    ("more", "has_room"),
+    [
+        pytest.param({"ChildEnteredCurrentState": [EPOCH_S]}, False, id="a new claim"),
+        pytest.param({"ChildEnteredCurrentState": [EPOCH_S - 60]}, True, id="old claims"),
+        pytest.param(
+            {"ChildEnteredCurrentState": [EPOCH_S], "LastHeardFrom": 1}, True, id="in the collector"
+        ),
+    ],
+)
+def test_such_a_job_starts_beside_lenders_once_their_claims_have_been_sampled(more, has_room):
+    last = run(node(0, *[100] * 8, available_mib=22000), past=seen(0.05))
+    assert (value(parent_ad(last, *[4000] * 8, **more), "HawkeyeMemUnlentMB") > 4000) is has_room
+
+
+def test_the_collector_learns_that_such_a_job_has_room_again():
+    def with_claims(at_s, *used):
+        return run(with_pilots(node(at_s, *used, request_mib=8000, available_mib=23000)))
+
+    assert worth_pushing(with_claims(0, 0, 0), with_claims(5, 0))
 
 
 def test_such_jobs_keep_to_the_real_size_of_their_own_slot():
