@@ -68,7 +68,9 @@ def test_a_paused_job_is_explained_and_can_be_removed_held_and_drained(pool):
     for job in (removed, held, drained):
         reach(job, SUSPENDED, "a pause")
     wait_for(lambda: pool.answer("why", held.cluster)["answer"] == "paused", "why to know it", 40)
-    assert pool.answer("pool")["totals"]["paused_jobs"] == 3
+    wait_for(
+        lambda: pool.answer("pool")["totals"]["paused_jobs"] == 3, "the collector to know of all three", 40
+    )
     assert oldest.is_running()
 
     removed.remove()
