@@ -60,10 +60,11 @@ _hawkeye_mem() {
         report:-pool|report:--pool) words='' ;;
         report:-name|report:--name) words='' ;;
         report:-constraint|report:--constraint) words='' ;;
-        report:--format) words='text json html' ;;
+        report:--format) words='text json html prometheus' ;;
+        report:--output) words='' ;;
         report:-machines|report:--machines) words='' ;;
         report:-limit|report:--limit) words='' ;;
-        report:*) words='-h -help --help --since -pool --pool -name --name -constraint --constraint --format -json --json -machines --machines -global --global --all-schedds -limit --limit' ;;
+        report:*) words='-h -help --help --since -pool --pool -name --name -constraint --constraint --format -json --json --output -machines --machines -global --global --all-schedds -limit --limit' ;;
     esac
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }

@@ -61,7 +61,7 @@ def parser() -> argparse.ArgumentParser:
     pool = command("pool", "show where memory is short in the pool")
     _add_pool_options(pool, "show only slots that match", "text", "json", "prometheus")
     _add_limit(pool, default=5000)
-    pool.add_argument("--output", metavar="FILE", help="replace this file in one step, and print nothing")
+    _add_output(pool)
     advise = command("advise", "suggest request_memory from finished jobs")
     _add_subject(advise, "subject")
     _add_pool_options(advise, "use only jobs that match", "text", "json")
@@ -70,7 +70,8 @@ def parser() -> argparse.ArgumentParser:
     report = command("report", "sum up what memory cost in a period, from the history")
     words = "such as 12h, 30d or 2026-01-31 (default: 7d)"
     report.add_argument("--since", metavar="PERIOD", type=_period_s, default="7d", help=words)
-    _add_pool_options(report, "use only jobs that match", "text", "json", "html")
+    _add_pool_options(report, "use only jobs that match", "text", "json", "html", "prometheus")
+    _add_output(report)
     words = "use only runs on nodes that have a slot which matches"
     report.add_argument("-machines", "--machines", metavar="EXPR", action="append", help=words)
     words = "read every schedd of the pool"
@@ -180,6 +181,10 @@ def _add_pool_options(command: argparse.ArgumentParser, constraint: str, *format
     command.add_argument("-name", "--name", metavar="SCHEDD", type=str.strip, help=words)
     command.add_argument("-constraint", "--constraint", metavar="EXPR", action="append", help=constraint)
     _add_format(command, *formats, default=argparse.SUPPRESS)
+
+
+def _add_output(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--output", metavar="FILE", help="replace this file in one step, and print nothing")
 
 
 def _add_limit(command: argparse.ArgumentParser, default: int) -> None:

@@ -5,18 +5,17 @@ from __future__ import annotations
 import argparse
 import collections
 import json
-import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 from hawkeye_mem.answers.overview import black_holes, prometheus
 from hawkeye_mem.answers.overview.black_holes import Suspect
 from hawkeye_mem.answers.overview.totals import Overview
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import counted, duration, printable
+from hawkeye_mem.commands.output import write
 from hawkeye_mem.commands.terminal import bar_cells, figure, paint, table, wrapped
 from hawkeye_mem.pool import jobs, machines, selection
 from hawkeye_mem.pool.collector import Collector
@@ -38,31 +37,15 @@ def run(options: argparse.Namespace) -> int:
         overview, history_note = _gather(options)
     except Failure:
         if options.format == "prometheus":
-            _write(prometheus.metrics(None, time.time()), options.output)
+            write(prometheus.metrics(None, time.time()), options.output)
         raise
     if options.format == "json":
-        _write([json.dumps(_as_json(overview, history_note))], options.output)
+        write([json.dumps(_as_json(overview, history_note))], options.output)
     elif options.format == "prometheus":
-        _write(prometheus.metrics(overview, time.time()), options.output)
+        write(prometheus.metrics(overview, time.time()), options.output)
     else:
-        _write(_text(overview, history_note, time.time()), options.output)
+        write(_text(overview, history_note, time.time()), options.output)
     return 0
-
-
-def _write(lines: Iterable[str], path: str | None) -> None:
-    if path is None:
-        print("\n".join(lines))
-        return
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise Failure(f"cannot replace {path}: it is not a plain file")
-    unfinished = target.with_name(f".{target.name}.{os.getpid()}")  # no collector reads a name like that
-    try:
-        unfinished.write_text("\n".join(lines) + "\n", encoding="utf-8")
-        unfinished.replace(target)
-    except OSError as error:
-        unfinished.unlink(missing_ok=True)
-        raise Failure(f"cannot write {path}: {error.strerror}") from None
 
 
 def _gather(options: argparse.Namespace) -> tuple[Overview, str]:

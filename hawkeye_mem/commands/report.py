@@ -7,12 +7,14 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 
+from hawkeye_mem.answers.report import prometheus
 from hawkeye_mem.answers.report.ledger import Ledger
 from hawkeye_mem.answers.report.page import page
 from hawkeye_mem.answers.report.sections import Section, sections
-from hawkeye_mem.answers.report.summary import summary
+from hawkeye_mem.answers.report.summary import Summary, summary
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import printable
+from hawkeye_mem.commands.output import write
 from hawkeye_mem.commands.terminal import paint, table, wrapped
 from hawkeye_mem.pool import machines, selection
 from hawkeye_mem.pool.period import Period
@@ -21,18 +23,29 @@ from hawkeye_mem.simulation.history import forecast
 
 
 def run(options: argparse.Namespace) -> int:
+    try:
+        figures = _gather(options)
+    except Failure:
+        if options.format == "prometheus":
+            write(prometheus.metrics(None), options.output)
+        raise
+    if options.format == "json":
+        write([json.dumps(figures, indent=2)], options.output)
+    elif options.format == "prometheus":
+        write(prometheus.metrics(figures), options.output)
+    else:
+        write((page if options.format == "html" else _text)(sections(figures)), options.output)
+    return 0
+
+
+def _gather(options: argparse.Namespace) -> Summary:
     constraint, now_s = selection.checked(options.constraint), int(time.time())
     names = _machine_names(options)
     schedds = all_schedds(options.pool) if options.is_global else [Schedd(options.pool, options.name)]
     nodes = [node for node in machines.read_nodes(options.pool) if names is None or node.name in names]
     period = Period(schedds, constraint, now_s - options.since, now_s, names)
     ledger = Ledger(period, options.limit, nodes)
-    figures = summary(ledger, period, forecast(ledger.modelled, nodes))
-    if options.format == "json":
-        print(json.dumps(figures, indent=2))
-    else:
-        print("\n".join((page if options.format == "html" else _text)(sections(figures))))
-    return 0
+    return summary(ledger, period, {} if options.format == "prometheus" else forecast(ledger.modelled, nodes))
 
 
 def _machine_names(options: argparse.Namespace) -> set[str] | None:

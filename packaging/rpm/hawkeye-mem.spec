@@ -46,7 +46,7 @@ install -D -m 644 -t %{buildroot}%{_sysconfdir}/condor/config.d startd_cron/99-h
 gzip -9n packaging/hawkeye-mem.1
 install -D -m 644 -t %{buildroot}%{_mandir}/man1 packaging/hawkeye-mem.1.gz
 install -D -m 644 packaging/hawkeye-mem.bash %{buildroot}%{_datadir}/bash-completion/completions/hawkeye-mem
-install -D -m 644 -t %{buildroot}%{unit_dir} monitoring/hawkeye-mem-metrics.*
+install -D -m 644 -t %{buildroot}%{unit_dir} monitoring/hawkeye-mem-*metrics.*
 install -D -m 644 -t %{buildroot}%{code_dir}/monitoring monitoring/alerts.yml monitoring/dashboard.json
 install -d examples %{buildroot}%{code_dir}
 cp startd_cron/*.sub examples
@@ -63,7 +63,7 @@ if [ "$1" -eq 0 ]; then
     cd %{code_dir} && %{system_python} -Es -m hawkeye_mem.commands.upkeep remove || :
 fi
 if [ "$1" -eq 0 ] && [ -d /run/systemd/system ]; then
-    systemctl --quiet disable --now hawkeye-mem-metrics.timer || :
+    systemctl --quiet disable --now hawkeye-mem-metrics.timer hawkeye-mem-user-metrics.timer || :
 fi
 
 %postun
@@ -78,7 +78,7 @@ fi
 %{code_dir}
 %doc %{_mandir}/man1/hawkeye-mem.1*
 %{_datadir}/bash-completion/completions/hawkeye-mem
-%{unit_dir}/hawkeye-mem-metrics.*
+%{unit_dir}/hawkeye-mem-*metrics.*
 %config(noreplace) %{_sysconfdir}/condor/config.d/99-hawkeye-mem.conf
 # Listed so that removal takes the sampler's files with it.
 %ghost %attr(0644, root, root) %verify(not user group mode) /var/log/condor/HawkeyeMemLog

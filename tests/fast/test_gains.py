@@ -3,6 +3,7 @@
 import classad2
 import htcondor2
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from hawkeye_mem.base.gain import beyond_stock
 from hawkeye_mem.decisions.decide import decide
@@ -161,6 +162,29 @@ def test_pool_and_the_metrics_have_the_nodes_own_figures(pool):
         'hawkeye_mem_paused_jobs{machine="trial"} 2',
         'hawkeye_mem_longest_pause_seconds{machine="trial"} 300',
     } <= set(pool.printed("pool", "--format", "prometheus").splitlines())
+
+
+def test_the_metrics_have_each_users_figures(pool):
+    evicted_run(pool, "trial", User='b"ob@lab')
+    ran(pool, "trial", 7, User='b"ob@lab')
+    text = pool.printed("report", "--since", "1d", "--format", "prometheus")
+    answer = pool.answer("report", "--since", "1d")
+    samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
+    assert {(each.name, *each.labels.values()): round(each.value, 1) for each in samples} == {
+        ("hawkeye_mem_report_up",): 1,
+        ("hawkeye_mem_report_period_seconds",): answer["to_s"] - answer["read_back_to_s"],
+        ("hawkeye_mem_user_gained_core_hours", 'b"ob@lab'): 2,
+        ("hawkeye_mem_user_lost_core_hours", 'b"ob@lab', "evicted"): 2,
+        ("hawkeye_mem_user_lost_core_hours", 'b"ob@lab', "paused"): 0,
+    }
+
+
+def test_no_users_figure_outlives_a_report_that_fails(pool, cli, tmp_path):
+    ran(pool, "trial", 7)
+    to_file = ("report", "--format", "prometheus", "--output", str(tmp_path / "users.prom"))
+    assert pool.printed(*to_file) == ""
+    assert cli(*to_file, "--machines", "false")[0] == 1
+    assert (tmp_path / "users.prom").read_text().splitlines()[2:] == ["hawkeye_mem_report_up 0"]
 
 
 @pytest.mark.parametrize("status", [2, 4])

@@ -11,7 +11,7 @@ import urllib.request
 
 import pytest
 
-from tests.support.pool import PROJECT, free_port, htcondor_version, partitionable
+from tests.support.pool import PROJECT, USER, free_port, htcondor_version, partitionable
 from tests.support.waiting import wait_for
 
 MONITORING = PROJECT / "monitoring"
@@ -58,10 +58,23 @@ def prometheus(folder):
             process.wait()
 
 
+def write_a_users_loss(pool, path):
+    job = pool.submit("sleep:600")
+    wait_for(job.is_running, "the job")
+    pool.run("condor_suspend", job.cluster, user=USER)
+
+    def has_the_user():
+        pool.hawkeye_mem("report", "--format", "prometheus", "--output", path, user=None)
+        return "user=" in path.read_text()
+
+    wait_for(has_the_user, "its pause to count")
+
+
 def test_every_query_of_the_dashboard_has_data_until_the_collector_goes(start_pool, tmp_path):
     pool = start_pool({**partitionable(), "HAWKEYE_MEM_PAUSE": True, "HAWKEYE_MEM_EVCIT": True}, set_up=True)
     write = ("pool", "--format", "prometheus", "--output", tmp_path / "hawkeye-mem.prom")
     assert pool.hawkeye_mem(*write, user=None).stdout == ""
+    write_a_users_loss(pool, tmp_path / "hawkeye-mem-users.prom")
     panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
     queries = [target["expr"].replace("$machine", ".*") for panel in panels for target in panel["targets"]]
     in_alerts = set(re.findall(r"hawkeye_mem_\w+", (MONITORING / "alerts.yml").read_text()))

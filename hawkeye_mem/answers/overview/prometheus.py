@@ -1,30 +1,17 @@
-"""The pool in Prometheus's text format, for a textfile collector: gauges, with no timestamps."""
+"""The pool's metrics."""
 
 from __future__ import annotations
 
-import collections
-from collections.abc import Iterator, Mapping
-from typing import Optional
+from collections.abc import Iterator
 
+from hawkeye_mem.answers.gauges import Gauge, as_text
 from hawkeye_mem.answers.overview.totals import Overview
-from hawkeye_mem.base.text import printable
 from hawkeye_mem.pool.machines import REPORTING, Machine, State
-
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"'})
-Gauge = tuple[str, str, Optional[float], dict[str, str]]  # its name, meaning, value and labels
 
 
 def metrics(overview: Overview | None, now_s: float) -> Iterator[str]:
     """With no overview the collector is down, and no old value may outlive it."""
-    # By their labels, since cleaning can make two names alike, and a repeated series spoils the whole file.
-    series: dict[tuple[str, str], dict[str, float]] = collections.defaultdict(dict)
-    for name, meaning, value, labels in _of_the_pool(overview, now_s):
-        if value is not None:
-            series[name, meaning][_labels(labels)] = value
-    for (name, meaning), values in series.items():
-        yield f"# HELP hawkeye_mem_{name} {meaning}"
-        yield f"# TYPE hawkeye_mem_{name} gauge"
-        yield from (f"hawkeye_mem_{name}{labels} {value + 0}" for labels, value in values.items())
+    return as_text(_of_the_pool(overview, now_s))
 
 
 def _of_the_pool(overview: Overview | None, now_s: float) -> Iterator[Gauge]:
@@ -77,8 +64,3 @@ def _of_a_machine(machine: Machine, now_s: float) -> Iterator[Gauge]:
 
 def _bytes(mib: int | None) -> int | None:
     return None if mib is None else mib * 1024 * 1024
-
-
-def _labels(labels: Mapping[str, str]) -> str:
-    pairs = (f'{name}="{printable(value).translate(_ESCAPES)}"' for name, value in labels.items())
-    return "{" + ",".join(pairs) + "}" if labels else ""

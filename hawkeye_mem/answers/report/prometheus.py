@@ -1,0 +1,29 @@
+"""Each user's gain and loss as metrics. Only the history has them, since a node publishes no names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hawkeye_mem.answers.gauges import Gauge, as_text
+from hawkeye_mem.answers.report.summary import Summary
+
+
+def metrics(figures: Summary | None) -> Iterator[str]:
+    """With no figures the history could not be read, and no old value may outlive that."""
+    return as_text(_gauges(figures))
+
+
+def _gauges(figures: Summary | None) -> Iterator[Gauge]:
+    is_up = figures is not None and not figures["schedds"]["silent"]
+    yield "report_up", "1 if every schedd answered.", is_up, {}
+    if figures is None:
+        return
+    read_s = figures["to_s"] - (figures["read_back_to_s"] or figures["from_s"])
+    yield "report_period_seconds", "How far back the history was read.", read_s, {}
+    for row in figures["lending"]["by_user"]:
+        user = {"user": row["user"]}
+        meaning = "Run on memory that stock would not have given, in that period."
+        yield "user_gained_core_hours", meaning, row["gained_core_hours"], user
+        for cause in ("evicted", "paused"):
+            meaning = "In evicted runs and in pauses, in that period."
+            yield "user_lost_core_hours", meaning, row[f"{cause}_core_hours"], {**user, "cause": cause}
