@@ -16,6 +16,12 @@ from benchmarks import scaled, workload
 from tests.beds.guests import run_in_guest
 from tests.beds.roots import OUT, SUITES, build_wheel, in_root, stage, user_mode_kernel
 
+
+def scaled_runs(queue):
+    runs = itertools.product(scaled.SITES, scaled.SEEDS)
+    return [(f"user_mode 1400 scaled {queue} {policy} {seed}", None) for policy, seed in runs]
+
+
 # Each run is a module with its arguments, and the MB of a guest or None for a root.
 PARTS = {
     "cost": [("cost 64 2000", None)],
@@ -32,11 +38,10 @@ PARTS = {
         for seed in workload.GUEST_SEEDS
         for policy in workload.GUEST_POLICIES
     ],
-    "real-pool": [
-        (f"user_mode 1400 scaled {policy} {seed}", None) for policy in scaled.SITES for seed in scaled.SEEDS
-    ],
+    "real-pool": scaled_runs("eager"),
+    "late-peaks": scaled_runs("late"),
 }
-AT_ONCE = {"outcome": 5, "real-pool": 8, "startd": 3}  # their jobs mostly sleep
+AT_ONCE = {"outcome": 5, "real-pool": 8, "late-peaks": 6, "startd": 3}  # their jobs mostly sleep
 CORES = itertools.cycle(sorted(os.sched_getaffinity(0)))
 
 

@@ -1,10 +1,11 @@
-"""The eager trace, scaled down to a real pool in one guest, and in the model: scaled.py POLICY SEED
+"""A queue, scaled down to a real pool in one guest, and in the model: scaled.py QUEUE POLICY SEED
 
 One fixed queue runs to its end. A job that is held or fails is released, as its user would have to.
 A run counts only if its guest was under half busy. On a busy host, the daemons wait for a core instead.
 """
 
 import gzip
+import itertools
 import json
 import random
 import sys
@@ -15,6 +16,7 @@ from hawkeye_mem.simulation.jobs import job_from
 from hawkeye_mem.simulation.machine import SWAP_MIB_PER_S, Machine
 from hawkeye_mem.simulation.policies import POLICIES
 from hawkeye_mem.simulation.run import End, Simulation
+from tests.support import workloads
 from tests.support.guest import record
 from tests.support.pool import partitionable
 from tests.support.samples import settings_with
@@ -62,8 +64,18 @@ SITES = {
 SWAPPING = ("fixed-2x+swap", "pause")
 
 
-def scaled_jobs(trace, seed):
-    with gzip.open(trace, "rt") as file:
+def late_jobs(seed):
+    return [scaled_job(job) for job in workloads.late_peaks(seed, QUEUE_LENGTH)]
+
+
+def scaled_job(job):
+    steps = dict(zip(job.times_s, job.uses_mib))
+    each_second = itertools.accumulate(range(job.run_s), lambda mib, at_s: steps.get(at_s, mib))
+    return scaled(job.batch, job.cpus, job.request_mib, 1, list(each_second))
+
+
+def eager_jobs(seed):
+    with gzip.open("eager.jsonl.gz", "rt") as file:
         lines = map(json.loads, file)
         jobs = [scaled(**line) for line in lines if is_kept(line["step_s"] * len(line["use_mib"]))]
     return random.Random(seed).choices(jobs, k=QUEUE_LENGTH)
@@ -91,8 +103,8 @@ def modelled(jobs, policy, system_mib):
     return {"seconds": seconds, "killed": ends.count(End.KILLED), "evicted": ends.count(End.EVICTED)}
 
 
-def main(policy, seed):
-    jobs = scaled_jobs("eager.jsonl.gz", int(seed))
+def main(queue, policy, seed):
+    jobs = {"eager": eager_jobs, "late": late_jobs}[queue](int(seed))
     swap = SWAP if policy in SWAPPING else None
     figures = measured(jobs, {**NODE, **SITES[policy]}, RAM_MIB, swap, GIVE_UP_S)
     record(f"{policy}, seed {seed}, pool", figures)
