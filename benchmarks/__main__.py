@@ -41,7 +41,7 @@ PARTS = {
     "real-pool": scaled_runs("eager"),
     "late-peaks": scaled_runs("late"),
 }
-AT_ONCE = {"outcome": 5, "real-pool": 8, "late-peaks": 6, "startd": 3}  # their jobs mostly sleep
+AT_ONCE = {"outcome": 5, "real-pool": 8, "late-peaks": 4, "startd": 3}  # their jobs mostly sleep
 CORES = itertools.cycle(sorted(os.sched_getaffinity(0)))
 
 

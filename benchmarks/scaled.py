@@ -28,7 +28,7 @@ SWAP = Swap(RAM_MIB, SWAP_MIB_PER_S * SPEED // SHRINK)
 # A start in the guest can take seconds, so shorter jobs would measure that. Longer ones would seldom end.
 LEAST_RUN_S, MOST_RUN_S = 900, 2700
 QUEUE_LENGTH = 32
-GIVE_UP_S = 1200
+GIVE_UP_S = {"eager": 1200, "late": 800}  # a fifth more than stock needs
 SEEDS = (1, 2, 3)
 KERNEL_MIB = 4  # of each request: a job's page tables and the like do not shrink with it
 RESERVE_PERCENT = 2  # the default, but for its least size
@@ -106,7 +106,7 @@ def modelled(jobs, policy, system_mib):
 def main(queue, policy, seed):
     jobs = {"eager": eager_jobs, "late": late_jobs}[queue](int(seed))
     swap = SWAP if policy in SWAPPING else None
-    figures = measured(jobs, {**NODE, **SITES[policy]}, RAM_MIB, swap, GIVE_UP_S)
+    figures = measured(jobs, {**NODE, **SITES[policy]}, RAM_MIB, swap, GIVE_UP_S[queue])
     record(f"{policy}, seed {seed}, pool", figures)
     if policy in POLICIES:
         record(f"{policy}, seed {seed}, model", modelled(jobs, policy, figures["daemons MB"]))

@@ -51,7 +51,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
 
     outside_mib = outside_jobs_mib(sample, limit)
     outside = Outside(outside_mib, past.outside_mib)
-    jobs = follow(past.tracks, sample, past.shares.recent_mib, outside, window.step_s)
+    jobs = follow(past.tracks, sample, past.shares.recent_mib, outside, window.step_s, past.evictions.paused)
     evicted = [victim.slot_name for victim in past.evictions.victims]
     usage = past.usage.after(sample, jobs, window.step_s, settings)
     work = past.work.after(jobs, evicted, sample.counters.steady_s, window.step_s, settings)

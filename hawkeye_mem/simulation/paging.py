@@ -1,7 +1,7 @@
 """The modelled swap: one disk, on which jobs wait for their pages.
 
-It errs on the slow side. A job that grows into full RAM pays for each page twice, out and in. And while
-the running jobs do not fit, none of them makes any progress.
+A job that grows into full RAM pays for each page twice, out and in. While the running jobs do not fit,
+none of them makes any progress. A real kernel is slower still, since it also takes running jobs' pages.
 """
 
 from collections.abc import Sequence

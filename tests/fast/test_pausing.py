@@ -10,7 +10,7 @@ from hawkeye_mem.base.units import Size
 from hawkeye_mem.commands.status import screen
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.eviction.evictions import order
-from hawkeye_mem.decisions.eviction.pauses import SHORTEST_S, STUCK_S
+from hawkeye_mem.decisions.eviction.pauses import FORGIVEN_S, SHORTEST_S, STUCK_S
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.probes.htcondor.site_policy import lifts_swap_ban
 from hawkeye_mem.resident.state import StateFile
@@ -160,7 +160,7 @@ def test_once_it_is_the_oldest_a_paused_job_runs():
     assert not report(SHORT, attr.evolve(alone, memory=at(5, 2300).memory)).evictions.paused
 
 
-def test_each_pause_of_a_job_lasts_twice_as_long_unless_a_job_ends():
+def test_each_pause_of_a_job_lasts_twice_as_long_until_it_has_run_for_a_while():
     def roomy(at_s):
         return at(at_s, 5000, 1000, 1000, PAGED_OUT)
 
@@ -168,7 +168,83 @@ def test_each_pause_of_a_job_lasts_twice_as_long_unless_a_job_ends():
     assert (fates(SHORT, roomy(SHORTEST_S - 1))[0], fates(*first)[0]) == (["slot3"], [])
     second = [*first, at(100, 100), roomy(100 + 2 * SHORTEST_S - 1)]
     assert (fates(*second)[0], fates(*second, roomy(100 + 2 * SHORTEST_S))[0]) == (["slot3"], [])
-    assert fates(SHORT, at(1, 5000, 1000, PAGED_OUT, slots=(OLD, YOUNG)))[0] == []
+    later_s = SHORTEST_S + FORGIVEN_S
+    assert fates(*first, at(later_s, 100), roomy(later_s + SHORTEST_S))[0] == []
+
+
+def test_the_end_of_a_job_cuts_no_pause_short():
+    assert fates(SHORT, at(1, 5000, 1000, PAGED_OUT, slots=(OLD, YOUNG)))[0] == ["slot3"]
+
+
+def test_of_paused_jobs_that_started_in_one_second_one_goes_on():
+    twins = [busy(number, 4000, -300) for number in (2, 3)]
+    later_twin_first = [job(twins[0], JobFacts(4000)), job(twins[1], JobFacts(4000, evict_rank=1))]
+    slots = (OLD, *later_twin_first)
+    both = at(0, 100, slots=slots), at(5, 0, use(2000, swap_mib=2000), 2000, 2000, slots=slots)
+    assert fates(*both) == (["slot2", "slot3"], [])
+    assert fates(*both, at(6, 2300, PAGED_OUT, PAGED_OUT, slots=later_twin_first)) == (["slot3"], [])
+
+
+@given(st.lists(st.tuples(st.integers(-302, -300), st.integers(0, 2), st.booleans()), min_size=2, max_size=6))
+def test_as_jobs_end_on_a_full_node_one_of_those_left_always_runs(jobs):
+    slots = [
+        job(attr.evolve(busy(number, 4000, start_s), backfill=backfill), JobFacts(4000, evict_rank=rank))
+        for number, (start_s, rank, backfill) in enumerate(jobs, start=1)
+    ]
+    past, at_s = Past(), 0
+    while slots:
+        now = at(at_s := at_s + 5, 0, *[use(500, swap_mib=1500)] * len(slots), slots=slots)
+        last, past = decide(now, past, PAUSING)
+        running = [slot for slot in slots if slot.name not in last.evictions.paused]
+        slots.remove(running[0])
+
+
+SMALL = [busy(number, 4000, -1000 + number) for number in range(2, 7)]
+
+
+def growing(available_mib, first_mib, younger=SMALL):
+    """The oldest job goes from 500 MB to this."""
+    slots = (job(OLD, JobFacts(4000)), *younger)
+    before = at(0, 3000, *[500] * 6, slots=slots)
+    return before, at(5, available_mib, first_mib, *[500] * 5, slots=slots)
+
+
+@pytest.mark.parametrize(
+    ("available_mib", "first_mib", "paused"),
+    [
+        pytest.param(100, 500, ["slot6"], id="no growth"),
+        pytest.param(100, 700, ["slot5", "slot6"], id="twice what is missing, with twice the growth"),
+        pytest.param(100, 3900, ["slot6"], id="no job grows past its request"),
+        pytest.param(300, 1500, [], id="not before the node is full"),
+    ],
+)
+def test_the_youngest_are_paused_for_what_a_job_is_about_to_take(available_mib, first_mib, paused):
+    assert fates(*growing(available_mib, first_mib)) == (paused, [])
+
+
+def test_no_job_is_evicted_for_growth_that_may_never_come():
+    timed = [job(slot, JobFacts(4000, is_timed=True)) for slot in SMALL[:3]]
+    assert fates(*growing(100, 1500, [*timed, *SMALL[3:]])) == (["slot5", "slot6"], [])
+
+
+def test_a_job_that_was_paused_as_it_grew_goes_on_only_with_room_to_grow():
+    slots = (OLD, job(YOUNG, JobFacts(4000)))
+    grew = at(0, 3000, 2000, 1500, slots=slots), at(5, 100, slots=slots)
+    assert fates(*grew, at(900, 3000, 2000, PAGED_OUT, slots=slots))[0] == ["slot3"]
+    assert fates(*grew, at(900, 3700, 2000, PAGED_OUT, slots=slots))[0] == []
+
+
+@pytest.mark.parametrize(("out_mib_per_s", "paused"), [(0, []), (50, ["slot3"])])
+def test_pages_that_move_both_ways_with_no_job_paused_are_thrashing(out_mib_per_s, paused):
+    def paging(at_s):
+        moved = {
+            "swapped_in_mib": 50 * at_s,
+            "swapped_out_mib": out_mib_per_s * at_s,
+            "scanned_mib": 50 * at_s,
+        }
+        return at(at_s, 500, counters=moved)
+
+    assert fates(paging(0), paging(5)) == (paused, [])
 
 
 @given(st.lists(st.tuples(st.integers(0, 6000), st.lists(st.integers(20, 4000), min_size=3, max_size=3))))

@@ -40,7 +40,7 @@ def test_an_evicted_job_loses_its_cores_since_its_start():
 def tracked(*uses, slot=None):
     tracks, slots = {}, [slot or busy(1, 4000, job=JobFacts(1000))]
     for each in uses:
-        tracks = follow(tracks, sample(900, slots, used={"slot1": each}), {}, Outside(0), 1).running
+        tracks = follow(tracks, sample(900, slots, used={"slot1": each}), {}, Outside(0), 1, ()).running
     return tracks["slot1"]
 
 

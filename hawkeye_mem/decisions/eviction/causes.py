@@ -6,6 +6,7 @@ import enum
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from hawkeye_mem.decisions.eviction import paging
 from hawkeye_mem.decisions.eviction.forecast import Forecast
 from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.health import signs
@@ -19,6 +20,7 @@ class Cause(str, enum.Enum):
     THRASHING = "thrashing"
     DISPLACED = "displaced"  # other programs hold what a starting job is about to take
     BACKFILL = "backfill"  # a primary job was given a backfill job's memory
+    PAGING = "paging"  # only for a pause: the running jobs would stall while swap takes pages
 
 
 class Need(NamedTuple):
@@ -35,12 +37,22 @@ def first_need(now: Situation, ahead: Forecast, rates_are_current: bool) -> Need
     return need or _displaced_backfill(now)
 
 
+def slow_paging(now: Situation) -> Need | None:
+    """This is no cause for an eviction, since the growth that it expects may never come."""
+    is_full = now.health.limit.mib < now.defended_mib or now.paused
+    if not now.swap.takes_growth or not is_full:
+        return None
+    relief_mib = {name: paging.relief_mib(name, now) for name in now.tracks}
+    return Need(Cause.PAGING, paging.shortfall_mib(now, now.defended_mib), relief_mib)
+
+
 def _thrashing(now: Situation, ahead: Forecast) -> Need | None:
     if not signs.thrashing(now.available_mib, now.pressure, now.thresholds):
         return None
     # Where jobs swap, their pages count as if they had arrived, and the way there is no thrashing.
     is_swapping_in = (now.pressure.swap_in_mib_per_s or 0) >= signs.RETURNING_MIB_PER_S
-    if now.swap.takes_growth and (is_swapping_in or now.leaving_mib >= now.thresholds.notable_mib):
+    only_returns = is_swapping_in and (now.pressure.swap_out_mib_per_s or 0) < signs.SWAP_IN_MIB_PER_S
+    if now.swap.takes_growth and (only_returns or now.leaving_mib >= now.thresholds.notable_mib):
         return None
     # On a node that is merely full, paging is some job's own affair, inside its limit.
     if now.spare_mib >= 0 and not now.outside_grew:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -80,6 +80,9 @@ def evict(before: Evictions, now: Situation) -> Evictions:
             new.append(victim)
     named = (*still_there, *new)
     going = {victim.slot_name for victim in named}
+    if not _awaited(named, before, now):
+        for victim in _paused_ahead(now.with_paused({*now.paused, *begun}), going):
+            begun[victim.slot_name] = pauses.begin(victim, known, now)
 
     last_s = now.steady_s if named or begun else before.last_steady_s
     wariness = _wariness_after(before.wariness, new, now) if new else before.wariness
@@ -152,6 +155,20 @@ def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation, ahe
         return []
     chosen = _sparing_the_oldest(candidates, need, coming_mib, now)
     return [_victim(each, need.cause, now) for each in chosen]
+
+
+def _paused_ahead(now: Situation, going: Collection[str]) -> list[Victim]:
+    """A pause loses no work, so a large job does not go in place of several younger ones."""
+    need = causes.slow_paging(now)
+    if need is None or need.mib <= 0:
+        return []
+    left_out = {pauses.oldest(now), *now.paused, *going}
+    need_mib, chosen = need.mib - turns.freed_by_others_mib(now), []
+    for each in victims.in_order(victims.candidates(now, need), victims.LEAST_MIB):
+        if need_mib > 0 and each.slot.name not in left_out and not pauses.obstacle(each.slot, now):
+            chosen.append(naming.name(each, need.cause, now))
+            need_mib -= each.frees_mib
+    return chosen
 
 
 def _sparing_the_oldest(

@@ -42,6 +42,7 @@ class Victim(NamedTuple):
             Cause.THRASHING: f"the machine was thrashing, with {self.available_mib} MB available",
             Cause.DISPLACED: f"other programs had left only {self.available_mib} MB for it to start in",
             Cause.BACKFILL: "a job on a primary slot needed this backfill job's memory",
+            Cause.PAGING: "the machine was full, and its jobs were waiting for swap",
         }[self.cause]
         room_for = f", and made room for {self.room_for.value}" if self.room_for else ""
         chosen = f"; it was chosen since {self.chosen_since}" if self.chosen_since else ""

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from hawkeye_mem.decisions.eviction import paging
 from hawkeye_mem.decisions.eviction.naming import Victim
 from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.health import signs
 from hawkeye_mem.sample import Slot
 
-SHORTEST_S = 30  # it doubles with each pause of the same job
+SHORTEST_S = 10  # it doubles with each pause of the same job
+_MOST_DOUBLINGS = 6
+FORGIVEN_S = 600  # of running, after which a job's earlier pauses do not count
 STUCK_S = 120  # of thrashing, in which a paused job gave up no memory: its pages are locked or pinned
 
 
@@ -37,7 +40,8 @@ def lasting(pauses: Pauses) -> dict[str, Pause]:
 
 
 def begin(victim: Victim, pauses: Pauses, now: Situation) -> Pause:
-    times = pauses[victim.slot_name].times + 1 if victim.slot_name in pauses else 1
+    last = pauses.get(victim.slot_name)
+    times = last.times + 1 if last and now.steady_s - (last.resumed_steady_s or 0) < FORGIVEN_S else 1
     return Pause(victim, times, None, now.tracks[victim.slot_name].used_mib, now.steady_s)
 
 
@@ -61,8 +65,13 @@ def obstacle(slot: Slot, now: Situation) -> str | None:
 
 def oldest(now: Situation) -> str | None:
     """It always runs, so that the node makes progress."""
-    names = [slot.name for slot in now.sample.slots or () if slot.name in now.tracks and not slot.backfill]
-    return min(names, key=lambda name: now.tracks[name].started_steady_s, default=None)
+    return next((slot.name for slot in _oldest_first(now, among=now.tracks) if not slot.backfill), None)
+
+
+def _oldest_first(now: Situation, among: Collection[str]) -> list[Slot]:
+    """Many jobs start in one second. Their slots then give the order."""
+    slots = (slot for slot in now.sample.slots or () if slot.name in among)
+    return sorted(slots, key=lambda slot: now.tracks[slot.name].started_steady_s)
 
 
 def spared(now: Situation) -> str | None:
@@ -71,17 +80,14 @@ def spared(now: Situation) -> str | None:
 
 
 def resume(before: Pauses, now: Situation) -> Pauses:
-    """Oldest first, and none passes another."""
+    """Oldest first, and none passes another unless it must run."""
     pauses = {name: _watched(pause, now) for name, pause in before.items() if pause.victim.is_there(now)}
-    waiting = sorted(lasting(pauses), key=lambda name: now.tracks[name].started_steady_s)
-    spare_mib = now.with_paused(waiting).available_mib - now.thresholds.reserve_mib
-    for name in waiting:
-        spare_mib -= now.size_mib(name)
-        # With less to spare, any drift would pause it again.
-        may_go_on = spare_mib >= 2 * now.thresholds.notable_mib and _has_waited(pauses[name], now)
-        if now.settings.pauses and not may_go_on and not _must_run(name, waiting, spare_mib, now):
-            break
-        pauses[name] = pauses[name]._replace(resumed_steady_s=now.steady_s)
+    waiting, is_next = set(lasting(pauses)), True
+    for slot in _oldest_first(now, among=waiting):
+        is_next = is_next and _has_waited(pauses[slot.name], now) and _fits(slot, waiting, now)
+        if is_next or not now.settings.pauses or _must_run(slot, now):
+            pauses[slot.name] = pauses[slot.name]._replace(resumed_steady_s=now.steady_s)
+            waiting.remove(slot.name)
     return pauses
 
 
@@ -105,16 +111,22 @@ def overdue(pauses: Pauses, now: Situation) -> list[Victim]:
 def _has_waited(pause: Pause, now: Situation) -> bool:
     """Room that a running job has only just given up, it may soon want back."""
     waited_s = now.steady_s - pause.victim.named_steady_s
-    return bool(now.jobs.ended) or waited_s >= SHORTEST_S * 2 ** min(pause.times - 1, 6)
+    return waited_s >= SHORTEST_S << min(max(0, pause.times - 1), _MOST_DOUBLINGS)
 
 
-def _must_run(name: str, waiting: list[str], spare_mib: int, now: Situation) -> bool:
+def _fits(slot: Slot, waiting: set[str], now: Situation) -> bool:
+    """With less to spare, any drift would pause it again."""
+    resumed = now.with_paused(waiting - {slot.name})
+    keep_mib = now.thresholds.reserve_mib + 2 * now.thresholds.notable_mib
+    return paging.shortfall_mib(resumed, keep_mib) <= 0
+
+
+def _must_run(slot: Slot, now: Situation) -> bool:
     """One that cannot run again was paused as the last resort, and waits until it fits by itself."""
-    if name != oldest(now):
+    if slot.name != oldest(now):
         return False
-    others_mib = sum(now.size_mib(other) for other in now.tracks if other not in waiting)
-    runs_once = any(slot.runs_once for slot in now.sample.slots or () if slot.name == name)
-    return not runs_once or spare_mib + others_mib >= 0
+    alone = now.with_paused(now.tracks.keys() - {slot.name})
+    return not slot.runs_once or alone.available_mib >= now.thresholds.reserve_mib
 
 
 def _watched(pause: Pause, now: Situation) -> Pause:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from hawkeye_mem.sample import Sample, Slot, Use
 
 _PEAK_FADES_S = 60  # a dip does not count, and a phase that is over soon does not either
+_GROWTH_FADES_S = 60
 
 
 class Track(NamedTuple):
@@ -26,6 +27,8 @@ class Track(NamedTuple):
     grown_mib: int = 0  # since the sample before
     shown_mib: int = 0  # the part of rss_mib by which the machine's own figure was seen to rise
     asked_mib: int = 0
+    whole_mib: int | None = None  # with its swap
+    lately_grown_mib: float = 0  # by that figure, in about the last minute that it ran
 
     def is_of(self, job_id: str | None, job_start_s: int | None) -> bool:
         """A slot's name is reused at once, and a job's id in each of its runs."""
@@ -67,7 +70,12 @@ class Jobs(NamedTuple):
 
 
 def follow(
-    known: Mapping[str, Track], sample: Sample, rooms_mib: Mapping[int, int], outside: Outside, step_s: float
+    known: Mapping[str, Track],
+    sample: Sample,
+    rooms_mib: Mapping[int, int],
+    outside: Outside,
+    step_s: float,
+    paused: Collection[str],
 ) -> Jobs:
     """`rooms_mib` is what a job that is new may have started under, by SlotID."""
     running, ended = {}, dict(known)
@@ -80,7 +88,8 @@ def follow(
         else:
             track = _new_track(slot, sample, rooms_mib, outside.mib)
         if use:
-            track = _after_look(track, slot, use, outside, sample.counters.steady_s, step_s)
+            ran_s = 0 if slot.name in paused else step_s
+            track = _after_look(track, slot, use, outside, sample.counters.steady_s, ran_s)
         running[slot.name] = track
     return Jobs(running, ended)
 
@@ -97,15 +106,16 @@ def _new_track(slot: Slot, sample: Sample, rooms_mib: Mapping[int, int], outside
     )
 
 
-def _after_look(
-    track: Track, slot: Slot, use: Use, outside: Outside, steady_s: float, step_s: float
-) -> Track:
+def _after_look(track: Track, slot: Slot, use: Use, outside: Outside, steady_s: float, ran_s: float) -> Track:
     begun_s = steady_s if track.begun_steady_s is None and use.begun else track.begun_steady_s
-    faded_mib = int(track.peak_mib * math.exp(-step_s / _PEAK_FADES_S))
+    faded_mib = int(track.peak_mib * math.exp(-ran_s / _PEAK_FADES_S))
     rss_mib = use.rss_mib - use.lazy_mib
     # A forked worker adds to the job's sum, but not to the machine's figure. One that grows adds to both.
     grown_mib = rss_mib - (track.rss_mib or 0)
     shown_mib = min(rss_mib, track.shown_mib + int(max(0, grown_mib - outside.repeated_mib)))
+    lately_grown_mib = track.lately_grown_mib * math.exp(-ran_s / _GROWTH_FADES_S)
+    if track.whole_mib is not None:
+        lately_grown_mib += use.whole_mib - track.whole_mib
     return track._replace(
         begun_steady_s=begun_s,
         certain_peak_mib=0 if begun_s is None else max(track.certain_peak_mib, use.certain_mib),
@@ -115,4 +125,6 @@ def _after_look(
         grown_mib=0 if track.rss_mib is None else grown_mib,
         shown_mib=shown_mib,
         asked_mib=slot.asked_mib or 0,
+        whole_mib=use.whole_mib,
+        lately_grown_mib=lately_grown_mib,
     )
