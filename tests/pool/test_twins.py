@@ -96,8 +96,12 @@ def test_quotas_that_weigh_memory_give_the_same_cores(start_twins):
         pool.daemon("condor_negotiator").resume()
         clusters.append(groups)
     wait_for(lambda: all(sum(jobs.started() for jobs in groups) >= 7 for groups in clusters), "full nodes")
-    stock_cores, our_cores = ([jobs.started() for jobs in groups] for groups in clusters)
-    assert our_cores == stock_cores
+
+    def cores(groups):
+        return [jobs.started() for jobs in groups]
+
+    # One node may be a start ahead of the other.
+    wait_for(lambda: cores(clusters[0]) == cores(clusters[1]), "the same cores for each group", 20)
 
 
 def test_a_start_that_keeps_memory_unclaimed_keeps_it(start_pool):
