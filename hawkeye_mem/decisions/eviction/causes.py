@@ -42,8 +42,10 @@ def slow_paging(now: Situation) -> Need | None:
     is_full = now.health.limit.mib < now.defended_mib or now.paused
     if not now.swap.takes_growth or not is_full:
         return None
-    relief_mib = {name: paging.relief_mib(name, now) for name in now.tracks}
-    return Need(Cause.PAGING, paging.shortfall_mib(now, now.defended_mib), relief_mib)
+    need_mib = paging.shortfall_mib(now, now.defended_mib)
+    if need_mib <= 0:
+        return None
+    return Need(Cause.PAGING, need_mib, {name: paging.relief_mib(name, now) for name in now.tracks})
 
 
 def _thrashing(now: Situation, ahead: Forecast) -> Need | None:

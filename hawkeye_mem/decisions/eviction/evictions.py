@@ -80,8 +80,10 @@ def evict(before: Evictions, now: Situation) -> Evictions:
             new.append(victim)
     named = (*still_there, *new)
     going = {victim.slot_name for victim in named}
-    if not _awaited(named, before, now):
-        for victim in _paused_ahead(now.with_paused({*now.paused, *begun}), going):
+    awaited = _awaited(named, before, now)
+    if not awaited:
+        after = now.with_paused({*now.paused, *begun}) if begun else now
+        for victim in _paused_ahead(after, going):
             begun[victim.slot_name] = pauses.begin(victim, known, now)
 
     last_s = now.steady_s if named or begun else before.last_steady_s
@@ -93,7 +95,7 @@ def evict(before: Evictions, now: Situation) -> Evictions:
         total=before.total + len(new),
         last_steady_s=last_s,
         wariness=wariness,
-        closure=_closure(before.closure, _awaited(named, before, now), now),
+        closure=_closure(before.closure, awaited, now),
         levels=levels,
         vacate_s=_vacate_s(named, now, ahead),
         pauses={name: pause for name, pause in {**known, **begun}.items() if name not in going},
@@ -160,7 +162,7 @@ def _new_victims(before: Evictions, named: Sequence[Victim], now: Situation, ahe
 def _paused_ahead(now: Situation, going: Collection[str]) -> list[Victim]:
     """A pause loses no work, so a large job does not go in place of several younger ones."""
     need = causes.slow_paging(now)
-    if need is None or need.mib <= 0:
+    if need is None:
         return []
     left_out = {pauses.oldest(now), *now.paused, *going}
     need_mib, chosen = need.mib - turns.freed_by_others_mib(now), []

@@ -125,8 +125,10 @@ def _must_run(slot: Slot, now: Situation) -> bool:
     """One that cannot run again was paused as the last resort, and waits until it fits by itself."""
     if slot.name != oldest(now):
         return False
+    if not slot.runs_once:
+        return True
     alone = now.with_paused(now.tracks.keys() - {slot.name})
-    return not slot.runs_once or alone.available_mib >= now.thresholds.reserve_mib
+    return alone.available_mib >= now.thresholds.reserve_mib
 
 
 def _watched(pause: Pause, now: Situation) -> Pause:
