@@ -131,9 +131,10 @@ def in_the_job(expression: str) -> str:
     """For START, where the job is TARGET.
 
     The negotiator would take Requirements and self for cycles, or fill in the slot's own. An eval hides them.
+    It names JobUniverse, since an attribute that differs between like jobs would split their autocluster.
     """
     hidden = expression.replace("unparse(Requirements)", 'eval("unparse(Requirements)")')
-    hidden = hidden.replace("string(self)", 'eval(ClusterId>0?"string(self)":"0")')
+    hidden = hidden.replace("string(self)", 'eval(JobUniverse>0?"string(self)":"0")')
     return f"evalInEachContext({hidden},{{TARGET}})[0]"
 
 

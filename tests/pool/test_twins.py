@@ -122,3 +122,18 @@ def test_a_static_slot_keeps_its_size_and_the_sites_hold(start_pool):
     assert pool.value("Memory") == 250
     (held,) = wait_for(pool.submit("take:600 sleep:300", request_memory=200).held, "the site's hold")
     assert "memory usage exceeded" in held["HoldReason"]
+
+
+def autoclusters(pool):
+    """Once the negotiator has told the schedd which attributes the machines read."""
+    cycles = pool.log("NegotiatorLog").count("Finished Negotiation Cycle")
+    wait_for(lambda: pool.log("NegotiatorLog").count("Finished Negotiation Cycle") > cycles + 2, "a cycle")
+    return len(pool.run("condor_q", "-allusers", "-autocluster", "-af", "AutoClusterId").stdout.split())
+
+
+def test_like_jobs_in_clusters_of_their_own_make_one_autocluster(start_twins):
+    stock, ours = twins = start_twins(partitionable())
+    for pool in twins:
+        for _ in range(10):
+            pool.submit("sleep:0", request_cpus=100)
+    assert autoclusters(ours) == autoclusters(stock) == 1
