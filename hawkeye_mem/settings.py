@@ -30,7 +30,6 @@ class Site:
     sends_recheck: bool = False  # with every dynamic slot's ad, which older releases do
     raises_memory: bool = False  # for lending, at the startd's next start
     lifts_swap_ban: bool = False  # jobs may swap only because our file says so
-    has_backstop: bool = False  # the running startd still has that of release 0.3.0
     wakes: bool = False  # the startd lets the sampler make it look at its policy at once
 
     def allows(self, policy: str) -> bool:

@@ -16,8 +16,6 @@ MODE = f"STARTD_CRON_{CRON_JOB}_MODE"
 ADMITS = "HawkeyeMemAdmits"
 RAISE = 4  # a node that lends has this many times the site's MEMORY
 RAISES_KNOB = "HAWKEYEMEMSETASIDE"  # defined while the files raise MEMORY for the startd's next start
-BACKSTOP = "CGROUP_ALL_DAEMONS"  # release 0.3.0 put this in the startd's environment
-
 PAUSES_KNOB = "HAWKEYEMEMJOBGOESON"  # defined once setup has run for pauses
 SWAP_BAN = "DISABLE_SWAP_FOR_JOB"
 

@@ -60,7 +60,7 @@ def _show(results: list[Finding], conclusion: str) -> None:
 
 def _gather() -> Facts:
     cron_job = (policy.JOBLIST, policy.EXECUTABLE, _ARGUMENTS)
-    config = read_config(*cron_job, "DAEMON_LIST", _MORE_POLICY, "STARTD_ENVIRONMENT", policy.BACKSTOP)
+    config = read_config(*cron_job, "DAEMON_LIST", _MORE_POLICY)
     installation = open_installation()
     node = installation.node(ONE_SHOT_PATIENCE_S)
     sample = node.sample()
@@ -78,7 +78,6 @@ def _gather() -> Facts:
         published=node.published,
         obstacle=account.obstacle_for_condor([executable, *arguments]) if executable else None,
         startd_joblist=site.running_value(address, policy.JOBLIST) if address else None,
-        startd_has_backstop=site.has_backstop(config),
         obstacles_to_raising=list(obstacles_to_raising(sizes.layout)) if sizes.raises else [],
         guard_fits_slots=not sizes.has_guard or site.guard_fits(sizes),
         linux=sys.platform == "linux",

@@ -14,7 +14,6 @@ from hawkeye_mem.install.access_point import checks as access_point
 from hawkeye_mem.install.access_point import configuration as access_point_file
 from hawkeye_mem.install.account import obstacle_for_condor
 from hawkeye_mem.install.exclusive import alone_with
-from hawkeye_mem.install.facts import RESTART
 from hawkeye_mem.install.lending_checks import STEP_TO_STOCK, step_to_lending
 from hawkeye_mem.install.placement import ACCESS_POINT, Plan
 from hawkeye_mem.install.sizes import read_sizes
@@ -43,7 +42,6 @@ def run(options: argparse.Namespace) -> int:
         if changes:
             print("Jobs that are in the queue already keep their requirements.")
     if not options.access_point:
-        # Through the master, since that gives the next startd its environment.
         startd = local_address(config)
         print(wrapped(_reconfigure("startd", startd and (master or startd))))
         for note in _what_remains(options.remove):
@@ -84,14 +82,12 @@ def _reconfigure(daemon: str, address: str | None) -> str:
 
 
 def _what_remains(is_removal: bool) -> Iterator[str]:
-    config, sizes = read_config(policy.EXECUTABLE, policy.BACKSTOP), read_sizes()
+    config, sizes = read_config(policy.EXECUTABLE), read_sizes()
     lends = read_knobs(config).overcommit and not is_removal
     if is_removal and policy.EXECUTABLE in config:
         yield f"{file_that_sets(policy.EXECUTABLE)} still runs hawkeye-mem. Setup leaves it alone."
     has_all = sizes.raises and (sizes.is_raised or not sizes.has_startd)
     if lends and not has_all and (step := step_to_lending(sizes)):
         yield step
-    elif site.has_backstop(config):
-        yield f"The startd keeps {policy.BACKSTOP} until it restarts. This waits for running jobs: {RESTART}"
     if sizes.has_guard and not sizes.raises:
         yield STEP_TO_STOCK

@@ -91,7 +91,7 @@ class Report:
 
     @property
     def needs_restart(self) -> bool:
-        return self.settings.site.has_backstop or stock.awaits_raise(self.sample, self.settings)
+        return stock.awaits_raise(self.sample, self.settings)
 
     @property
     def lent_mib(self) -> int | None:

@@ -44,7 +44,6 @@ class Facts:
     published: Published | None
     obstacle: str | None  # why the condor account could not run the configured executable
     startd_joblist: str | None  # of the running daemon
-    startd_has_backstop: bool
     obstacles_to_raising: Sequence[str]
     guard_fits_slots: bool
     linux: bool

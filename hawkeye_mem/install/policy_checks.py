@@ -5,7 +5,7 @@ from __future__ import annotations
 from hawkeye_mem.base import policy
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.decisions.room.swap import lack_for_pauses
-from hawkeye_mem.install.facts import READ_LAST, RESTART, SET_UP, Facts, Finding, failed, ok, warning
+from hawkeye_mem.install.facts import READ_LAST, SET_UP, Facts, Finding, failed, ok, warning
 
 
 def rechecked(facts: Facts) -> Finding | None:
@@ -65,15 +65,4 @@ def polling(facts: Facts) -> Finding | None:
     return warning(text, "Run hawkeye-mem setup, or set STARTD.POLLING_INTERVAL = 1.")
 
 
-def backstop(facts: Facts) -> Finding | None:
-    if not facts.startd_has_backstop:
-        return None
-    text = f"backstop: the startd still has {policy.BACKSTOP}, so its jobs' CPU figures and weights are wrong"
-    if policy.BACKSTOP in facts.config.get("STARTD_ENVIRONMENT", ""):
-        return warning(
-            text, f"Run hawkeye-mem setup, or take it out of your STARTD_ENVIRONMENT. Then: {RESTART}"
-        )
-    return warning(text, f"Restart it. This waits for running jobs: {RESTART}")
-
-
-CHECKS = (rechecked, policies_work, swap, drain, file_format, polling, backstop)
+CHECKS = (rechecked, policies_work, swap, drain, file_format, polling)

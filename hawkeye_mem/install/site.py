@@ -68,14 +68,6 @@ def guard_fits(sizes: Sizes) -> bool:
     return configuration.guard(sizes.layout).encode() in plan().text_of(GUARD)
 
 
-def has_backstop(config: Mapping[str, str]) -> bool:
-    """Whether the running startd has that knob from its environment, and not from a file of the site's."""
-    address = local_address(config)
-    if address is None or policy.BACKSTOP in config:
-        return False
-    return running_value(address, policy.BACKSTOP).lower() == "true"
-
-
 def _has_paused_jobs(config: Mapping[str, str]) -> bool:
     """They need our CONTINUE to go on, whatever the site's is."""
     address = local_address(config)

@@ -111,7 +111,6 @@ def settings_from(config: Mapping[str, str], problem: str | None, machine: Probe
         lifts_swap_ban=site_policy.lifts_swap_ban(swap_ban())
         if settings.knobs.pause and is_installed
         else False,
-        has_backstop=f"_CONDOR_STARTD.{policy.BACKSTOP}" in os.environ,
     )
     return Settings(settings.knobs, site)
 

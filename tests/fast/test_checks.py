@@ -35,7 +35,6 @@ HEALTHY = Facts(
     published=Published({"slot1": 1000}, False, "", 0, __version__),
     obstacle=None,
     startd_joblist="HAWKEYE_MEM",
-    startd_has_backstop=False,
     obstacles_to_raising=[],
     guard_fits_slots=True,
     linux=True,
@@ -89,7 +88,6 @@ def test_windows_is_not_asked_for_what_only_linux_has():
         ({"settings": LENDS}, "MEMORY is not raised"),
         ({"sizes": attr.evolve(LENDING, raises=False)}, "lending is off"),
         ({"sizes": attr.evolve(STOCK, stock_mib=16000)}, "nothing watches it"),
-        ({"startd_has_backstop": True}, "still has CGROUP_ALL_DAEMONS"),
         ({"published": attr.evolve(HEALTHY.published, fault="no space left")}, "no space left"),
     ],
 )

@@ -76,9 +76,9 @@ def test_the_reason_begins_with_what_matters_most():
     assert (unread.faults, unread.ceiling_mib) == (("the machine's memory cannot be read",), None)
 
 
-def test_the_knob_enforces_and_the_backstop_needs_a_restart():
-    last = report(sample(900, [static(1)]), settings=settings_with(enforce=True, has_backstop=True))
-    assert (last.enforcing, last.needs_restart) == (True, True)
+def test_the_knob_enforces():
+    last = report(sample(900, [static(1)]), settings=settings_with(enforce=True))
+    assert (last.enforcing, last.needs_restart) == (True, False)
 
 
 @pytest.mark.parametrize(("limit_mib", "ceiling_mib"), [(None, 10000 - 2000 - 300 - 100), (5000, 5000 - 100)])
