@@ -173,7 +173,8 @@ class Slot:
     cpus: int | None = None  # on a partitionable slot, those that are still unclaimed
     job: JobFacts | None = None
     raised_mib: int | None = None  # under a MEMORY that is raised for lending: the most that claims can have
-    refuses_all: bool = False  # its START is false for now, whatever the job
+    start_is_false: bool = False  # with no job to look at. It may refuse every job, or take only special ones
+    type_id: int | None = None  # the n of SLOT_TYPE_n
 
     @property
     def asked_mib(self) -> int | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import attr
 
 from hawkeye_mem import __version__
-from hawkeye_mem.ad import expressions, unasked
+from hawkeye_mem.ad import expressions, room, unasked
 from hawkeye_mem.ad.literals import Value, literal
 from hawkeye_mem.base.policy import RECHECK
 from hawkeye_mem.decisions.health import desktop
@@ -111,7 +111,7 @@ PUBLIC = (
         "AvailMemPerSlot",
         lambda report: report.room_mib(None),
         slot_value=Report.room_mib,
-        expression=expressions.room,
+        expression=room.room,
     ),
     Attribute("SwapTotalMB", lambda report: report.sample.memory.swap_total_mib),
     Attribute("SwapUsedMB", lambda report: report.sample.memory.swap_used_mib),
@@ -146,17 +146,19 @@ PUBLIC = (
 
 # For the expressions above and the shipped configuration. They exist only under a startd.
 HELPERS = (
-    Attribute("HawkeyeMemEnforce", lambda report: report.enforcing, expires=False),
+    Attribute("HawkeyeMemEnforce", expression=room.enforce, expires=False),
     Attribute("HawkeyeMemCeilingMB", lambda report: report.ceiling_mib),
-    Attribute("HawkeyeMemWithheldMB", expression=expressions.withheld, is_read=expressions.withheld_mib),
+    Attribute("HawkeyeMemWithheldMB", expression=room.withheld, is_read=room.withheld_mib),
+    Attribute("HawkeyeMemTakenMB", expression=room.taken, is_read=room.shares_room),
+    Attribute("HawkeyeMemNewJobsMB", expression=room.new_jobs, is_read=room.gives_loans),
     Attribute("HawkeyeMemOverMB", expression=expressions.over_limit, is_read=expressions.may_hold),
     Attribute("HawkeyeMemHoldReason", expression=expressions.hold_reason),
     Attribute("HawkeyeMemEvictReason", expression=expressions.evict_reason),
     Attribute("HawkeyeMemPauseReason", expression=expressions.pause_reason),
     Attribute("HawkeyeMemWasPaused", expression=expressions.was_paused, expires=False),
     Attribute("HawkeyeMemVacateS", lambda report: report.evictions.vacate_s, expires=False, is_read=_victims),
-    Attribute("HawkeyeMemSetAsideMB", expression=expressions.set_aside),
-    Attribute("HawkeyeMemUnlentMB", expression=expressions.unlent),
+    Attribute("HawkeyeMemSetAsideMB", expression=room.set_aside),
+    Attribute("HawkeyeMemUnlentMB", expression=room.unlent),
     Attribute(
         "HawkeyeMemGivesReason",
         lambda report: report.settings.site.gives_reason,

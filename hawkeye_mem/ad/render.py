@@ -1,6 +1,6 @@
 """A report as the text of an ad, or as plain values."""
 
-from hawkeye_mem.ad import expressions
+from hawkeye_mem.ad import expressions, room
 from hawkeye_mem.ad.attributes import HELPERS, PUBLIC, Attribute
 from hawkeye_mem.ad.literals import literal, plain
 from hawkeye_mem.base import policy, reruns
@@ -29,9 +29,15 @@ def standing_ads(settings: Settings) -> str:
     if settings.site.sends_recheck:
         text += f"SlotMergeConstraint = {_IS_SENT_FOR_A_CLAIM}\n{policy.ADMITS} = undefined\n- claims\n"
     if settings.lends:
-        is_refused = f"({reruns.in_the_job(f'({settings.knobs.lend_from})')} == 0) =?= true"
-        text += f"SlotMergeConstraint = !({_IS_SENT_FOR_A_CLAIM})\n"
-        text += f"HawkeyeMemJobLendsNothing = {is_refused} || {reruns.RUNS_ONCE_IN_START}\n- lending\n"
+        # The negotiator reads this one, so it names no attribute of a job but the request.
+        grows = f'regexp("{reruns.RESTART_NAMES}", unparse(RequestMemory), "i")'
+        text += "SlotMergeConstraint = TARGET.PartitionableSlot =?= true\n"
+        text += f"HawkeyeMemJobLendsNothing = {_in_the_job(grows)}\n- lending\n"
+        lends_nothing = f"({settings.knobs.lend_from}) == 0 || {reruns.MIGHT_RUN_ONCE}"
+        text += f"SlotMergeConstraint = TARGET.DynamicSlot =?= true && !({_IS_SENT_FOR_A_CLAIM})\n"
+        # At a job's start, the startd has only the value of its request.
+        may_outgrow = f"TARGET.RequestMemory > MY.TotalMemory / {room.GROWS_UP_TO}"
+        text += f"HawkeyeMemJobLendsNothing = {may_outgrow} || {_in_the_job(lends_nothing)}\n- next\n"
     return text
 
 
@@ -59,3 +65,8 @@ def plain_values(report: Report) -> dict[str, object]:
 def _expression(attribute: Attribute, report: Report) -> str:
     text = attribute.expression(report) if attribute.expression else literal(attribute.value(report))
     return expressions.while_fresh(text) if attribute.expires else text
+
+
+def _in_the_job(test: str) -> str:
+    """For START, where the job is TARGET."""
+    return f"evalInEachContext({test}, {{TARGET}})[0] =?= true"

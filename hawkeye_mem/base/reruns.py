@@ -1,146 +1,200 @@
-"""Jobs that cannot run again: after an eviction they would be removed, held, or idle for ever.
+"""What an eviction or a pause would do to a job. The sampler, `why`, `report` and `retry` all ask `judge`.
 
-The test is a ClassAd expression over the job's own ad. It does not guess from how a rule is spelt. It
-copies the ad into a record, gives that the values which an eviction would leave, and evaluates the rules
-there. The constants whose names end in _TEXT are expressions that give such text.
+It does not guess from how a rule is spelt. It describes the job as an eviction or a pause would leave it,
+and has HTCondor's own evaluator apply the job's rules to that description.
 """
 
-from collections.abc import Iterable
+from __future__ import annotations
 
-COMMAND = "can_run_again"  # in a submit file, and so in the job's ad. It overrides all else
-MARK = "HawkeyeMemRunsOnce"  # set by an access point whose own rule would end the job
-TIMED_MARK = "HawkeyeMemIsTimed"  # the same, where a pause would
-# The access point's copy of a request that is an expression. A running job's node is sent only its value.
-OWN_REQUEST = "HawkeyeMemOwnRequest"
-_COUNTERS = ("NumShadowStarts", "JobRunCount", "NumJobMatches")  # these go up with NumJobStarts
-RESTART_NAMES = "|".join(("NumJobStarts", *_COUNTERS, "LastJobStatus", "NumVacates"))
-_LOOK_AHEAD_S = 600  # the sampler's copy of a job's ad can be half as old
-# NumJobStarts goes up only once the job runs, so a node's copy of the ad lacks the present run.
-_WITH_THIS_RUN, _WITHOUT = "(NumJobStarts?:0)+1", "(NumJobStarts?:0)"
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-# The eviction is at hmNow. hmAgain is 0 while the job then waits, and 1 once it runs again.
-_BEFORE = (
-    "CurrentTime=hmNow;ServerTime=hmNow;hmRan=max({1,hmNow-(ShadowBday?:time())});",
-    "hmWall=(RemoteWallClockTime?:0)+hmRan;hmFirst=JobStartDate?:hmNow-hmRan;",
-)
-_AFTER = (
-    ";JobStatus=1+hmAgain;LastJobStatus=2-hmAgain;NumVacates=hmStarts;NumJobStarts=hmStarts+hmAgain",
-    "".join(f";{name}=NumJobStarts" for name in _COUNTERS),
-    ";RemoteWallClockTime=hmWall;CumulativeSlotTime=hmWall;LastRemoteWallClockTime=hmRan;JobStartDate=hmFirst",
-    ";EnteredCurrentStatus=hmNow;LastVacateTime=hmNow;JobLastStartDate=hmNow-hmRan;LastRemoteHost=string(1)",
-    ";JobCurrentStartDate=hmAgain?hmNow:JobLastStartDate;ShadowBday=hmNow",
-    ";JobCurrentStartExecutingDate=JobCurrentStartDate;LastMatchTime=JobCurrentStartDate;hmAgain=",
-)
+from hawkeye_mem.base.job_names import CAN_RUN_AGAIN, OWN_REQUEST, SCHEDDS_RULES
+from hawkeye_mem.base.records import Evaluate, with_values
+from hawkeye_mem.base.units import STRING
+
+# An access point of release 0.4.0 judged its own rules at submission. Its jobs have these marks.
+_RUNS_ONCE_MARK, _TIMED_MARK = "HawkeyeMemRunsOnce", "HawkeyeMemIsTimed"
+
+_START_COUNTS = ("NumJobStarts", "NumShadowStarts", "JobRunCount", "NumJobMatches")
+RESTART_NAMES = "|".join((*_START_COUNTS, "LastJobStatus", "NumVacates"))
+
+_IDLE, _RUNNING, _SUSPENDED = 1, 2, 7
+_SOON_S = 600  # the sampler reads a job's ad again within half of this time
 _DAY_S = 86400  # a job that has this long left is unlikely to miss what a pause takes
-_A_DAY_LATER = (
-    ";CurrentTime=hmNow;ServerTime=hmNow;RemoteWallClockTime=hmWall;ShadowBday=hmBorn;JobStartDate=hmBorn",
-    ";JobCurrentStartDate=hmBorn;JobCurrentStartExecutingDate=hmBorn;EnteredCurrentStatus=hmBorn;JobStatus=",
+
+# Each of these is an expression over a job's ad, which we ask about the job in some state.
+_IS_ENDED = f"(PeriodicRemove || PeriodicHold || {SCHEDDS_RULES}) =?= true"
+_IS_OUT_OF_TIME = (
+    f"{_IS_ENDED} || {_TIMED_MARK} =?= true || "
+    "(CurrentTime - ShadowBday > min({AllowedJobDuration, AllowedExecuteDuration})) =?= true"
 )
-_RULES = ";hmResult=PeriodicRemove||PeriodicHold].hmResult=?=true"
+_FITS_NO_MACHINE = "Requirements =?= false"
+_REQUEST = f"{OWN_REQUEST} ?: RequestMemory"
+_PAST = (
+    *("NumJobStarts", "ShadowBday", "JobStartDate", "RemoteWallClockTime", "CumulativeSuspensionTime"),
+    "LastSuspensionTime",
+    f"isBoolean({CAN_RUN_AGAIN}) ? {CAN_RUN_AGAIN} : {_RUNS_ONCE_MARK} =?= true ? false : undefined",
+)
+
+# A cheap and cautious test. If it is false, the job can run again.
+MIGHT_RUN_ONCE = (
+    f"{CAN_RUN_AGAIN} =!= true && ({CAN_RUN_AGAIN} =?= false || {_RUNS_ONCE_MARK} =?= true || "
+    f'unparse({SCHEDDS_RULES}) != "" || unparse({OWN_REQUEST}) != "" || '
+    '!member(unparse(PeriodicRemove), {"", "false"}) || !member(unparse(PeriodicHold), {"", "false"}) || '
+    f'regexp("{RESTART_NAMES}", unparse(Requirements), "i"))'
+)
+# If this is false, the job gets the verdict of a job with no rules. So most jobs need not be judged.
+NEEDS_JUDGING = (
+    f"{MIGHT_RUN_ONCE} || {CAN_RUN_AGAIN} =?= true || {_TIMED_MARK} =?= true || "
+    "!isUndefined(AllowedJobDuration ?: AllowedExecuteDuration)"
+)
+# As a column of a query, this makes the query fetch all that `judge` reads.
+JUDGED_NAMES = f"size({{{', '.join((_IS_OUT_OF_TIME, _FITS_NO_MACHINE, _REQUEST, *_PAST))}}})"
 
 
-def supposing(values: str, rule: str) -> str:
-    """Whether the rule in this attribute would be true with other values."""
-    text = _unscoped(f"unparse({rule})")
-    return f'(eval(strcat("[{values};hmResult=", {text}, "].hmResult"))=?=true)'
+class Verdict(NamedTuple):
+    can_run_again: bool = True  # after an eviction, the job would not be removed, held or idle for ever
+    is_stranded: bool = False  # the job's requirements forbid another run
+    next_request_mib: int | None = None  # after an eviction
+    is_timed: bool = False  # a pause could make a rule or a limit end the job
 
 
-def ends_a_rerun(ad_text: str, starts: str) -> str:
-    """Whether an eviction, now or soon, would make a rule true that is not true while the job runs on.
+class _Past(NamedTuple):
+    """What a job's ad says about its runs. Times are Unix times."""
 
-    `ad_text` gives the text of a record without its closing bracket.
-    """
-    job = _on_our_clock(ad_text)
-    evicted = f'join(strcat({job}, {_quoted(_AFTER)}), "(", "0{_RULES}||", "1{_RULES})")'
-    runs_on = f'{job}, ";JobStatus=2{_RULES}"'
-    test = (
-        f'strcat({_quoted(_BEFORE)}, "hmStarts={starts};hmEnds=", {evicted}, "&&!(", {runs_on}, ")].hmEnds")'
+    starts: int  # with the present run
+    began_s: int  # the present run
+    first_began_s: int
+    earlier_runs_s: int
+    earlier_pauses_s: int
+    paused_since_s: int | None
+    says_it_can_run_again: int | None
+
+
+def judge(jobs: Sequence[str], now_s: int, evaluate: Evaluate, *, on_the_node: bool = False) -> list[Verdict]:
+    """A verdict for the record of each job. `on_the_node` means that these are the startd's copies."""
+    jobs = [_reading_current_time(job) for job in jobs]
+    pasts = [_past(values, now_s, on_the_node) for values in evaluate(jobs, _PAST)]
+    cases = [_cases(job, past, now_s) for job, past in zip(jobs, pasts)]
+    questions = (_IS_ENDED, _IS_OUT_OF_TIME, _FITS_NO_MACHINE, _REQUEST)
+    rows = iter(evaluate([record for each in cases for record in each.values()], questions))
+    answers = [{name: _Answer(*next(rows)) for name in each} for each in cases]
+    return list(map(_verdict, pasts, answers))
+
+
+class _Answer(NamedTuple):
+    is_ended: int | None
+    is_out_of_time: int | None
+    fits_no_machine: int | None
+    request_mib: int | None
+
+
+def _cases(job: str, past: _Past, now_s: int) -> dict[str, str]:
+    """The job's record in each state that we ask about."""
+    cases = {}
+    for when, at_s in (("now", now_s), ("soon", now_s + _SOON_S)):
+        cases[f"runs on {when}"] = with_values(job, _running(past, at_s))
+        cases[f"evicted {when}"] = with_values(job, _evicted(past, at_s))
+        cases[f"restarted {when}"] = with_values(job, _restarted(past, at_s))
+    cases["paused"] = with_values(job, _paused(past, now_s))
+    cases["resumed"] = with_values(job, _resumed_a_day_later(past, now_s))
+    unmatched = _without_strict_tests(job)
+    cases["first match"] = with_values(unmatched, dict.fromkeys(_START_COUNTS, 0))
+    cases["next match"] = with_values(unmatched, dict.fromkeys(_START_COUNTS, past.starts))
+    return cases
+
+
+def _verdict(past: _Past, answers: Mapping[str, _Answer]) -> Verdict:
+    def eviction_ends_it(when: str) -> bool:
+        is_ended = answers[f"evicted {when}"].is_ended or answers[f"restarted {when}"].is_ended
+        # A rule that ends the job anyway is no reason to spare the job.
+        return bool(is_ended and not answers[f"runs on {when}"].is_ended)
+
+    is_stranded = bool(answers["next match"].fits_no_machine and not answers["first match"].fits_no_machine)
+    is_timed = bool(answers["paused"].is_out_of_time or answers["resumed"].is_out_of_time)
+    if past.says_it_can_run_again is not None:
+        return Verdict(bool(past.says_it_can_run_again), is_stranded, None, is_timed)
+    runs_once = is_stranded or eviction_ends_it("now") or eviction_ends_it("soon")
+    return Verdict(not runs_once, is_stranded, answers["evicted now"].request_mib, is_timed)
+
+
+def _past(values: Sequence[int | None], now_s: int, on_the_node: bool) -> _Past:
+    starts, began_s, first_began_s, earlier_runs_s, earlier_pauses_s, paused_since_s, says = values
+    return _Past(
+        # NumJobStarts goes up only once the job runs, so the node's copy lacks the present run.
+        starts=(starts or 0) + on_the_node,
+        began_s=began_s or now_s - 1,
+        first_began_s=first_began_s or began_s or now_s - 1,
+        earlier_runs_s=earlier_runs_s or 0,
+        earlier_pauses_s=earlier_pauses_s or 0,
+        paused_since_s=paused_since_s,
+        says_it_can_run_again=says,
     )
-    return f'eval(join({test}, "[hmNow=time();", "||[hmNow=time()+{_LOOK_AHEAD_S};", ""))'
 
 
-def ends_a_pause(ad_text: str) -> str:
-    """Whether a rule would be true within a day from now, with the job suspended or running again."""
-    job = _on_our_clock(ad_text)
-    before = f"[hmNow=time()+{_DAY_S};hmBorn=ShadowBday?:time();hmWall=(RemoteWallClockTime?:0)+hmNow-hmBorn;"
-    later = f"strcat({job}, {_quoted(_A_DAY_LATER)})"
-    return f'eval(strcat("{before}hmEnds=", join({later}, "(", "7{_RULES}||", "2{_RULES})"), "].hmEnds"))'
+def _running(past: _Past, at_s: int) -> dict[str, object]:
+    return {
+        **dict.fromkeys(("CurrentTime", "ServerTime"), at_s),
+        **dict.fromkeys(_START_COUNTS, past.starts),
+        **_began_at(past.began_s),
+        "JobStatus": _RUNNING,
+        "JobStartDate": past.first_began_s,
+        "RemoteWallClockTime": past.earlier_runs_s + at_s - past.began_s,
+        "CumulativeSuspensionTime": past.earlier_pauses_s,
+    }
 
 
-def _on_our_clock(ad_text: str) -> str:
-    """Its rules then read hmNow for the time."""
-    return f'replaceall("time[(][)]", {_unscoped(ad_text)}, "hmNow", "i")'
+def _evicted(past: _Past, at_s: int) -> dict[str, object]:
+    ran_s = at_s - past.began_s
+    return {
+        **_running(past, at_s),
+        "JobStatus": _IDLE,
+        "LastJobStatus": _RUNNING,
+        "EnteredCurrentStatus": at_s,
+        "NumVacates": past.starts,
+        "LastVacateTime": at_s,
+        "LastRemoteHost": '"slot1@node"',
+        "JobLastStartDate": past.began_s,
+        "LastRemoteWallClockTime": ran_s,
+        "CumulativeSlotTime": past.earlier_runs_s + ran_s,
+    }
 
 
-def _quoted(texts: Iterable[str]) -> str:
-    return ", ".join(f'"{text}"' for text in texts)
+def _restarted(past: _Past, at_s: int) -> dict[str, object]:
+    return {
+        **_evicted(past, at_s),
+        **dict.fromkeys(_START_COUNTS, past.starts + 1),
+        **_began_at(at_s),
+        "JobStatus": _RUNNING,
+        "LastJobStatus": _IDLE,
+    }
 
 
-def _unscoped(text: str) -> str:
-    """MY.X would pass over the record."""
-    return f'replaceall("(?<![a-z0-9_.])my[.]", {text}, "", "i")'
+def _paused(past: _Past, now_s: int) -> dict[str, object]:
+    """The job ten minutes from now, if it is paused until then."""
+    # CumulativeSuspensionTime grows only when the pause ends.
+    since_s = past.paused_since_s or now_s
+    return {**_running(past, now_s + _SOON_S), "JobStatus": _SUSPENDED, "LastSuspensionTime": since_s}
 
 
-_OWN_AD_TEXT = "substr(string(self), 0, -1)"
-# Most jobs have no such rule, which keeps them cheap.
-_HAS_RULE = '!regexp("^(false)*$", strcat(unparse(PeriodicRemove), unparse(PeriodicHold)))'
+def _resumed_a_day_later(past: _Past, now_s: int) -> dict[str, object]:
+    paused_s = now_s + _DAY_S - (past.paused_since_s or now_s)
+    return {**_running(past, now_s + _DAY_S), "CumulativeSuspensionTime": past.earlier_pauses_s + paused_s}
 
 
-def _strands_a_rerun(starts: str) -> str:
-    """Whether the requirements are false on any machine, and were not before the first start."""
-    text = "unparse(Requirements)"
-    # There may be no machine to ask. `TARGET.HasX =?= true` must then be undefined, and not false.
-    loose = _unscoped(f'replaceall(" (=[?]=|is) (?!undefined)", {text}, " == ", "i")')
-    counters = "".join(f"{name}=NumJobStarts;" for name in _COUNTERS)
-
-    def is_false(count: str) -> str:
-        return (
-            f'eval(strcat("[{counters}NumJobStarts=", {count}, ";hmResult=", {loose}, "].hmResult"))=?=false'
-        )
-
-    return f'(regexp("{RESTART_NAMES}", {text}, "i")&&{is_false(starts)}&&!({is_false("0")}))'
+def _began_at(at_s: int) -> dict[str, int]:
+    names = ("ShadowBday", "JobCurrentStartDate", "JobCurrentStartExecutingDate", "EnteredCurrentStatus")
+    return dict.fromkeys((*names, "LastMatchTime"), at_s)
 
 
-def _cannot_run_again(starts: str) -> str:
-    ends = f"{_HAS_RULE}&&{ends_a_rerun(_OWN_AD_TEXT, starts)}=?=true"
-    return f"(isBoolean({COMMAND})?!{COMMAND}:({MARK}=?=true||{ends}||{_strands_a_rerun(starts)})=?=true)"
+def _reading_current_time(job: str) -> str:
+    """The record with CurrentTime in place of time(), so that we can set its clock."""
+    return re.sub(rf"({STRING})|\b(?i:time)\(\)", lambda match: match[1] or "CurrentTime", job)
 
 
-def _next_request(request: str) -> str:
-    """The value of this attribute after an eviction. Undefined where that is a plain number."""
-    before = f'"[hmNow=time();hmStarts={_WITH_THIS_RUN};", {_quoted(_BEFORE)}, "hmMB="'
-    record = f'{_unscoped(_OWN_AD_TEXT)}, {_quoted(_AFTER)}, "0].{request}].hmMB"'
-    may_change = f'{COMMAND}=!=true&&regexp("[a-z]", unparse({request}), "i")'
-    return f"({may_change}?int(eval(strcat({before}, {record}))):undefined)"
-
-
-# A query fetches only the attributes that it names, and those that they name.
-_FETCHES = "size({NumJobStarts,ShadowBday,RemoteWallClockTime,JobStartDate})"
-_PASSES_DURATION = f"time()+{_DAY_S}-(ShadowBday?:time())>min({{AllowedJobDuration,AllowedExecuteDuration}})"
-# These three are in the scope of the startd's copy of a job's ad.
-RUNS_ONCE_IN_A_CLAIM = f"({_FETCHES}>0&&{_cannot_run_again(_WITH_THIS_RUN)})"
-IS_TIMED_IN_A_CLAIM = (
-    f"({TIMED_MARK}=?=true||({_PASSES_DURATION})=?=true||{_HAS_RULE}&&{ends_a_pause(_OWN_AD_TEXT)}=?=true)"
-)
-NEXT_REQUEST_IN_A_CLAIM = _next_request(OWN_REQUEST)
-RUNS_ONCE_IN_THE_QUEUE = _cannot_run_again(_WITHOUT)  # or in the history, once a run has ended
-IS_STRANDED = _strands_a_rerun("NumJobStarts")  # the same, by its requirements alone
-
-
-def in_the_job(expression: str) -> str:
-    """For START, where the job is TARGET.
-
-    The negotiator would take Requirements and self for cycles, or fill in the slot's own. An eval hides them.
-    It names JobUniverse, since an attribute that differs between like jobs would split their autocluster.
-    """
-    hidden = expression.replace("unparse(Requirements)", 'eval("unparse(Requirements)")')
-    hidden = hidden.replace("string(self)", 'eval(JobUniverse>0?"string(self)":"0")')
-    return f"evalInEachContext({hidden},{{TARGET}})[0]"
-
-
-_OUTGROWS_THE_SLOT = (
-    f"{in_the_job(_next_request('RequestMemory'))}>(MY.DynamicSlot=?=true?MY.TotalMemory:MY.TotalSlotMemory)"
-)
-RUNS_ONCE_IN_START = (
-    f"({in_the_job(_cannot_run_again(_WITH_THIS_RUN))}=?=true||({_OUTGROWS_THE_SLOT})=?=true)"
-)
+def _without_strict_tests(job: str) -> str:
+    """The record with `==` in place of `=?=`."""
+    # There is no machine to ask. `TARGET.HasX =?= true` must then be undefined, and not false.
+    return re.sub(rf"({STRING})| (?:=\?=|is) (?!undefined)", lambda match: match[1] or " == ", job)

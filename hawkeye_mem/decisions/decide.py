@@ -17,7 +17,7 @@ from hawkeye_mem.decisions.health.wording import Finding
 from hawkeye_mem.decisions.jobs.tracks import Outside, follow
 from hawkeye_mem.decisions.past import Past, Shares
 from hawkeye_mem.decisions.report import Report
-from hawkeye_mem.decisions.room import admission, stock
+from hawkeye_mem.decisions.room import admission, empty_node, stock
 from hawkeye_mem.decisions.room.budget import budget_of
 from hawkeye_mem.decisions.room.lending import NOTHING_LENT, lend
 from hawkeye_mem.decisions.room.neighbours import own_part
@@ -45,9 +45,10 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     )
     host_usable_mib = limit.mib - thresholds.reserve_mib - desktop_reserve_mib
     health = Health(limit, thresholds, stock.within_stock_mib(host_usable_mib, sample, settings), starvation)
+    ceiling = empty_node.ceiling(past.ceiling, sample, health, settings)
     if not sample.slots and not sample.unasked:
-        report = Report(sample, settings, pressure, past.evictions, health)
-        return report, attr.evolve(past, window=window, starvation=starvation)
+        report = Report(sample, settings, pressure, past.evictions, health, ceiling.mib)
+        return report, attr.evolve(past, window=window, starvation=starvation, ceiling=ceiling)
 
     outside_mib = outside_jobs_mib(sample, limit)
     outside = Outside(outside_mib, past.outside_mib)
@@ -76,23 +77,26 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         terms = admission.Terms(past.shares.last_mib, settings.evicts, lending)
         rooms = admission.admit(own_usable_mib, demands, terms)
     shares = past.shares.after(rooms.shares_mib) if rooms else past.shares
-    return (
-        Report(
-            sample,
-            settings,
-            pressure,
-            evictions,
-            health,
-            demands,
-            lending,
-            rooms,
-            budget,
-            share,
-            now,
-            account,
-        ),
-        Past(window, starvation, shares, jobs.running, usage, work, evictions, outside_mib, account),
+    report = Report(
+        sample,
+        settings,
+        pressure,
+        evictions,
+        health,
+        ceiling.mib,
+        demands,
+        lending,
+        rooms,
+        budget,
+        share,
+        now,
+        account,
+        shares.recent_mib,
     )
+    past = Past(
+        window, starvation, shares, jobs.running, usage, work, evictions, outside_mib, account, ceiling
+    )
+    return report, past
 
 
 def baseline(earlier: Sample | None) -> Past:

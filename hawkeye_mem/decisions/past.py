@@ -13,6 +13,7 @@ from hawkeye_mem.decisions.health.starvation import Starvation
 from hawkeye_mem.decisions.jobs.account import Account
 from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Track
+from hawkeye_mem.decisions.room.empty_node import Ceiling
 
 
 class Shares(NamedTuple):
@@ -38,3 +39,4 @@ class Past:
     evictions: Evictions = Evictions()
     outside_mib: int | None = None  # held by all but the jobs
     account: Account = Account()
+    ceiling: Ceiling | None = None

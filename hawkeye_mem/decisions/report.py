@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import attr
 
 from hawkeye_mem.base.text import counted
@@ -11,7 +13,7 @@ from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.health.pressure import Pressure
 from hawkeye_mem.decisions.health.starvation import Health
 from hawkeye_mem.decisions.jobs.account import Account
-from hawkeye_mem.decisions.room import stock
+from hawkeye_mem.decisions.room import empty_node, stock
 from hawkeye_mem.decisions.room.admission import Rooms
 from hawkeye_mem.decisions.room.budget import Budget
 from hawkeye_mem.decisions.room.lending import NOTHING_LENT, Lending
@@ -32,6 +34,7 @@ class Report:
     pressure: Pressure
     evictions: Evictions
     health: Health | None = None  # None where the machine's memory cannot be read
+    ceiling_mib: int | None = None
     demands: tuple[Demand, ...] = ()  # empty where the slots are unknown too
     lending: Lending = NOTHING_LENT
     rooms: Rooms | None = None
@@ -39,6 +42,7 @@ class Report:
     share: Share | None = None  # for the other startds of this host
     situation: Situation | None = None  # what the rules of eviction were given
     account: Account | None = None
+    recent_shares_mib: Mapping[int, int] = attr.Factory(dict)  # the larger of this ad's and the last ad's
 
     @property
     def starved(self) -> bool | None:
@@ -60,6 +64,8 @@ class Report:
         """Why a policy that is switched on does not work. The ad's own expressions watch for a drain."""
         lost = any(slot.lacks_recheck and not slot.draining for slot in self.sample.slots or ())
         broken_policies = [LOST_RECHECK] if lost else []
+        if self.settings.site.unread:
+            broken_policies.append("every policy is off, since the knobs cannot be read")
         if self.settings.lends and self.sample.unasked:
             broken_policies.append(CANNOT_LEND)
         if self.settings.evicts and self.sample.unasked and self.settings.knobs.evict_rank != "0":
@@ -73,6 +79,21 @@ class Report:
         """An evicted job need not ask for room, and must not come straight back without it."""
         is_wary = self.settings.evicts and self.evictions.wariness is not None
         return self.settings.knobs.enforces or is_wary or bool(self.evictions.paused)
+
+    @property
+    def exemption(self) -> empty_node.Exemption | None:
+        """Which slot takes any job, although the node enforces."""
+        if self.health is None or not self.enforcing or self.evictions.closes:
+            return None
+        return empty_node.exemption(self.sample, self.health, self.settings)
+
+    def enforces_on(self, slot: Slot) -> bool:
+        """Whether a job needs room to start in this slot. ad/room.py says the same to the startd."""
+        exemption, desktop = self.exemption, self.sample.desktop
+        if exemption is None or self.sample.logins.user_count:
+            return self.enforcing
+        is_quiet = desktop is None or desktop.memory_mib < exemption.desktop_below_mib
+        return not (is_quiet and (self.room_mib(slot) or 0) >= exemption.all_room_mib)
 
     @property
     def longest_pause(self) -> Victim | None:
@@ -100,13 +121,6 @@ class Report:
         return None if self.rooms is None else sum(demand.lent_mib for demand in self.demands)
 
     @property
-    def unlent_mib(self) -> dict[int, int]:
-        """By SlotID: the largest request of a job that lends nothing. Empty on a node that does not lend."""
-        if not self.lends or self.health is None:
-            return {}
-        return stock.unlent_mib(self.health.usable_mib, self.demands)
-
-    @property
     def reason(self) -> str:
         starvation = [self.health.starvation.reason] if self.health else []
         parts = [*starvation, *self.problems] if self.starved else [*self.problems, *starvation]
@@ -116,15 +130,6 @@ class Report:
         if self.sample.unasked:
             parts.append(f"room is worked out without asking the startd: {self.sample.unasked}")
         return "; ".join(parts)
-
-    @property
-    def ceiling_mib(self) -> int | None:
-        if self.health is None:
-            return None
-        memory = self.sample.memory
-        most_use_mib = (memory.total_mib or 0) - memory.huge_pages_mib - memory.kernel_mib
-        ceiling_mib = min(most_use_mib, self.health.limit.capacity_mib) - self.health.thresholds.reserve_mib
-        return max(0, min(ceiling_mib, stock.most_use_mib(self.sample, self.settings) or ceiling_mib))
 
     def room_mib(self, slot: Slot | None) -> int | None:
         """With no slot: the best that a job could get on this machine now."""

@@ -6,6 +6,7 @@ import json
 import math
 import sys
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 from hawkeye_mem.base import versions
@@ -103,3 +104,10 @@ def flag(ad: Ad, name: str) -> bool | None:
 def text(ad: Ad, name: str) -> str | None:
     value = _value(ad, name)
     return value if isinstance(value, str) else None
+
+
+def evaluate(records: Sequence[str], expressions: Sequence[str]) -> list[list[int | None]]:
+    """See base.records.Evaluate."""
+    trees = [classad2.ExprTree(f"int({expression})") for expression in expressions]
+    rows = ([tree.eval(ad) for tree in trees] for ad in map(classad2.ClassAd, records))
+    return [[value if type(value) is int else None for value in row] for row in rows]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 
 from hawkeye_mem.base import reruns
 from hawkeye_mem.base.holds import (
@@ -14,7 +15,7 @@ from hawkeye_mem.base.holds import (
     Hold,
     Stop,
 )
-from hawkeye_mem.pool.bindings import Ad, classad2, flag, integer, is_expression, text
+from hawkeye_mem.pool.bindings import Ad, evaluate, flag, integer, is_expression, text
 
 _SIGKILL = 9
 _HIGH_SHARE = 0.8  # sites act a little short of the limit, at which the kernel would
@@ -26,7 +27,6 @@ INTERRUPTED = (
     f"member(HoldReasonCode, {{{_CODES}}}) || "
     f'regexp("hawkeye-mem|memory|{_NODE_KILLS[0]}", VacateReason, "i")'
 )
-_STRANDED = classad2.ExprTree(reruns.IS_STRANDED)
 
 
 def killed(ad: Ad) -> Stop | None:
@@ -66,7 +66,9 @@ def was_requeued(ad: Ad) -> bool:
 
 def is_stranded(ad: Ad) -> bool:
     """Whether the job's own requirements forbid another run."""
-    return is_expression(ad, "Requirements") and _STRANDED.eval(ad) is True
+    if not is_expression(ad, "Requirements") or not RESTART_WORDS.search(repr(ad.lookup("Requirements"))):
+        return False
+    return reruns.judge([repr(ad)], int(time.time()), evaluate)[0].is_stranded
 
 
 def _was_high(ad: Ad, request_mib: int) -> bool:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from hawkeye_mem.base import versions
+from hawkeye_mem.base.requests import dependable_mib
 from hawkeye_mem.pool.bindings import Ad, flag, integer, real, text
 from hawkeye_mem.pool.collector import FIRST_SLOT, NOT_DYNAMIC, STATIC, Collector, among, ask, startd_name
 from hawkeye_mem.pool.selection import all_of
@@ -117,7 +118,7 @@ class Node:
         sizes_mib = (integer(ad, "DetectedMemory"), integer(ad, "TotalMemory"))
         self.ram_mib = min(filter(None, sizes_mib), default=0)  # that jobs may have
         self.cores = integer(ad, "TotalCpus") or 0
-        self.most_mib = max(map(most_mib, slots))
+        self.most_mib = max(map(largest_request_mib, slots))
         self.version = versions.parse(text(ad, "CondorVersion") or "")  # of HTCondor
         self.modes = (text(ad, "HawkeyeMemModes") or "").split()
         # By slot name, for those that could lend. They show their stock size while they do.
@@ -186,6 +187,11 @@ def most_mib(slot: Ad) -> int:
     if flag(slot, "HasHawkeyeMem"):
         limits_mib.append(integer(slot, "DetectedMemory"))
     return min(mib for mib in limits_mib if mib is not None)
+
+
+def largest_request_mib(slot: Ad) -> int:
+    """The largest request that we would advise for the slot."""
+    return dependable_mib(most_mib(slot), integer(slot, "HawkeyeMemCeilingMB"))
 
 
 def read_overuse(collector: Collector, constraint: str) -> list[Overuse]:

@@ -59,9 +59,11 @@ class Outcome:
         self.request_mib = job.request_mib(slot)
         self.room_mib = integer(slot, "AvailMemPerSlot") or 0
         self.most_mib = machines.most_mib(slot)
+        self.largest_request_mib = machines.largest_request_mib(slot)
         self.lent_mib = integer(slot, "MemoryLentMB") or 0
         # It has the plugin, and starts jobs that do not ask for room without it.
-        self.is_unguarded = flag(slot, "HasHawkeyeMem") and not flag(slot, "HawkeyeMemEnforce")
+        enforces = is_expression(slot, "HawkeyeMemEnforce") or flag(slot, "HawkeyeMemEnforce")
+        self.is_unguarded = flag(slot, "HasHawkeyeMem") and not enforces
         # The sampler cures the lag by a query to its startd, unless it may not ask.
         may_lag = "unasked" in (text(slot, "HawkeyeMemModes") or "")
         version = versions.parse(text(slot, "CondorVersion") or "")

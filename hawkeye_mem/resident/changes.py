@@ -47,7 +47,7 @@ def worth_pushing(known: Report, report: Report) -> bool:
     free = [slot for slot in report.sample.slots or () if not slot.claimed and slot.cpus != 0]
     if _rooms_moved(known, report, free) or _budget_moved(known.budget, report.budget):
         return True
-    if _unlent_rose(known, report, free):
+    if any(known.enforces_on(slot) and not report.enforces_on(slot) for slot in free[:MANY_SLOTS]):
         return True
     if known.health and report.health:
         step_mib = max(report.health.thresholds.notable_mib, _AVAILABLE_STEP_SHARE * known.health.limit.mib)
@@ -76,6 +76,7 @@ def _states(report: Report) -> object:
         report.sample.logins,
         keyboard_decides,
         report.enforcing,
+        report.exemption is None,
         report.evictions.total,
         set(report.evictions.paused),
         report.budget and report.evictions.closure is None,
@@ -90,13 +91,6 @@ def _rooms_moved(known: Report, report: Report, free: Sequence[Slot]) -> bool:
     before, after = ([mib or 0 for mib in rooms] for rooms in (before_mib, after_mib))
     largest_mib = max(slot.memory_mib for slot in free)
     return _room_moved(max(before), max(after), largest_mib) or _room_moved(sum(before), sum(after), 0)
-
-
-def _unlent_rose(known: Report, report: Report, free: Sequence[Slot]) -> bool:
-    """The end of a claim does not raise the collector's figure. The node itself acts on a fall."""
-    before, after = known.unlent_mib, report.unlent_mib
-    pairs = ((before.get(slot.slot_id, 0), after.get(slot.slot_id, 0)) for slot in free)
-    return any(old_mib < new_mib and _room_moved(old_mib, new_mib, 0) for old_mib, new_mib in pairs)
 
 
 def _budget_moved(before: Budget | None, after: Budget | None) -> bool:

@@ -6,13 +6,16 @@ import collections
 import math
 import re
 import sys
+import time
 from collections.abc import Iterator, Sequence
 
 from hawkeye_mem.base import reruns
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.holds import NODE_POLICY, OUT_OF_RESOURCES, Hold
 from hawkeye_mem.base.job_names import RAISED_AT, RETRIES
-from hawkeye_mem.base.requests import SLOT_STEP_MIB
+from hawkeye_mem.base.records import OWN_RECORD, with_values
+from hawkeye_mem.base.requests import SLOT_STEP_MIB, dependable_mib
+from hawkeye_mem.probes.htcondor.evaluator import evaluate
 from hawkeye_mem.probes.htcondor.tools import run_tool
 from hawkeye_mem.retry.rule import MOST_RETRIES, HeldJob, Retry, next_retry
 
@@ -24,15 +27,17 @@ _MOST_SIZES_TRIED = 64  # against the site's submit requirements
 _HELD_BY_A_NODE = (
     f"JobStatus == 5 && JobUniverse == 5 && member(HoldReasonCode, {{{NODE_POLICY}, {OUT_OF_RESOURCES}}})"
 )
+_RETRIES_ITSELF = 'regexp("RequestMemory", unparse(TransformOnEvict), "i")'  # retry_request_memory
 # A periodic_release is the job's own retry rule if it would release a first such hold, after any wait.
-_FIRST_HOLD = "NumHolds=1;NumJobStarts=1;NumShadowStarts=1;JobRunCount=1;EnteredCurrentStatus=0"
-_HAS_OWN_RULE = (
-    'regexp("RequestMemory", unparse(TransformOnEvict), "i") || PeriodicRelease =?= true || '
-    f"{reruns.supposing(_FIRST_HOLD, 'PeriodicRelease')}"
-)
+_FIRST_HOLD = {
+    "NumHolds": 1,
+    "NumJobStarts": 1,
+    "NumShadowStarts": 1,
+    "JobRunCount": 1,
+    "EnteredCurrentStatus": 0,
+}
 # A retry whose release failed is done again, and counts once.
 _RETRIES_USED = f"({RETRIES} ?: 0) - int(({RAISED_AT} == NumHolds) ?: false)"
-_CANDIDATES = f"{_HELD_BY_A_NODE} && !({_HAS_OWN_RULE}) && !{reruns.RUNS_ONCE_IN_THE_QUEUE}"
 # In the order of HeldJob's figures.
 _FIGURES = (
     "RequestMemory",
@@ -50,7 +55,7 @@ def period_s(knob_text: str) -> int:
 
 def retry_held_jobs(submit_requirements: Sequence[str]) -> None:
     """Raises the first Failure once all jobs have been tried, so that one job holds up no other."""
-    jobs = [job for job in _held_jobs() if next_retry(job, sys.maxsize)]
+    jobs = _without_own_rules([job for job in _held_jobs() if next_retry(job, sys.maxsize)])
     largest_mib = _largest_slot_mib() if jobs else 0
     if not largest_mib:
         return
@@ -70,10 +75,32 @@ def retry_held_jobs(submit_requirements: Sequence[str]) -> None:
 
 
 def _held_jobs() -> Iterator[HeldJob]:
+    """The jobs that a node has held, and that have no retry_request_memory."""
     columns = ("ClusterId", "ProcId", "HoldReasonCode", "HoldReasonSubCode", *_FIGURES)
-    rows = _rows("condor_q", ["-allusers", "-constraint", _CANDIDATES], columns, text="HoldReason")
-    for (cluster, process, code, subcode, *figures), reason in rows:
+    selection = ["-allusers", "-constraint", f"{_HELD_BY_A_NODE} && !{_RETRIES_ITSELF}"]
+    for (cluster, process, code, subcode, *figures), reason in _rows(
+        "condor_q", selection, columns, "HoldReason"
+    ):
         yield HeldJob(f"{cluster}.{process}", Hold(code, subcode, reason), *figures)
+
+
+def _without_own_rules(jobs: Sequence[HeldJob]) -> list[HeldJob]:
+    """The jobs that can run again, and that no rule of their own would release."""
+    if not jobs:
+        return []
+    columns = ("ClusterId", "ProcId", "PeriodicRelease", reruns.JUDGED_NAMES)
+    rows = _rows("condor_q", ["-allusers", "-constraint", _HELD_BY_A_NODE], columns, OWN_RECORD)
+    by_id = {f"{cluster}.{process}": record for (cluster, process, *_), record in rows}
+    jobs = [job for job in jobs if job.id in by_id]
+    records = [by_id[job.id] for job in jobs]
+    verdicts = reruns.judge(records, int(time.time()), evaluate)
+    as_it_is = evaluate(records, ["PeriodicRelease"])
+    at_first_hold = evaluate([with_values(record, _FIRST_HOLD) for record in records], ["PeriodicRelease"])
+    return [
+        job
+        for job, verdict, (now,), (later,) in zip(jobs, verdicts, as_it_is, at_first_hold)
+        if verdict.can_run_again and not now and not later
+    ]
 
 
 def _allowed_mib(jobs: Sequence[HeldJob], largest_mib: int, requirements: Sequence[str]) -> dict[str, int]:
@@ -113,9 +140,16 @@ def _release(job_ids: Sequence[str], retry: Retry) -> None:
 
 def _largest_slot_mib() -> int:
     """What the best node could give one job when it is empty."""
-    column = "min({TotalSlotMemory, HawkeyeMemCeilingMB ?: TotalSlotMemory})"
-    rows = _rows("condor_status", ["-constraint", "DynamicSlot =!= true"], [column])
-    return max((mib for (mib,), _ in rows), default=0)
+    # A silent sampler gives no ceiling. A ceiling that counts on a large program's end is only a guess.
+    is_guess = "HawkeyeMemCeilingMB > AvailMemoryMB + JobsMemoryMB + (DesktopMemoryMB ?: 0)"
+    has_ceiling = f"isInteger(HawkeyeMemCeilingMB) && ({is_guess}) =!= true"
+    is_known = f"DynamicSlot =!= true && (HasHawkeyeMem =!= true || {has_ceiling})"
+    columns = ("TotalSlotMemory", "HasHawkeyeMem", "HawkeyeMemCeilingMB")
+    rows = _rows("condor_status", ["-constraint", is_known], columns)
+    sizes_mib = (
+        dependable_mib(mib, ceiling_mib if has_us else None) for (mib, has_us, ceiling_mib), _ in rows
+    )
+    return max(sizes_mib, default=0)
 
 
 def _rows(

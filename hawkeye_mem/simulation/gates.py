@@ -112,7 +112,8 @@ class SamplerGate(Gate):
     def most_mib(self, empty_mib: int) -> float:
         if not self._settings.knobs.enforces:
             return math.inf
-        return empty_mib - self._settings.knobs.reserve_mib(self._node.glance().total_mib or 0)
+        # The node is empty, and has been sampled once.
+        return max(map(self.accepted_mib, self._node.free_slots()))
 
     def victims(self) -> list[tuple[str, int]]:
         named = self._report.evictions.victims
@@ -156,4 +157,4 @@ class SamplerGate(Gate):
 
 
 def _room_mib(report: Report, slot: Slot) -> int:
-    return (report.room_mib(slot) or 0) if report.enforcing else slot.memory_mib
+    return (report.room_mib(slot) or 0) if report.enforces_on(slot) else slot.memory_mib

@@ -12,13 +12,16 @@ from hawkeye_mem.settings import Settings
 from tests.support.samples import (
     NO_RESERVE,
     busy,
+    live_attributes,
     partitionable,
     report,
     reports,
     rooms,
     sample,
     settings_with,
+    slot_ad,
     static,
+    value,
 )
 
 
@@ -38,20 +41,12 @@ def test_a_shortfall_comes_off_every_dynamic_slot():
     assert rooms(report(sample(1200, partitionable(1, 8000, 1000, 500)))) == [0, 700, 200]
 
 
-def test_partitionable_slots_share_in_proportion_to_what_they_have_left():
-    assert rooms(report(sample(2000, partitionable(1, 3000) + partitionable(2, 1000)))) == [1500, 500]
-
-
 def test_a_backfill_jobs_memory_is_offered_only_where_it_would_be_evicted():
     now = sample(
         1000, partitionable(1, 8000) + partitionable(2, 8000, 3000, backfill=True), used={"slot2_1": 2800}
     )
     assert rooms(report(now)) == [800, 800, 3000]
     assert rooms(report(now, settings=settings_with(NO_RESERVE, evict=True))) == [3800, 800, 3000]
-
-
-def test_the_largest_free_static_slot_is_dealt_room_first():
-    assert rooms(report(sample(4500, [static(1), static(2), static(3, 4000)]))) == [500, 0, 4000]
 
 
 def test_a_static_job_is_promised_what_its_own_ad_requests():
@@ -138,14 +133,20 @@ def machines(draw):
 
 
 @given(st.integers(-500, 12000), machines(), st.dictionaries(st.integers(1, 5), sizes), st.data())
-def test_any_slots_can_start_what_they_offer(room_mib, demands, previous_mib, data):
+def test_any_slots_can_start_what_they_offer_one_after_another(room_mib, demands, previous_mib, data):
     dealt = admit(room_mib, demands, Terms(previous_mib))
     budget_mib = room_mib + sum(min(demand.used_mib, demand.set_aside_mib) for demand in demands)
     offered = {demand: dealt.room_mib(demand.slot) for demand in demands}
     assert all(0 <= mib <= demand.slot.memory_mib for demand, mib in offered.items())
 
-    starting = [demand for demand, mib in offered.items() if mib and data.draw(st.booleans())]
-    after_mib = sum(offered[demand] if demand in starting else demand.set_aside_mib for demand in demands)
+    starting, taken_mib = {}, 0
+    for demand in data.draw(st.permutations(demands)):
+        room, is_dynamic = dealt.by_slot_id[demand.slot.slot_id], demand.slot.dynamic_id
+        lost_mib = 0 if room.slack_mib is None or is_dynamic else max(0, taken_mib - room.slack_mib)
+        if offered[demand] > lost_mib and data.draw(st.booleans()):
+            starting[demand] = offered[demand] - lost_mib
+            taken_mib += 0 if is_dynamic else max(0, starting[demand] - demand.set_aside_mib)
+    after_mib = sum(starting.get(demand, demand.set_aside_mib) for demand in demands)
     assert not starting or after_mib <= budget_mib
 
 
@@ -217,7 +218,30 @@ def test_jobs_of_a_whole_slot_then_get_the_rest_in_one_more_cycle():
     assert rooms(report(sample(22_500, slots, total_mib=24_000)))[12:] == [1500, 1500, 1500, 0]
 
 
-def test_a_slot_that_refuses_every_job_gets_only_what_is_left():
-    slots = [static(1, 8000, refuses_all=True), *partitionable(2, 16_000)]
-    assert rooms(report(sample(15_000, slots, total_mib=24_000))) == [0, 15_000]
-    assert rooms(report(sample(23_000, slots, total_mib=24_000))) == [7000, 16_000]
+def test_a_slot_that_may_refuse_every_job_keeps_no_room_from_its_like():
+    slots = [static(1, 8000, start_is_false=True), static(2, 8000), static(3, 8000)]
+    assert rooms(report(sample(9000, slots, total_mib=24_000))) == [8000, 8000, 1000]
+
+
+def test_unlike_slots_each_have_the_room_until_another_takes_it():
+    slots = [static(1), static(2), static(3, 4000), *partitionable(4, 3000)]
+    last = report(sample(4500, slots))
+
+    started = live_attributes(busy(1))
+
+    def rooms_after(collector=False, **others):
+        more = {"LastHeardFrom": 1} if collector else {}
+        return [value(slot_ad(last, slot, others=others, **more), "AvailMemPerSlot") for slot in slots]
+
+    assert rooms(last) == rooms_after() == [1000, 1000, 4000, 3000]
+    assert rooms_after(slot1=started)[1:] == [1000, 3500, 3000]
+    assert rooms_after(slot3=started)[::3] == [500, 500]
+    assert rooms_after(slot4={"Memory": 1000})[:3] == [1000, 1000, 2500]
+    assert rooms_after(slot3=started, collector=True) == rooms(last)
+
+
+def test_the_negotiator_finds_room_in_the_jobs_that_it_would_preempt():
+    slots = partitionable(1, 2000, 512, 512, 512)
+    last = report(sample(300, slots, used={slot.name: 500 for slot in slots[1:]}))
+    assert rooms(last)[0] == 264
+    assert value(slot_ad(last, slots[0], Memory=slots[0].memory_mib + 1024), "AvailMemPerSlot") == 1288

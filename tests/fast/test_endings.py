@@ -147,7 +147,7 @@ def test_a_short_run_with_no_known_peak_keeps_the_advice_up(pool):
 
 def test_advice_stops_at_the_largest_node(pool):
     pool.slots[:] = machine_ads(8000, partitionable(1, 8192), total_mib=8192)
-    largest_mib = pool.slots[0].eval("HawkeyeMemCeilingMB")
+    largest_mib = pool.slots[0].eval("HawkeyeMemCeilingMB") - 39  # half a percent, for drift
     pool.ran(7500, count=5, RequestMemory=7600)
     assert 7500 < advice(pool)["request_mib"] == largest_mib
     stopped(pool, 7000, RequestMemory=7000, **OOM_HOLD)

@@ -14,7 +14,6 @@ from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.decisions.room.admission import Terms, admit
 from hawkeye_mem.decisions.room.lending import Lending, NotLent
 from hawkeye_mem.decisions.room.set_aside import Demand
-from hawkeye_mem.resident.changes import worth_pushing
 from hawkeye_mem.sample import Counters, JobFacts
 from hawkeye_mem.settings import read_settings
 from tests.support.samples import (
@@ -42,14 +41,17 @@ def seen(ratio):
 
 def raised(*requests_mib, **fields):
     parent, *children = partitionable(1, RAM_MIB, *requests_mib, **fields)
-    return attr.evolve(parent, raised_mib=4 * RAM_MIB), *children
+    return attr.evolve(parent, raised_mib=4 * RAM_MIB, cpus=64), *children
 
 
-def parent_ad(last, *requests_mib, **more):
-    """With these claims by now, and the Memory that the guard gives it."""
+def parent_ad(last, *requests_mib, new_jobs=0):
+    """With these claims by now, and the Memory that the guard gives it. The last ones have new jobs."""
     parent = raised(*requests_mib)[0]
     set_aside_mib = value(slot_ad(last, parent, ChildMemory=list(requests_mib)), "HawkeyeMemSetAsideMB")
     memory_mib = max(0, RAM_MIB - min(sum(requests_mib), set_aside_mib))
+    starts_s = [EPOCH_S - 600] * (len(requests_mib) - new_jobs) + [EPOCH_S] * new_jobs
+    more = {"ChildEnteredCurrentActivity": starts_s, "ChildActivity": ["Busy"] * len(starts_s)}
+    more["HawkeyeMemSlotLentMB"] = max(0, sum(requests_mib) - set_aside_mib)
     return slot_ad(last, parent, Memory=memory_mib, ChildMemory=list(requests_mib), **more)
 
 
@@ -154,21 +156,6 @@ def test_a_job_that_the_site_does_not_lend_from_keeps_its_request_and_teaches_no
     assert run(*map(kept, steady(300, 100))).lending.ratio == 1
 
 
-@pytest.mark.parametrize(
-    ("ratio", "claims", "unlent_mib"),
-    [
-        pytest.param(None, 2, None, id="the node has lent nothing"),
-        pytest.param(0.25, 2, 0, id="claims were charged at the ratio"),
-        pytest.param(None, 7, 0, id="claims are over the stock size"),
-    ],
-)
-def test_between_two_jobs_a_claim_may_still_be_on_lent_memory(ratio, claims, unlent_mib):
-    slots = raised(*[4000] * claims, running=False)
-    last = run(sample(20000, slots, total_mib=RAM_MIB), past=ratio and seen(ratio))
-    assert last.lent_mib == 0
-    assert value(slot_ad(last, slots[1]), "HawkeyeMemUnlentMB") == unlent_mib
-
-
 def test_idle_jobs_do_not_make_new_ones_free():
     assert run(*steady(140, 0)).lending.ratio == pytest.approx(0.05)
 
@@ -241,9 +228,9 @@ def test_a_claims_next_job_needs_its_whole_request():
     assert value(slot_ad(last, child, EnteredCurrentState=EPOCH_S + 2000), "AvailMemPerSlot") == 4000
 
 
-def test_a_claim_that_ends_does_not_put_more_than_the_room_on_offer():
+def test_a_claim_that_ends_gives_back_only_what_it_used():
     last = run(node(0, 400, available_mib=6000), past=seen(0.1))
-    assert value(parent_ad(last), "AvailMemPerSlot") == last.room_mib(raised()[0]) == 6000
+    assert value(parent_ad(last), "AvailMemPerSlot") == last.room_mib(raised()[0]) == 6400
 
 
 def test_a_young_job_goes_so_that_any_lender_can_take_its_loan_back_at_once():
@@ -349,62 +336,6 @@ def test_a_job_that_cannot_run_again_lends_nothing_and_teaches_nothing():
     assert run(*map(with_pilots, steady(300, 100))).lending.ratio == 1
 
 
-def test_such_a_job_is_charged_its_whole_request_and_needs_a_claim_of_its_own():
-    last = run(node(0, 100, available_mib=9000), past=seen(0.5))
-    child = last.sample.slots[1]
-    assert value(parent_ad(last, 4000), "AvailMemPerSlot") == 6400
-    assert value(parent_ad(last, 4000), "HawkeyeMemUnlentMB") == 7100
-    assert value(parent_ad(last, 4000, 3000), "HawkeyeMemUnlentMB") == 4100
-    assert value(parent_ad(last), "HawkeyeMemUnlentMB") == 7100
-    assert value(slot_ad(last, child), "HawkeyeMemUnlentMB") == 0
-
-
-@given(st.integers(1, 12), st.lists(st.integers(1, 9000), max_size=20), st.data())
-def test_such_jobs_do_not_take_over_what_was_lent_by_claims_that_have_ended(lenders, requests_mib, data):
-    last = run(node(0, *[100] * lenders, available_mib=22000), past=seen(0.05))
-    left, started_mib = data.draw(st.integers(0, lenders)), []
-    for request_mib in requests_mib:
-        times_s = [EPOCH_S - 600] * left + [EPOCH_S] * len(started_mib)
-        ad = parent_ad(last, *[4000] * left, *started_mib, ChildEnteredCurrentState=times_s)
-        if request_mib <= value(ad, "HawkeyeMemUnlentMB"):
-            started_mib.append(request_mib)
-    assert sum(started_mib) <= RAM_MIB
-
-
-@pytest.mark.parametrize(
-    ("more", "has_room"),
-    [
-        pytest.param({"ChildEnteredCurrentState": [EPOCH_S]}, False, id="a new claim"),
-        pytest.param({"ChildEnteredCurrentState": [EPOCH_S - 60]}, True, id="old claims"),
-        pytest.param(
-            {"ChildEnteredCurrentState": [EPOCH_S], "LastHeardFrom": 1}, True, id="in the collector"
-        ),
-    ],
-)
-def test_such_a_job_starts_beside_lenders_once_their_claims_have_been_sampled(more, has_room):
-    last = run(node(0, *[100] * 8, available_mib=22000), past=seen(0.05))
-    assert (value(parent_ad(last, *[4000] * 8, **more), "HawkeyeMemUnlentMB") > 4000) is has_room
-
-
-def test_the_collector_learns_that_such_a_job_has_room_again():
-    def with_claims(at_s, *used):
-        return run(with_pilots(node(at_s, *used, request_mib=8000, available_mib=23000)))
-
-    assert worth_pushing(with_claims(0, 0, 0), with_claims(5, 0))
-
-
-def test_such_jobs_keep_to_the_real_size_of_their_own_slot():
-    pilot = JobFacts(9000, can_run_again=False)
-    slots = [*partitionable(1, RAM_MIB // 2, 9000, job=pilot), static(2, RAM_MIB // 2)]
-    last = run(sample(23000, slots, 0, {"slot1_1": 100}, RAM_MIB))
-    assert value(slot_ad(last, slots[0]), "HawkeyeMemUnlentMB") == RAM_MIB / 2 - 9000
-
-
-def test_on_a_static_slot_such_a_job_has_only_the_real_size():
-    last = run(sample(23000, [static(n, 1500) for n in range(1, 17)], total_mib=RAM_MIB))
-    assert {value(slot_ad(last, slot), "HawkeyeMemUnlentMB") for slot in last.sample.slots} == {1500}
-
-
 @given(st.lists(st.integers(1, 9000), max_size=20), st.floats(0.05, 1), st.data())
 def test_the_requests_of_such_jobs_never_pass_real_ram(requests_mib, ratio, data):
     started_mib = []
@@ -414,7 +345,7 @@ def test_the_requests_of_such_jobs_never_pass_real_ram(requests_mib, ratio, data
         last = run(
             sample(RAM_MIB - sum(used.values()), [parent, *pilots], 0, used, RAM_MIB), past=seen(ratio)
         )
-        if request_mib <= value(parent_ad(last, *started_mib), "HawkeyeMemUnlentMB"):
+        if request_mib <= value(parent_ad(last, *started_mib), "AvailMemPerSlot"):
             started_mib.append(request_mib)
     assert sum(started_mib) <= RAM_MIB
 
@@ -431,3 +362,58 @@ def test_with_loans_every_offer_is_there_and_new_claims_fit_at_the_ratio(room_mi
         assert dealt.room_mib(demand.slot) <= max(0, room_mib + demand.used_mib)
     owed_mib = sum(max(0, demand.set_aside_mib - demand.used_mib) for demand in demands)
     assert int(ratio * dealt.room_mib(parent)) <= max(0, room_mib - owed_mib)
+
+
+@pytest.mark.parametrize(("claims", "unlent_mib"), [(5, None), (6, 0)])
+def test_while_the_claims_pass_the_stock_size_a_job_that_might_lend_nothing_needs_a_new_one(
+    claims, unlent_mib
+):
+    last = run(node(0, 100, available_mib=23000), past=seen(0.25))
+    ad = slot_ad(last, last.sample.slots[1], others={"slot1": {"ChildMemory": [4000] * claims}})
+    assert value(ad, "HawkeyeMemUnlentMB") == unlent_mib
+
+
+def test_a_request_that_could_outgrow_the_slot_gets_no_lent_memory():
+    last = run(node(0, 100, request_mib=13000, available_mib=23000), past=seen(0.1))
+    assert value(parent_ad(last, 13000), "AvailMemPerSlot") > 13000
+    assert value(parent_ad(last, 13000), "HawkeyeMemUnlentMB") == RAM_MIB - 13000
+    assert value(parent_ad(last, 13000, 9000), "HawkeyeMemUnlentMB") == RAM_MIB / 4
+
+
+@given(st.integers(0, 3), st.integers(1, 12), st.lists(st.integers(1, 9000), max_size=20), st.data())
+def test_new_claims_fit_in_the_stock_size_beside_the_jobs_that_lend_nothing(
+    pilots, lenders, requests_mib, data
+):
+    now = node(0, *[100] * (pilots + lenders), available_mib=22000)
+    slots = (*with_pilots(now).slots[: 1 + pilots], *now.slots[1 + pilots :])
+    last = run(attr.evolve(now, slots=slots), past=seen(0.05))
+    # Some lenders end before the next sample, and new claims take their place.
+    left, started_mib = pilots + data.draw(st.integers(0, lenders)), []
+    for request_mib in requests_mib:
+        ad = parent_ad(last, *[4000] * left, *started_mib, new_jobs=len(started_mib))
+        if request_mib <= value(ad, "AvailMemPerSlot"):
+            started_mib.append(request_mib)
+    assert pilots * 4000 + sum(started_mib) <= RAM_MIB
+
+
+def test_a_job_that_has_followed_another_on_its_claim_counts_as_new():
+    last = run(node(0, *[100] * 5, available_mib=23000), past=seen(0.05))
+    found = [value(parent_ad(last, *[4000] * 5, new_jobs=count), "AvailMemPerSlot") for count in (3, 5)]
+    assert found == [RAM_MIB - 3 * 4000, RAM_MIB - 5 * 4000]
+
+
+def test_such_jobs_keep_to_the_stock_size_of_their_own_slot():
+    (parent, pilot, lender), half_mib = raised(9000, 2000), RAM_MIB // 2
+    slots = [
+        attr.evolve(parent, total_mib=half_mib, memory_mib=half_mib - 11000),
+        attr.evolve(pilot, job=JobFacts(9000, can_run_again=False)),
+        attr.evolve(lender, job=JobFacts(2000)),
+        static(2, half_mib),
+    ]
+    last = run(sample(23000, slots, 0, {"slot1_1": 100, "slot1_2": 0}, RAM_MIB), past=seen(0.05))
+    assert last.rooms.by_slot_id[1].loan_mib <= half_mib - 9000
+
+
+def test_lending_never_gives_less_room_than_enforcing():
+    now = node(0, 3000, available_mib=2000)
+    assert rooms(run(now, past=seen(0.9)))[0] == rooms(run(now))[0] == 1000

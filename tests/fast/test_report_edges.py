@@ -5,7 +5,6 @@ import math
 import attr
 import pytest
 
-from hawkeye_mem.base.units import Size
 from hawkeye_mem.decisions.jobs.history import Kills, Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Jobs, Outside, Track, follow
 from hawkeye_mem.decisions.report import CANNOT_LEND, CANNOT_RANK, LOST_RECHECK
@@ -79,11 +78,3 @@ def test_the_reason_begins_with_what_matters_most():
 def test_the_knob_enforces():
     last = report(sample(900, [static(1)]), settings=settings_with(enforce=True))
     assert (last.enforcing, last.needs_restart) == (True, False)
-
-
-@pytest.mark.parametrize(("limit_mib", "ceiling_mib"), [(None, 10000 - 2000 - 300 - 100), (5000, 5000 - 100)])
-def test_the_ceiling_leaves_out_what_no_job_can_have(limit_mib, ceiling_mib):
-    limits = {"cgroup_limit_mib": limit_mib, "cgroup_room_mib": limit_mib}
-    memory = Memory(10000, 900, 900, huge_pages_mib=2000, kernel_mib=300, **limits)
-    last = report(attr.evolve(sample(900), memory=memory), settings=settings_with(reserve=Size(mib=100)))
-    assert last.ceiling_mib == ceiling_mib

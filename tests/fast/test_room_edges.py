@@ -35,15 +35,15 @@ def test_a_busy_static_slot_grows_to_its_size_and_shares_a_shortfall():
     assert shares_mib(100, Demand(busy(1), 100, 100, lent_mib=900)) == {1: 200}
 
 
-def test_partitionable_and_backfill_slots_get_only_what_is_left():
+def test_a_backfill_slot_gets_only_what_is_left():
     (shared,) = partitionable(2, 8000)
-    assert shares_mib(3000, Demand(static(1)), Demand(shared)) == {1: 1000, 2: 2000}
     assert shares_mib(3000, Demand(busy(1), 1000), Demand(attr.evolve(shared, backfill=True)))[2] == 2000
 
 
 def test_whole_requests_may_wait_in_swap():
-    parent = Demand(partitionable(1, 8000)[0])
-    assert shares_mib(1000, parent, lending=Lending({}, {}, ratio=0.1, swap_mib=2000)) == {1: 3000}
+    parent, claim = partitionable(1, 12000, 4000)
+    demands = Demand(parent), Demand(attr.evolve(claim, job=JobFacts(4000)), 4000, 4000)
+    assert shares_mib(1000, *demands, lending=Lending({}, {}, ratio=0.1, swap_mib=2000)) == {1: 4000 + 3000}
 
 
 def test_a_budget_has_every_jobs_use():
@@ -96,16 +96,6 @@ def test_only_a_node_that_lends_is_held_to_its_primary_slots_stock_size():
     unasked = attr.evolve(now, unasked="refused")
     assert [stock.most_use_mib(each, LENDING) for each in (unasked, sample(900))] == [None, None]
     assert (stock.most_use_mib(now, settings_with()), stock.lends(unasked, LENDING)) == (None, False)
-
-
-def test_jobs_that_lend_nothing_keep_within_the_stock_size_and_the_spare():
-    parent, *claims = partitionable(1, 9000, 100, 200, 400)
-    facts = (JobFacts(100), JobFacts(200, may_lend=False), None)
-    demands = [
-        Demand(parent, borrowed_mib=1000),
-        *(Demand(attr.evolve(s, job=j)) for s, j in zip(claims, facts)),
-    ]
-    assert [stock.unlent_mib(mib, demands) for mib in (50_000, 500)] == [{1: 7400}, {1: 500}]
 
 
 def test_the_headroom_is_the_most_that_any_job_could_take_less_the_swap_that_all_may_use():

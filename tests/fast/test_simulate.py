@@ -146,7 +146,8 @@ def test_a_compressed_trace_with_crlf_and_blank_lines_reads_the_same(cli, trace,
 
 def test_jobs_that_can_never_start_are_counted_and_hang_nothing(cli, trace):
     large = [line(request_mib=9999), line(cpus=9), *[line(request_mib=9216)] * 30]
-    status, output, _ = cli("simulate", trace(*large, line()), *SMALL)
+    assert "never room" not in cli("simulate", trace(*large), *SMALL, "--policy", "enforce")[1]
+    status, output, _ = cli("simulate", trace(*large, line()), *SMALL, "--set", "RESERVE=20%")
     assert status == 0
     assert "Left out: 2 jobs that can never fit" in output
     assert "Under enforce, there is never room for 30 jobs" in output

@@ -93,3 +93,11 @@ def test_a_cron_job_that_needs_all_the_load_still_runs(start_pool):
     pool = start_pool({**partitionable(), **health})
     sampled_s = pool.value("HawkeyeMemSampleTime")
     wait_for(lambda: (pool.value("HealthTime") or 0) > sampled_s + 2, "the site's job to run again", 20)
+
+
+def test_of_two_requests_that_would_outgrow_the_node_only_one_starts(start_pool):
+    pool = start_pool({**partitionable(), **lending.SITE}, set_up=True)
+    request_mib = int(0.55 * lending.STOCK_MIB)
+    growing = pool.submit("sleep:900", count=2, request_memory=f"{request_mib} * pow(2, NumJobStarts)")
+    wait_for(pool.submit("sleep:2", request_memory=request_mib, priority=-1).finished, "a job on lent memory")
+    stays(lambda: growing.started() == 1, "no second", for_s=3)

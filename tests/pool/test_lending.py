@@ -78,7 +78,6 @@ def test_a_slot_that_is_kept_for_the_owner_takes_no_room_from_the_others(start_p
     site = {**partitionable(), "SLOT_TYPE_1": "auto", **kept, **special, "HAWKEYE_MEM_RESERVE": "33%"}
     pool = start_pool(site, set_up=True)
     rooms_mib = {name: row["AvailMemPerSlot"] for name, row in pool.slots("AvailMemPerSlot").items()}
-    assert rooms_mib["slot2"] == 0
     assert rooms_mib["slot3"] == 100
     assert rooms_mib["slot1"] > pool.value("DetectedMemory") // 3
 

@@ -1,8 +1,13 @@
 """Jobs that cannot run again, as a real startd and schedd see them."""
 
+import time
+
 import attr
 
 from hawkeye_mem.base import reruns
+from hawkeye_mem.base.job_names import OWN_REQUEST
+from hawkeye_mem.base.records import OWN_RECORD
+from hawkeye_mem.probes.htcondor.evaluator import evaluate
 from hawkeye_mem.probes.htcondor.slots import slots_in
 from hawkeye_mem.probes.htcondor.startd import Startd
 from tests.support.pool import htcondor_version, partitionable
@@ -10,22 +15,16 @@ from tests.support.reruns import CAN_RUN_AGAIN, CANNOT_RUN_AGAIN
 from tests.support.waiting import wait_for
 
 
-def test_a_slot_and_the_sampler_recognise_the_same_jobs(start_pool, monkeypatch):
+def test_the_sampler_recognises_the_jobs_that_cannot_run_again(start_pool, monkeypatch):
     growing = "128 * pow(10000, NumJobStarts)"
-    outgrows = {"request_memory": growing, f"MY.{reruns.OWN_REQUEST}": growing, "MY.Outgrows": True}
+    outgrows = {"request_memory": growing, f"MY.{OWN_REQUEST}": growing}
     cannot = {**CANNOT_RUN_AGAIN, "it outgrows the node": outgrows}
+    odd_text = {"MY.Odd": r'"a\"b]\ time()"', "periodic_remove": "size(Odd) > 3 && NumJobStarts > 1"}
+    cannot["odd text in a rule"] = odd_text
     cases = {**cannot, **CAN_RUN_AGAIN}
-    # Each job says what it is, and starts only if the slot agrees.
-    # Only the negotiator sees the request as it was written. The startd has a number in its place.
-    is_hidden = 'TARGET.Outgrows =?= true && !regexp("NumJobStarts", unparse(TARGET.RequestMemory))'
-    start = f"{is_hidden} || {reruns.RUNS_ONCE_IN_START} == (TARGET.Expected ?: false)"
-    site = {**partitionable(len(cases)), "START": start}
-    pool = start_pool(site, plugin=False)
-    clusters = {
-        name: pool.submit("sleep:600", **{"MY.Expected": name in cannot}, **lines)
-        for name, lines in cases.items()
-    }
-    wait_for(lambda: all(jobs.started() for jobs in clusters.values()), "the slot to agree on each job")
+    pool = start_pool(partitionable(len(cases)), plugin=False)
+    clusters = {name: pool.submit("sleep:600", **lines) for name, lines in cases.items()}
+    wait_for(lambda: all(jobs.started() for jobs in clusters.values()), "each job")
 
     monkeypatch.setenv("CONDOR_CONFIG", pool.environment["CONDOR_CONFIG"])
     startd = Startd(None, pool.address, version=htcondor_version())
@@ -54,33 +53,35 @@ SCHEDD.SYSTEM_PERIODIC_HOLD_Twice = Group =?= "once" && NumShadowStarts > 1
 """
 
 
-def test_the_access_point_marks_the_jobs_that_its_own_rules_would_end(start_pool):
+def test_the_access_point_gives_each_job_its_own_rules(start_pool):
     pool = start_pool(partitionable())
     local_file = pool.set_local_file(SITE_RULES)
     assert pool.set_up("--access-point").returncode == 0
     wait_for(lambda: pool.hawkeye_mem("check", check=False).returncode == 0, "the schedd to have read it")
 
-    def judged(expression=reruns.RUNS_ONCE_IN_A_CLAIM, **lines):
+    def judged(**lines):
         jobs = pool.submit("sleep:0", requirements=False, **lines)
-        return wait_for(
-            lambda: pool.run("condor_q", jobs.cluster, "-af", expression).stdout.split(),
-            "it",
-        )
+        query = ("condor_q", jobs.cluster, "-af:t", reruns.JUDGED_NAMES, OWN_RECORD)
+        record = wait_for(lambda: pool.run(*query).stdout, "the job").partition("\t")[2]
+        return reruns.judge([record], int(time.time()), evaluate, on_the_node=True)[0]
 
-    assert judged() == ["false"]
-    assert judged(**{"MY.Pilot": True}) == ["true"]
-    assert judged(**{"MY.Pilot": True}, max_materialize=1) == ["true"]
-    assert judged(**{"MY.Group": '"timed"'}) == ["true"]
-    assert judged(**{"MY.Group": '"once"'}) == ["true"]
-    assert judged(**{"MY.Pilot": True}, can_run_again=True) == ["false"]
-    assert judged(can_run_again="FALSE") == ["true"]
-    assert judged(reruns.NEXT_REQUEST_IN_A_CLAIM) == ["undefined"]
-    assert judged(reruns.NEXT_REQUEST_IN_A_CLAIM, request_memory="100 * pow(3, NumJobStarts)") == ["300"]
-    assert judged(reruns.IS_TIMED_IN_A_CLAIM) == ["false"]
-    assert judged(reruns.IS_TIMED_IN_A_CLAIM, **{"MY.Group": '"short"'}) == ["true"]
-    assert judged(reruns.IS_TIMED_IN_A_CLAIM, allowed_execute_duration=600) == ["true"]
+    assert judged() == reruns.Verdict(next_request_mib=100)
+    assert not judged(**{"MY.Pilot": True}).can_run_again
+    assert not judged(**{"MY.Pilot": True}, max_materialize=1).can_run_again
+    assert not judged(**{"MY.Group": '"timed"'}).can_run_again
+    assert not judged(**{"MY.Group": '"once"'}).can_run_again
+    assert judged(**{"MY.Pilot": True}, can_run_again=True).can_run_again
+    assert not judged(can_run_again="FALSE").can_run_again
+    assert judged(request_memory="100 * pow(3, NumJobStarts)").next_request_mib == 300
+    assert judged(**{"MY.Group": '"short"'}).is_timed
+    assert judged(allowed_execute_duration=600).is_timed
 
     later = "SYSTEM_PERIODIC_REMOVE_NAMES = New\nSYSTEM_PERIODIC_REMOVE_New = NumJobStarts > 1\n"
     local_file.write_text(later + local_file.read_text())
     warnings = [each["text"] for each in pool.answer("check")["checks"] if each["level"] == "warning"]
     assert any("SYSTEM_PERIODIC_REMOVE_NEW may end a job" in text for text in warnings)
+
+
+def test_a_record_that_cannot_be_parsed_spoils_no_other():
+    records = ['[Name = "z"; A = 1]', "[A = ]", '[Name = "a"; A = 3]', "[A = (]"]
+    assert evaluate(records, ["A", "A > 1"]) == [[1, 0], [None, None], [3, 1], [None, None]]

@@ -26,6 +26,7 @@ CAN_RUN_AGAIN = {
     "plain": {},
     "max_retries": {"max_retries": "0"},
     "run time": {"periodic_remove": "JobStatus == 2 && time() - EnteredCurrentStatus > 3600"},
+    "time since its first start": {"periodic_remove": "time() - JobStartDate > 1000"},
     "many starts": {"periodic_remove": "NumJobStarts > 10"},
     "two starts": {"periodic_hold": "JobStatus == 1 && NumJobStarts > 1"},
     "starts or waiting": {

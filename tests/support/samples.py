@@ -1,9 +1,11 @@
 """Short ways to write the values that the decisions take."""
 
+import re
+
 import attr
 import classad2
 
-from hawkeye_mem.ad.literals import plain
+from hawkeye_mem.ad.literals import literal, plain
 from hawkeye_mem.ad.render import ad_text
 from hawkeye_mem.base.units import Size
 from hawkeye_mem.decisions.decide import decide
@@ -12,6 +14,7 @@ from hawkeye_mem.sample import Counters, Kind, Memory, Sample, Slot, Use
 from hawkeye_mem.settings import Settings, Site
 
 EPOCH_S = 1_800_000_000
+_OF_ANOTHER_SLOT = re.compile(r'SlotEval\("(\w+)", ((?:[^()]|\([^()]*\))*)\)')
 
 
 def settings_with(base=None, **fields):
@@ -77,9 +80,13 @@ def rooms(last):
     return [last.room_mib(slot) for slot in last.sample.slots]
 
 
-def slot_ad(last, slot, age_s=0, **more):
-    """The slot's ad as the startd would hold it, with our output merged in."""
+def slot_ad(last, slot, age_s=0, others=None, **more):
+    """The slot's ad as the startd would hold it, with our output merged in.
+
+    `others` has attributes of the other slots by name, where they have changed since the sample.
+    """
     text = ad_text(last).replace("SlotEval(splitSlotName(Name)[0], ", "(")  # only a startd has this function
+    text = _OF_ANOTHER_SLOT.sub(lambda call: _value_in(last, others or {}, *call.groups()), text)
     ad = classad2.parseOne(text, classad2.Parser.Old)
     own = {
         "Name": f"{slot.name}@host",
@@ -95,10 +102,23 @@ def slot_ad(last, slot, age_s=0, **more):
         "DSlotId": slot.dynamic_id or None,
         "PartitionableSlot": slot.kind is Kind.PARTITIONABLE or None,
         "DynamicSlot": slot.kind is Kind.DYNAMIC or None,
+        "BackfillSlot": slot.backfill or None,
     }
     ad.update({name: plain(value) for name, value in own.items() if value is not None and name not in ad})
     ad.update(more)
     return ad
+
+
+def live_attributes(slot):
+    activity = "Busy" if slot.running else "Idle"
+    return {"Memory": slot.memory_mib, "Activity": activity, "EnteredCurrentActivity": slot.job_start_s or 0}
+
+
+def _value_in(last, others, name, expression):
+    (slot,) = (each for each in last.sample.slots if each.name == name)
+    claims = [each for each in last.sample.slots if each.slot_id == slot.slot_id and each.dynamic_id]
+    sampled = {**live_attributes(slot), "ChildMemory": [each.memory_mib for each in claims]}
+    return literal(classad2.ExprTree(expression).eval(classad2.ClassAd(sampled | others.get(name, {}))))
 
 
 def value(ad, name):

@@ -19,6 +19,14 @@ SLOT_MAY_DIFFER = {
     "Health.*": "condor_status -health shows a starved node",
     "LastUpdate": "the startd adds it for any cron job",
 }
+# Jobs that differ in such an attribute are negotiated for one by one, in the whole pool.
+MAY_BE_SIGNIFICANT = {
+    "RequestMemory": "it is compared with the room",
+    "Requirements": "they are checked again at the start",
+    # No job has the rest, so they split no jobs.
+    "LEFT|TARGET": "the negotiator takes {TARGET}, the job as a whole, for these two names",
+    "JobStart|Draining|ChildMemory|HawkeyeMem.*": "attributes of a slot, which some slots lack",
+}
 CONFIG_MAY_DIFFER = {
     "START|[PD]SLOT_REQUIREMENTS_CLAUSES|SYSTEM_STARTD_ATTRS": "the re-check",
     "(PREEMPT|KILL|WANT_(SUSPEND|VACATE|HOLD.*)|MAXJOBRETIREMENTTIME)(_VANILLA)?": "for a job that we name",
@@ -27,6 +35,7 @@ CONFIG_MAY_DIFFER = {
     "POLLING_INTERVAL": "an eviction waits for the next poll",
     "UPDATE_INTERVAL": "on releases that ignore a cron job's push",
     "MEMORY": "the startd counts claims against it, and no slot shows it",
+    "STARTD_PARTITIONABLE_SLOT_ATTRS": "a list that shows which jobs are newer than the sample",
     "ENABLE_CLASSAD_CACHING": "so that the collector gets Memory as a plain integer",
 }
 

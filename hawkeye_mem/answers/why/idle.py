@@ -141,7 +141,7 @@ def _what_next(job: Job, survey: Survey) -> tuple[str, str]:
     if survey.having(Obstacle.NO_PLUGIN):
         return "never", f"{never} To accept those without the plugin, use: `{ROOM_OR_NO_PLUGIN}`"
     if largest := nearest(survey, Obstacle.TOO_SMALL):
-        return "never", f"{never} {_ask_for_less(largest.request_mib, largest.most_mib)}"
+        return "never", f"{never} {_ask_for_less(largest.request_mib, largest.largest_request_mib)}"
     if survey.having(Obstacle.DRAINED):
         return "not_memory", "Wait for the drain to end: the machines that could run it take no new job."
     if (best := nearest(survey, Obstacle.LACKS)) and (lack := best.lack):

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from hawkeye_mem.base.requests import notable_mib
 from hawkeye_mem.settings import Settings
 
 # A thrashing 2 GB guest shows 0.5% to 5% available, since the cache that it fights over counts.
@@ -21,5 +22,5 @@ def thresholds_for(capacity_mib: int, settings: Settings) -> Thresholds:
         reserve_mib=reserve_mib,
         floor_mib=reserve_mib // 2,  # jobs that take all the room leave the whole reserve
         low_mib=min(capacity_mib * _LOW_PERCENT // 100, _LOW_AT_MOST_MIB),
-        notable_mib=max(32, capacity_mib // 200),  # an idle 2 GB node drifts by under 20 MB
+        notable_mib=notable_mib(capacity_mib),
     )

@@ -1,14 +1,16 @@
-"""Deal the usable memory out to its slots.
+"""Deal the usable memory out to the slots. docs/rules.md states the rules for admins.
 
-    budget    = usable + sum over jobs of min(used, set aside)
-    shortfall = max(0, all that is set aside - budget)
+The spare is the usable memory, less what is set aside and not yet used. Each group of like slots gets the
+whole spare, since a job may suit only one group. When one slot takes a job, the other slots lose that room.
 
-Invariant, where nothing is lent: if any slots now start the largest job that they have room for, in place
-of the job they run, those jobs and what is set aside for the others fit in the budget. Under lending, new
-claims count at the ratio there, and their whole requests must still be usable or fit in swap.
+Invariant, where nothing is lent: whichever slots now start the largest job that they have room for, one
+after another, those jobs and what is set aside for the running jobs fit in the memory.
 """
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+import collections
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.room.lending import NOTHING_LENT, Lending
@@ -17,6 +19,8 @@ from hawkeye_mem.sample import Kind, Slot
 
 # Free static slots give up this much of their size, if each can then start a job. Few jobs ask for all of it.
 _MOST_TRIMMED_SHARE = 0.25
+# Each slot that shares room adds 70 bytes to one line of the ad, and the startd takes lines of 64 KiB.
+_MOST_SHARING = 512
 
 
 class Terms(NamedTuple):
@@ -26,13 +30,23 @@ class Terms(NamedTuple):
 
 
 class SlotRoom(NamedTuple):
-    """For one SlotID, which a dynamic slot shares with its parent."""
+    """The room of one SlotID. A dynamic slot has the SlotID of its parent."""
 
     share_mib: int = 0  # the most that the slot's claims may request together
     shortfall_mib: int = 0
-    largest_mib: int = 0  # the most that one new job can have
-    lent_mib: int = 0  # what its claims lend, which adds to a partitionable slot's Memory
+    # What other slots may take before this one loses room. None where they share no room.
+    slack_mib: int | None = None
+    # The rest are for a partitionable slot.
+    kept_mib: int = 0  # the part of its unclaimed memory that is not there, if each job keeps its request
+    loan_mib: int = 0  # under lending: what the claims since the sample may request together
+    largest_mib: int = 0  # under lending: the most that one of them may request
+    for_new_jobs_mib: int = 0  # under lending: its stock size, less the requests that are never lent
+    lent_mib: int = 0  # what its claims lend, which adds to the Memory that it shows
     sampled_memory_mib: int = 0  # that Memory at the sample
+
+    @property
+    def sampled_unclaimed_mib(self) -> int:
+        return self.sampled_memory_mib - self.lent_mib
 
     def memory_mib(self, slot: Slot) -> int:
         """The Memory that the slot shows. A claim that has ended since the sample lends no more."""
@@ -50,32 +64,30 @@ class Rooms(NamedTuple):
         return {slot_id: room.share_mib for slot_id, room in self.by_slot_id.items()}
 
     def room_mib(self, slot: Slot) -> int:
-        """AvailMemPerSlot. ad/expressions.py says the same to the startd, over its live slots."""
-        room = self.by_slot_id.get(slot.slot_id, SlotRoom())
-        room_mib, memory_mib = room.share_mib, room.memory_mib(slot)
+        """AvailMemPerSlot, while no other slot has taken a job. ad/room.py says the same to the startd."""
+        room = self.by_slot_id.get(slot.slot_id, SlotRoom(kept_mib=slot.total_mib))
         if slot.kind is Kind.PARTITIONABLE:
-            room_mib = min(room_mib - (slot.total_mib + room.lent_mib - memory_mib), room.largest_mib)
+            new_claims_mib = room.sampled_unclaimed_mib - slot.memory_mib
+            on_loan_mib = min(room.largest_mib, room.loan_mib - new_claims_mib)
+            room_mib = max(slot.memory_mib - room.kept_mib, on_loan_mib)
         elif slot.kind is Kind.DYNAMIC:
             missing_mib = room.shortfall_mib + self.withheld_mib.get(slot.name, 0)
-            room_mib = min(room_mib, memory_mib - missing_mib)
-        return max(0, min(memory_mib, room_mib))
+            room_mib = min(room.share_mib, slot.memory_mib - missing_mib)
+        else:
+            room_mib = room.share_mib
+        return max(0, min(room.memory_mib(slot), room_mib))
 
 
 def closed(demands: Sequence[Demand]) -> Rooms:
-    parents = (demand for demand in demands if demand.slot.kind is not Kind.DYNAMIC)
-    return Rooms({demand.slot.slot_id: _no_room(demand) for demand in parents}, {})
-
-
-def _no_room(parent: Demand) -> SlotRoom:
-    return SlotRoom(lent_mib=parent.borrowed_mib, sampled_memory_mib=parent.slot.memory_mib)
+    """No room for any slot."""
+    return Rooms({demand.slot.slot_id: _no_room(demand) for demand in _parents(demands)}, {})
 
 
 def admit(usable_mib: int, demands: Sequence[Demand], terms: Terms) -> Rooms:
-    """`usable_mib` is available memory less the reserves, and may be negative."""
+    """Each slot's room. `usable_mib` is available memory less the reserves, and may be negative."""
     backfill_ids = {demand.slot.slot_id for demand in demands if demand.slot.backfill}
     primary = [demand for demand in demands if demand.slot.slot_id not in backfill_ids]
     backfill = [demand for demand in demands if demand.slot.slot_id in backfill_ids]
-
     # HTCondor never evicts a backfill job for real memory, so that is room only where we do.
     yielding = [demand for demand in backfill if terms.evicts and not demand.slot.runs_once]
     staying = [demand for demand in backfill if not terms.evicts or demand.slot.runs_once]
@@ -85,26 +97,45 @@ def admit(usable_mib: int, demands: Sequence[Demand], terms: Terms) -> Rooms:
     return Rooms({**first.by_slot_id, **second.by_slot_id}, {**first.withheld_mib, **second.withheld_mib})
 
 
+def _parents(demands: Sequence[Demand]) -> list[Demand]:
+    return [demand for demand in demands if demand.slot.kind is not Kind.DYNAMIC]
+
+
+def _no_room(parent: Demand) -> SlotRoom:
+    slot = parent.slot
+    return SlotRoom(kept_mib=slot.total_mib, lent_mib=parent.borrowed_mib, sampled_memory_mib=slot.memory_mib)
+
+
 def _deal(usable_mib: int, demands: Sequence[Demand], terms: Terms) -> Rooms:
-    parents = [demand for demand in demands if demand.slot.kind is not Kind.DYNAMIC]
-    spare_mib = usable_mib - not_yet_used_mib(demands)  # the budget less what is set aside
-    shortfall_mib = max(0, -spare_mib)
-    # The cushion stops new claims only. A claim that is refused its next job waits for the negotiator.
-    lendable_mib = int((spare_mib - terms.lending.cushion_mib) / terms.lending.ratio)
-    # Jobs that start together grow together, too fast for an eviction. So their whole requests must fit,
-    # in RAM or in swap.
-    requests_mib = max(0, min(lendable_mib, usable_mib + terms.lending.swap_mib))
-    extras_mib = _extras_mib(parents, requests_mib)
-    extras_mib = _without_dealing_twice(parents, extras_mib, terms.previous_mib, requests_mib)
+    shortfall_mib = max(0, not_yet_used_mib(demands) - usable_mib)
+    # What enforcing alone would deal. Lending never gives less.
+    plain_mib = usable_mib - sum(max(0, each.requested_mib - each.used_mib) for each in demands)
+    loan_mib = _loan_mib(usable_mib, demands, terms.lending)
+    spare_mib = max(0, plain_mib, loan_mib)
 
     rooms = {}
-    for demand in parents:
-        share_mib = demand.held_mib + extras_mib[demand.slot.slot_id] - shortfall_mib
-        if demand.slot.kind is Kind.STATIC:
-            share_mib = min(share_mib, usable_mib + demand.used_mib)
-        rooms[demand.slot.slot_id] = _no_room(demand)._replace(
-            share_mib=max(0, share_mib), shortfall_mib=shortfall_mib, largest_mib=max(0, usable_mib)
+    extras_mib: dict[int, int] = {}
+    for group in _groups(_parents(demands)):
+        extras_mib |= _extras_mib(group, spare_mib, terms.previous_mib)
+    is_shared = sum(extras_mib.values()) > spare_mib
+    for parent in _parents(demands):
+        slot, extra_mib = parent.slot, extras_mib[parent.slot.slot_id]
+        share_mib = parent.held_mib + extra_mib - shortfall_mib
+        room = _no_room(parent)
+        if slot.kind is Kind.STATIC:
+            share_mib = min(share_mib, usable_mib + parent.used_mib)
+        else:
+            room = room._replace(kept_mib=max(0, room.sampled_unclaimed_mib - plain_mib))
+        if slot.kind is Kind.PARTITIONABLE and loan_mib > plain_mib:
+            own = [each for each in demands if each.slot.slot_id == slot.slot_id]
+            for_new_jobs_mib = slot.total_mib - parent.borrowed_mib - _never_lent_mib(own)
+            room = _with_loan(room, extra_mib, usable_mib, for_new_jobs_mib)
+        rooms[slot.slot_id] = room._replace(
+            share_mib=max(0, share_mib),
+            shortfall_mib=shortfall_mib,
+            slack_mib=spare_mib - extra_mib if is_shared else None,
         )
+
     withheld_mib = {}
     for demand in demands:
         missing_mib = demand.slot.memory_mib - demand.used_mib - usable_mib
@@ -113,41 +144,63 @@ def _deal(usable_mib: int, demands: Sequence[Demand], terms: Terms) -> Rooms:
     return Rooms(rooms, withheld_mib)
 
 
-def _extras_mib(parents: Sequence[Demand], spare_mib: int) -> dict[int, int]:
-    """What each slot may have on top of what it holds, by SlotID."""
-    free, partitionable, claimed, refusing = [], [], [], []
-    for demand in parents:
-        if demand.slot.refuses_all:
-            refusing.append(demand)
-        elif demand.slot.kind is Kind.PARTITIONABLE:
-            partitionable.append(demand.slot)
-        elif demand.slot.claimed:
-            claimed.append(demand)
-        elif not demand.slot.is_unmatchable:
-            free.append(demand.slot)
+def _with_loan(room: SlotRoom, loan_mib: int, usable_mib: int, for_new_jobs_mib: int) -> SlotRoom:
+    loan_mib = max(0, min(loan_mib, for_new_jobs_mib))
+    largest_mib = max(0, min(loan_mib, usable_mib))
+    return room._replace(loan_mib=loan_mib, largest_mib=largest_mib, for_new_jobs_mib=for_new_jobs_mib)
 
-    extras_mib = {demand.slot.slot_id: 0 for demand in parents} | _for_free_static(free, spare_mib)
-    unclaimed_mib = sum(max(0, slot.memory_mib) for slot in partitionable)
-    shared_mib = min(unclaimed_mib, spare_mib - sum(extras_mib.values()))
-    for slot in partitionable:
-        extras_mib[slot.slot_id] = shared_mib * max(0, slot.memory_mib) // max(1, unclaimed_mib)
+
+def _loan_mib(usable_mib: int, demands: Sequence[Demand], lending: Lending) -> int:
+    """What the claims between this sample and the next may request together, under lending."""
+    # The cushion stops new claims only. A claim that is refused its next job waits for the negotiator.
+    at_the_ratio_mib = int((usable_mib - not_yet_used_mib(demands) - lending.cushion_mib) / lending.ratio)
+    # Jobs that start together grow together, too fast for an eviction.
+    at_once_mib = usable_mib + lending.swap_mib
+    # Any new job may turn out to lend nothing. All such jobs must fit, once the other jobs have made way.
+    unlent_mib = usable_mib + sum(each.used_mib for each in demands) - _never_lent_mib(demands)
+    return min(at_the_ratio_mib, at_once_mib, unlent_mib)
+
+
+def _never_lent_mib(demands: Sequence[Demand]) -> int:
+    """The requests of the running jobs that may not lend, or whose ads are unknown."""
+    running = (each for each in demands if each.slot.running)
+    return sum(each.requested_mib for each in running if each.slot.keeps_request or each.slot.job is None)
+
+
+def _groups(parents: Sequence[Demand]) -> list[list[Demand]]:
+    """The static slots that would take the same jobs, and each partitionable slot by itself."""
+    static = [each for each in parents if each.slot.kind is Kind.STATIC]
+    by_kind: dict[Hashable, list[Demand]] = collections.defaultdict(list)
+    for each in static:
+        slot = each.slot
+        kind = (slot.type_id, slot.total_mib, slot.start_is_false)
+        by_kind[kind if len(static) <= _MOST_SHARING else None].append(each)
+    return [*by_kind.values(), *([each] for each in parents if each.slot.kind is Kind.PARTITIONABLE)]
+
+
+def _extras_mib(group: Sequence[Demand], spare_mib: int, previous_mib: Mapping[int, int]) -> dict[int, int]:
+    """What each slot of a group may have on top of what it holds, by SlotID."""
+    slots = [demand.slot for demand in group]
+    if slots[0].kind is Kind.PARTITIONABLE:
+        return {slots[0].slot_id: max(0, min(slots[0].memory_mib, spare_mib))}
+    free = [slot for slot in slots if not slot.claimed and not slot.is_unmatchable]
+    extras_mib = {slot.slot_id: 0 for slot in slots} | _for_free_static(free, spare_mib)
     left_mib = spare_mib - sum(extras_mib.values())
-    for demand in (*claimed, *refusing):
-        extras_mib[demand.slot.slot_id] = max(0, min(demand.slot.total_mib - demand.held_mib, left_mib))
-        left_mib -= extras_mib[demand.slot.slot_id]
-    return extras_mib
+    for demand in group:
+        if demand.slot.claimed:
+            extras_mib[demand.slot.slot_id] = max(0, min(demand.slot.total_mib - demand.held_mib, left_mib))
+            left_mib -= extras_mib[demand.slot.slot_id]
+    return _without_dealing_twice(group, extras_mib, previous_mib, spare_mib)
 
 
 def _for_free_static(slots: Sequence[Slot], spare_mib: int) -> dict[int, int]:
-    """The largest is served first, since it can take any job. It is never trimmed for the others."""
-    slots = sorted(slots, key=lambda slot: -slot.memory_mib)
+    """The room of each, by SlotID. The first slot is never trimmed for the others."""
     sizes_mib = {slot.slot_id: slot.memory_mib for slot in slots}
     lacking_mib = max(0, sum(sizes_mib.values()) - spare_mib)
     most_cuts_mib = {slot.slot_id: int(_MOST_TRIMMED_SHARE * slot.memory_mib) for slot in slots[1:]}
+    # Room for one job, split equally, would start none. So whole slots go without.
     if lacking_mib > sum(most_cuts_mib.values()):
-        most_cuts_mib = dict(
-            sizes_mib
-        )  # whole slots go without: room for one job, split equally, starts none
+        most_cuts_mib = dict(sizes_mib)
     for slot_id in reversed(most_cuts_mib):
         cut_mib = min(lacking_mib, most_cuts_mib[slot_id])
         sizes_mib[slot_id] -= cut_mib
@@ -156,12 +209,13 @@ def _for_free_static(slots: Sequence[Slot], spare_mib: int) -> dict[int, int]:
 
 
 def _without_dealing_twice(
-    parents: Sequence[Demand], wanted_mib: Mapping[int, int], previous_mib: Mapping[int, int], spare_mib: int
+    group: Sequence[Demand], wanted_mib: Mapping[int, int], previous_mib: Mapping[int, int], spare_mib: int
 ) -> dict[int, int]:
-    """A job may have just started under the last ad, so room moves only after one in which nobody has it."""
+    """The wanted extras, less any room that another slot had in the last ad."""
+    # A job may have just started under the last ad, so room moves only after an ad in which nobody has it.
     had_mib = {
         demand.slot.slot_id: max(0, previous_mib.get(demand.slot.slot_id, 0) - demand.held_mib)
-        for demand in parents
+        for demand in group
     }
     undealt_mib = max(0, spare_mib - sum(had_mib.values()))
     extras_mib = {}

@@ -19,11 +19,16 @@ class Demand(NamedTuple):
     borrowed_mib: int = 0  # what a partitionable slot's sizes include of what its claims lend
 
     @property
+    def requested_mib(self) -> int:
+        """What would be set aside if its job lent nothing."""
+        return self.set_aside_mib + self.lent_mib
+
+    @property
     def held_mib(self) -> int:
         """What its claims have requested."""
         if self.slot.kind is Kind.PARTITIONABLE:
             return self.slot.total_mib - self.slot.memory_mib
-        return self.set_aside_mib + self.lent_mib
+        return self.requested_mib
 
 
 def demands_of(

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from hawkeye_mem.decisions.room.set_aside import Demand, not_yet_used_mib
 from hawkeye_mem.sample import Kind, Sample
 from hawkeye_mem.settings import Settings
 
@@ -34,24 +31,6 @@ def within_stock_mib(usable_mib: int, sample: Sample, settings: Settings) -> int
     if (most_mib := most_use_mib(sample, settings)) is None:
         return usable_mib
     return min(usable_mib, most_mib - sum(use.taken_mib for use in sample.uses))
-
-
-def unlent_mib(usable_mib: int, demands: Sequence[Demand]) -> dict[int, int]:
-    """By SlotID: the largest request of a job that lends nothing, and so is charged all of it.
-
-    Such jobs together keep to the stock size of each slot.
-    """
-    spare_mib = max(0, usable_mib - not_yet_used_mib(demands))
-    slots = [demand.slot for demand in demands]
-    parents = [demand for demand in demands if demand.slot.kind is not Kind.DYNAMIC]
-    left_mib = {each.slot.slot_id: each.slot.total_mib - each.borrowed_mib for each in parents}
-    for slot in slots:
-        if slot.kind is Kind.DYNAMIC and (slot.keeps_request or slot.job is None):
-            left_mib[slot.slot_id] -= slot.memory_mib
-    for slot in slots:
-        if slot.kind is Kind.PARTITIONABLE:
-            left_mib[slot.slot_id] = min(left_mib[slot.slot_id], spare_mib)
-    return left_mib
 
 
 def _stock_mib(sample: Sample) -> int:

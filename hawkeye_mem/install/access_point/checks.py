@@ -7,9 +7,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from hawkeye_mem.base import reruns
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.base.job_names import OPT_OUT
+from hawkeye_mem.base.job_names import CAN_RUN_AGAIN, OPT_OUT
 from hawkeye_mem.install.access_point import configuration as ours
 from hawkeye_mem.install.facts import Finding, failed, ok, warning
 from hawkeye_mem.probes.htcondor.access_point import (
@@ -45,7 +44,7 @@ _RETRY = Part("retrying", "a job that is held for memory runs again with more", 
 _PARTS_BY_KNOB = {
     _MARKING: (
         Part("marking", "nodes learn which jobs the schedd's rules run once", TRANSFORMS_KNOB, ours.MARKING),
-        Part("one run", f"a submit file can have {reruns.COMMAND} = false", COMMANDS_KNOB, reruns.COMMAND),
+        Part("one run", f"a submit file can have {CAN_RUN_AGAIN} = false", COMMANDS_KNOB, CAN_RUN_AGAIN),
     ),
     _ASKING: (
         Part("asking", "every vanilla job asks for room", TRANSFORMS_KNOB, ours.ASKING),

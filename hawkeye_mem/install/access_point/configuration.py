@@ -1,12 +1,17 @@
-"""The configuration of an access point: what it records, which jobs it marks, and what it does on request."""
+"""An access point's configuration: what it records, what it copies into jobs, and what it does on request."""
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Sequence
 
-from hawkeye_mem.base import reruns
-from hawkeye_mem.base.job_names import ASKED_FOR, OPT_OUT
+from hawkeye_mem.base.job_names import (
+    ASKED_FOR,
+    CAN_PAUSE,
+    CAN_RUN_AGAIN,
+    OPT_OUT,
+    OWN_REQUEST,
+    SCHEDDS_RULES,
+)
 from hawkeye_mem.install.configuration import program, template
 from hawkeye_mem.probes.htcondor.access_point import (
     COMMANDS_KNOB,
@@ -18,27 +23,28 @@ from hawkeye_mem.probes.htcondor.access_point import (
     AccessPoint,
 )
 
-FORMAT = 2
+FORMAT = 3
 RECORDED = ("AvailMemPerSlot", "MemoryStarved", "CondorVersion")
 ASKING, MARKING = "HawkeyeMem", "HawkeyeMemMark"  # transforms
 # True without the plugin and without a sample, so that no fault of ours can close a pool.
 CLAUSE = "(TARGET.AvailMemPerSlot < MY.RequestMemory) =!= true"
-_WIDTH = 150
 KNOWN_RULES_KNOB = "HawkeyeMemKnownRules"
 
 _HEAD = f"""\
 # hawkeye-mem on an access point. It extends the site's lists, so it must be read after them.
 {FORMAT_KNOB} = {FORMAT}
+
 """
 
 
 def configuration(site: AccessPoint, ask_for_all: bool, retry_command: Sequence[str] | None) -> str:
     """`retry_command` runs hawkeye-mem: an executable, then any arguments. None leaves held jobs alone."""
-    text = _HEAD + _marking(site.rules)
+    text = _HEAD + _copying(site.rules)
     additions = [
         (RECORD_KNOB, " ".join(RECORDED)),
         (TRANSFORMS_KNOB, MARKING),
-        (COMMANDS_KNOB, f"{reruns.COMMAND} = true"),  # the value gives only the command's type
+        (COMMANDS_KNOB, f"{CAN_RUN_AGAIN} = true"),  # the value gives only the command's type
+        (COMMANDS_KNOB, f"{CAN_PAUSE} = true"),
     ]
     if ask_for_all:
         text += template("asking", NAME=ASKING, OPT_OUT=OPT_OUT, CLAUSE=CLAUSE, ASKED_FOR=ASKED_FOR)
@@ -56,20 +62,14 @@ def configuration(site: AccessPoint, ask_for_all: bool, retry_command: Sequence[
     return text
 
 
-def _marking(rules: Sequence[str]) -> str:
+def _copying(rules: Sequence[str]) -> str:
+    """The transform that copies these knobs of the schedd's into each job."""
     return template(
-        "marking",
+        "copying",
         NAME=MARKING,
         KNOWN_KNOB=KNOWN_RULES_KNOB,
-        OWN_REQUEST=reruns.OWN_REQUEST,
         KNOWN=" ".join(rules),
-        ENDS_RERUN=_in_lines(reruns.ends_a_rerun("$(HawkeyeMemRuleText)", starts="1")),
-        ENDS_PAUSE=_in_lines(reruns.ends_a_pause("$(HawkeyeMemRuleText)")),
-        MARKS="".join(
-            template("mark", RULE=rule, MARK=reruns.MARK, TIMED=reruns.TIMED_MARK) for rule in rules
-        ),
+        ANY_RULE=" || \\\n    ".join(f"HawkeyeMem_{rule} =?= true" for rule in rules),
+        COPIES="".join(template("copy-rule", RULE=rule, SCHEDDS_RULES=SCHEDDS_RULES) for rule in rules),
+        OWN_REQUEST=OWN_REQUEST,
     )
-
-
-def _in_lines(expression: str) -> str:
-    return "\n".join(textwrap.wrap(expression, _WIDTH, break_long_words=False, break_on_hyphens=False))

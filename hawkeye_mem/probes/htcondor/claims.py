@@ -1,14 +1,25 @@
 """The running jobs' own ads, which `condor_status -direct -snapshot` lists beside the slots."""
 
+from __future__ import annotations
+
+import time
 from collections.abc import Mapping, Sequence
 
 from hawkeye_mem.base import reruns
+from hawkeye_mem.base.records import OWN_RECORD
 from hawkeye_mem.knobs import Knobs
+from hawkeye_mem.probes.htcondor.evaluator import evaluate
 from hawkeye_mem.probes.htcondor.slots import Ad, string
 
 # A slot's ad has its job's id too. It is a job's text, so nothing stays that could end a column or a row.
 _JOB_ID = '(isString(GlobalJobId)?replaceall("[^!-~]",substr(GlobalJobId,0,400),"?"):"")'
 _IS_CLAIM = 'MyType=?="Slot.Claim"'
+_CLAIM_COLUMNS = {
+    "IsClaim": _IS_CLAIM,
+    "GlobalJobId": _JOB_ID,
+    "JudgedNames": reruns.JUDGED_NAMES,
+    "Record": f"({_IS_CLAIM}&&({reruns.NEEDS_JUDGING})?{OWN_RECORD}:undefined)",
+}
 
 
 def _job_columns(knobs: Knobs) -> dict[str, str]:
@@ -17,9 +28,6 @@ def _job_columns(knobs: Knobs) -> dict[str, str]:
         "JobRequestMB": "int(RequestMemory)",
         "JobIsParallel": "member(JobUniverse,{8,11})=?=true",
         "JobEarlierRuns": "int(NumJobStarts)",  # the node's copy lacks the present run
-        "JobRunsOnce": f"{_IS_CLAIM}&&{reruns.RUNS_ONCE_IN_A_CLAIM}",
-        "JobNextRequestMB": f"({_IS_CLAIM}?{reruns.NEXT_REQUEST_IN_A_CLAIM}:undefined)",
-        "JobIsTimed": f"{_IS_CLAIM}&&{reruns.IS_TIMED_IN_A_CLAIM}" if knobs.pause else "false",
         "JobGpus": "ceiling(real(RequestGPUs))",
         "JobIsNice": '(NiceUser=?=true||AcctGroup=?="nice-user")',
         "JobIsInteractive": "InteractiveJob=?=true",
@@ -30,23 +38,43 @@ def _job_columns(knobs: Knobs) -> dict[str, str]:
     }
 
 
-JOB_COLUMNS = tuple(_job_columns(Knobs()))
+def _verdict_columns(verdict: reruns.Verdict) -> dict[str, str]:
+    """The verdict as columns like the others, so that a capture keeps it and not the job's own text."""
+    return {
+        "JobRunsOnce": str(not verdict.can_run_again).lower(),
+        "JobNextRequestMB": str(verdict.next_request_mib or "undefined"),
+        "JobIsTimed": str(verdict.is_timed).lower(),
+    }
+
+
+JOB_COLUMNS = (*_job_columns(Knobs()), *_verdict_columns(reruns.Verdict()))
 
 
 def with_claim_columns(slot_columns: Mapping[str, str], knobs: Knobs) -> dict[str, str]:
-    """A job may give itself any attribute, so the slots' columns are read from slots only."""
+    """The columns of a query for both slots and claims."""
+    # A job may give itself any attribute, so the slots' columns are read from slots only.
     guarded = {name: f'(MyType=?="Machine"?{column}:undefined)' for name, column in slot_columns.items()}
-    return guarded | {"IsClaim": _IS_CLAIM, "GlobalJobId": _JOB_ID} | _job_columns(knobs)
+    return guarded | _CLAIM_COLUMNS | _job_columns(knobs)
 
 
 def slots_with_jobs(rows: Sequence[Ad], slot_columns: Mapping[str, str]) -> list[Ad]:
     """The slots' rows, each with what we keep of its job. No name of an access point is left."""
     claims = {string(row, "GlobalJobId"): row for row in rows if row.get("IsClaim") == "true"}
+    verdicts = _verdicts(claims)
     slots: list[Ad] = []
     for row in rows:
         if string(row, "SlotType"):
             slot = {name: row[name] for name in slot_columns if name in row}
             if (job_id := string(row, "GlobalJobId")) and job_id in claims:
                 slot |= {name: value for name, value in claims[job_id].items() if name in JOB_COLUMNS}
+                slot |= _verdict_columns(verdicts.get(job_id, reruns.Verdict()))
             slots.append(slot)
     return slots
+
+
+def _verdicts(claims: Mapping[str | None, Ad]) -> dict[str | None, reruns.Verdict]:
+    """By job, for the jobs that have a rule."""
+    records = {job_id: record for job_id, row in claims.items() if (record := string(row, "Record"))}
+    return dict(
+        zip(records, reruns.judge(list(records.values()), int(time.time()), evaluate, on_the_node=True))
+    )

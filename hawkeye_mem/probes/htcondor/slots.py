@@ -20,18 +20,16 @@ def _as_they_are(names: str) -> dict[str, str]:
     return {name: name for name in names.split()}
 
 
-_SITES_START = 'replace("[(][(]MY.HawkeyeMemAdmits.*?: size[(]",unparse(Start),"(size(")'
 # What we ask for: a name, and the expression that the startd's ad gives it.
 SLOT_COLUMNS = {
     **_as_they_are("Name SlotType SlotID DSlotId BackfillSlot State Activity Draining"),
-    **_as_they_are("Memory Cpus JobId JobStart KeyboardIdle"),
+    **_as_they_are("Memory Cpus JobId JobStart KeyboardIdle SlotTypeID"),
     "RequestMemory": "int(RequestMemory)",  # it comes from the job, so it could be any text
     "HasRecheck": 'regexp("HawkeyeMemAdmits",strcat(unparse(Requirements),unparse(Start)))'
     '&&(SlotType=="Dynamic"||regexp("evalInEachContext",unparse(HawkeyeMemAdmits),"i"))',
     "Closed": 'unparse(Requirements)=="false"',
     "StockMB": "HawkeyeMemRaise>1?TotalSlotMemory:undefined",  # where the guard has replaced Memory
-    # False with no job, and the site's part reads nothing of one.
-    "RefusesAll": f'Start=?=false&&eval(strcat("[S=",{_SITES_START},";Names=unresolved(S)].Names"))==""',
+    "RefusesAll": "Start=?=false",
 }
 PUBLISHED_COLUMNS = {
     **_as_they_are("HawkeyeMemFresh HawkeyeMemVersion HawkeyeMemModes HawkeyeMemFault AvailMemPerSlot"),
@@ -146,7 +144,8 @@ def _slot(ad: Ad) -> Slot | None:
         cpus=integer(ad, "Cpus"),
         job=_job_facts(ad) if running and "JobIsParallel" in ad else None,
         raised_mib=stock_mib and RAISE * stock_mib,
-        refuses_all=bool(switch(ad, "RefusesAll")),
+        start_is_false=bool(switch(ad, "RefusesAll")),
+        type_id=integer(ad, "SlotTypeID"),
     )
 
 
