@@ -43,6 +43,7 @@ class Memory:
     disk_swap_mib: int = 0
     disk_swap_free_mib: int = 0
     zram_mib: int = 0
+    avoids_swap: bool = False  # vm.swappiness is 0
 
     @property
     def capacity_mib(self) -> int | None:
@@ -95,6 +96,7 @@ class Use:
     lazy_mib: int = 0  # the part of rss_mib that also counts as available, until the job writes to it again
     limit_mib: int | None = None  # of its cgroup, on RAM alone
     may_swap: bool = True
+    locked_mib: int = 0  # the part of rss_mib that cannot go to swap
 
     @property
     def taken_mib(self) -> int:
@@ -135,9 +137,10 @@ class JobFacts:
     request_mib: int | None
     parallel: bool = False
     can_run_again: bool = True  # see base/reruns.py
-    earlier_runs: int = 0  # that did not finish, on any node
+    earlier_runs: int = 0  # that lost their work, on any node
     next_request_mib: int | None = None  # after an eviction, where the request is an expression
     is_timed: bool = False  # within a day, a limit on its run time would end it
+    can_pause: bool = True
     gpus: int = 0
     nice: bool = False
     interactive: bool = False
@@ -175,6 +178,9 @@ class Slot:
     raised_mib: int | None = None  # under a MEMORY that is raised for lending: the most that claims can have
     start_is_false: bool = False  # with no job to look at. It may refuse every job, or take only special ones
     type_id: int | None = None  # the n of SLOT_TYPE_n
+    holds_data: bool = False  # its starter runs no job, and holds the common input files of other jobs
+    is_suspended: bool = False
+    site_suspends: bool = False  # the site's own SUSPEND is true. This is known only around a pause of ours
 
     @property
     def asked_mib(self) -> int | None:
@@ -198,6 +204,11 @@ class Slot:
     def keeps_request(self) -> bool:
         """Its job lends nothing, and is charged its whole request."""
         return self.runs_once or not self.job_facts.may_lend
+
+    @property
+    def is_stuck_suspended(self) -> bool:
+        """Whether it is suspended, although the site's policy does not ask for that."""
+        return self.is_suspended and not self.site_suspends
 
     @property
     def is_unmatchable(self) -> bool:
@@ -266,6 +277,11 @@ class Sample:
     # Why the startd cannot be asked. `slots` then has only those with a starter, and 0 for an unknown size.
     unasked: str | None = None
     neighbours: tuple[Share, ...] = ()
+    slots_age_s: float = 0  # since the startd was last asked about every slot
+
+    @property
+    def asked_steady_s(self) -> float:
+        return self.counters.steady_s - self.slots_age_s
 
     @property
     def uses(self) -> list[Use]:

@@ -99,6 +99,10 @@ def _victims(report: Report) -> object:
     return report.evictions.victims
 
 
+def _pauses(report: Report) -> object:
+    return report.evictions.pauses
+
+
 def _desktop_in_use(report: Report) -> bool | None:
     first = report.sample.slots[0] if report.sample.slots else None
     return desktop.in_use(report.sample, first, report.settings.site.keyboard_slots)
@@ -156,6 +160,7 @@ HELPERS = (
     Attribute("HawkeyeMemEvictReason", expression=expressions.evict_reason),
     Attribute("HawkeyeMemPauseReason", expression=expressions.pause_reason),
     Attribute("HawkeyeMemWasPaused", expression=expressions.was_paused, expires=False),
+    Attribute("HawkeyeMemSiteSuspends", expression=expressions.site_suspends, expires=False, is_read=_pauses),
     Attribute("HawkeyeMemVacateS", lambda report: report.evictions.vacate_s, expires=False, is_read=_victims),
     Attribute("HawkeyeMemSetAsideMB", expression=room.set_aside),
     Attribute("HawkeyeMemUnlentMB", expression=room.unlent),

@@ -17,7 +17,6 @@ from hawkeye_mem.sample import Kind, Slot
 DYNAMIC = 'SlotType == "Dynamic"'
 PARTITIONABLE = 'SlotType == "Partitionable"'
 _MOST_NAMED = 64  # in one ad, of which each slot has a copy; the rest follow as these go
-_GOES_ON_WITHIN_S = 60  # after that, a job that we have resumed is under the site's CONTINUE again
 DRAINED = "START has lost the re-check: a drain replaces it"
 
 
@@ -95,9 +94,12 @@ def pause_reason(report: Report) -> str:
 
 def was_paused(report: Report) -> str:
     """It never expires, so that a job goes on after the sampler's death."""
-    since_s, pauses = report.sample.counters.steady_s - _GOES_ON_WITHIN_S, report.evictions.pauses
-    names = [name for name, pause in pauses.items() if pause.lasts or (pause.resumed_steady_s or 0) > since_s]
-    return _is_one_of(report, names) if names else "undefined"
+    return _is_one_of(report, report.evictions.pauses) if report.evictions.pauses else "undefined"
+
+
+def site_suspends(report: Report) -> str:
+    """Whether the site's own policy would suspend the job, once our pause is over."""
+    return on_the_node(report, "(MY.SUSPEND_VANILLA ?: MY.SUSPEND) =?= true")
 
 
 def _is_one_of(report: Report, slot_names: Collection[str]) -> str:

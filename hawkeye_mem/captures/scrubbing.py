@@ -14,7 +14,7 @@ from hawkeye_mem.probes.linux.memory import SWAPS, ZRAM_LINE
 _KEPT_PROGRAMS = ("condor_master", "condor_startd", "condor_starter", *CLIENTS)
 # By a pattern for its path, the only lines that are kept of a file.
 _KEPT_LINES = {
-    "/proc/.+/status": r"^(?:Uid|PPid|Threads|VmHWM|RssAnon|RssShmem|VmSwap|Mems_allowed_list):.*",
+    "/proc/.+/status": r"^(?:Uid|PPid|Threads|Vm(?:HWM|Swap|Lck|Pin)|RssAnon|RssShmem|Mems_allowed_list):.*",
     "/proc/[0-9]+/mountinfo": r"/dir_[0-9]+[/ ]",  # a container's, for its job's scratch folder
     SWAPS: ZRAM_LINE,  # a swap file's path may have a name in it
     "/proc/stat": r"^btime .*",

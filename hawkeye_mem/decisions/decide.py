@@ -28,7 +28,7 @@ from hawkeye_mem.settings import Settings
 
 
 def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past]:
-    limit = available(sample.memory, sample.counters)
+    limit, steady_s = available(sample.memory, sample.counters), sample.counters.steady_s
     window = past.window.after_sample(sample.counters, limit)
     pressure = pressure_under(limit, window)
     if limit is None:
@@ -36,8 +36,8 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
 
     thresholds = thresholds_for(limit.capacity_mib, settings)
     # The kernel takes a paused job's pages only as it needs them, so they are as good as free.
-    paused_uses = ((sample.jobs or {}).get(name) for name in past.evictions.paused)
-    paused_mib = min(sum(use.taken_mib for use in paused_uses if use), sample.memory.disk_swap_free_mib)
+    paused_mib = sum(track.used_mib for name, track in past.tracks.items() if name in past.evictions.paused)
+    paused_mib = min(paused_mib, sample.memory.disk_swap_free_mib)
     sign = find_sign(limit.mib + paused_mib, window.lowest_mib, pressure, thresholds)
     starvation = judge(past.starvation, Finding(sample, limit, thresholds, sign), settings.knobs.cooldown_s)
     desktop_reserve_mib = (
@@ -55,9 +55,11 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     jobs = follow(past.tracks, sample, past.shares.recent_mib, outside, window.step_s, past.evictions.paused)
     evicted = [victim.slot_name for victim in past.evictions.victims]
     usage = past.usage.after(sample, jobs, window.step_s, settings)
-    work = past.work.after(jobs, evicted, sample.counters.steady_s, window.step_s, settings)
+    work = past.work.after(jobs, evicted, steady_s, window.step_s, settings)
     account = past.account.after(sample, jobs, evicted, past.evictions.paused, window.step_s)
-    swap, lending = swap_of(sample, health, settings), NOTHING_LENT
+    swap_watch = past.swap_watch.after(jobs.running, past.evictions.paused, health, pressure, steady_s)
+    swap = swap_of(sample, jobs.running, health, swap_watch, settings)
+    lending = NOTHING_LENT
     if stock.lends(sample, settings):
         lending = lend(sample, jobs.running, usage, work, swap, settings)
     demands = demands_of(sample, jobs.running, past.shares.recent_mib, lending.lent_mib)
@@ -65,6 +67,9 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     now = Situation(sample, settings, health, outside_mib, window, pressure, jobs, lending, demands, swap)
     evictions = evict(past.evictions, now)
 
+    # After an eviction the node makes no exception, or the evicted job would come straight back.
+    is_strict = not settings.knobs.enforces or evictions.closes or evictions.wariness
+    exemption = None if is_strict else empty_node.exemption(sample, health, settings)
     own_usable_mib, share = own_part(sample, health, host_usable_mib, demands)
     share = share._replace(turn=own_turn(now, evictions.is_settling(now.steady_s)))
     health = health._replace(usable_mib=own_usable_mib)
@@ -78,23 +83,34 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         rooms = admission.admit(own_usable_mib, demands, terms)
     shares = past.shares.after(rooms.shares_mib) if rooms else past.shares
     report = Report(
-        sample,
-        settings,
-        pressure,
-        evictions,
-        health,
-        ceiling.mib,
-        demands,
-        lending,
-        rooms,
-        budget,
-        share,
-        now,
-        account,
-        shares.recent_mib,
+        sample=sample,
+        settings=settings,
+        pressure=pressure,
+        evictions=evictions,
+        health=health,
+        ceiling_mib=ceiling.mib,
+        demands=demands,
+        lending=lending,
+        rooms=rooms,
+        budget=budget,
+        share=share,
+        situation=now,
+        account=account,
+        exemption=exemption,
+        recent_shares_mib=shares.recent_mib,
     )
     past = Past(
-        window, starvation, shares, jobs.running, usage, work, evictions, outside_mib, account, ceiling
+        window=window,
+        starvation=starvation,
+        shares=shares,
+        tracks=jobs.running,
+        usage=usage,
+        work=work,
+        evictions=evictions,
+        outside_mib=outside_mib,
+        account=account,
+        swap_watch=swap_watch,
+        ceiling=ceiling,
     )
     return report, past
 

@@ -14,6 +14,7 @@ from hawkeye_mem.decisions.jobs.account import Account
 from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.decisions.room.empty_node import Ceiling
+from hawkeye_mem.decisions.room.swap import SwapWatch
 
 
 class Shares(NamedTuple):
@@ -39,4 +40,5 @@ class Past:
     evictions: Evictions = Evictions()
     outside_mib: int | None = None  # held by all but the jobs
     account: Account = Account()
+    swap_watch: SwapWatch = SwapWatch()
     ceiling: Ceiling | None = None

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 
 import attr
 
 from hawkeye_mem.base.text import counted
+from hawkeye_mem.decisions.eviction import pauses
 from hawkeye_mem.decisions.eviction.evictions import Evictions
 from hawkeye_mem.decisions.eviction.naming import Victim
 from hawkeye_mem.decisions.eviction.situation import Situation
 from hawkeye_mem.decisions.health.pressure import Pressure
 from hawkeye_mem.decisions.health.starvation import Health
 from hawkeye_mem.decisions.jobs.account import Account
-from hawkeye_mem.decisions.room import empty_node, stock
+from hawkeye_mem.decisions.room import stock
 from hawkeye_mem.decisions.room.admission import Rooms
 from hawkeye_mem.decisions.room.budget import Budget
+from hawkeye_mem.decisions.room.empty_node import Exemption
 from hawkeye_mem.decisions.room.lending import NOTHING_LENT, Lending
 from hawkeye_mem.decisions.room.set_aside import Demand
 from hawkeye_mem.decisions.room.swap import lack_for_pauses
@@ -27,7 +30,7 @@ CANNOT_LEND = "HAWKEYE_MEM_OVERCOMMIT lends nothing: it needs condor_status -dir
 CANNOT_RANK = "HAWKEYE_MEM_EVICT_RANK does not work: it needs condor_status -direct"
 
 
-@attr.frozen
+@attr.frozen(slots=False)
 class Report:
     sample: Sample
     settings: Settings
@@ -42,6 +45,7 @@ class Report:
     share: Share | None = None  # for the other startds of this host
     situation: Situation | None = None  # what the rules of eviction were given
     account: Account | None = None
+    exemption: Exemption | None = None  # only while the node enforces
     recent_shares_mib: Mapping[int, int] = attr.Factory(dict)  # the larger of this ad's and the last ad's
 
     @property
@@ -52,14 +56,14 @@ class Report:
     def problems(self) -> tuple[str, ...]:
         return (*self.faults, *self.broken_policies)
 
-    @property
+    @functools.cached_property
     def faults(self) -> tuple[str, ...]:
         unread = () if self.health else ("the machine's memory cannot be read",)
         bad_knobs = sorted({knob for slot in self.sample.slots or () for knob in slot.job_facts.bad_knobs})
         ignored = (f"{knob} is ignored for some job: it gives an error or text" for knob in bad_knobs)
         return (*unread, *self.settings.problems, *ignored, *self.sample.problems)
 
-    @property
+    @functools.cached_property
     def broken_policies(self) -> tuple[str, ...]:
         """Why a policy that is switched on does not work. The ad's own expressions watch for a drain."""
         lost = any(slot.lacks_recheck and not slot.draining for slot in self.sample.slots or ())
@@ -70,8 +74,12 @@ class Report:
             broken_policies.append(CANNOT_LEND)
         if self.settings.evicts and self.sample.unasked and self.settings.knobs.evict_rank != "0":
             broken_policies.append(CANNOT_RANK)
-        if self.settings.pauses and (lack := lack_for_pauses(self.sample, self.settings)):
+        if self.settings.pauses and (lack := lack_for_pauses(self.sample)):
             broken_policies.append(f"HAWKEYE_MEM_PAUSE evicts instead, since {lack}")
+        if frozen := self.frozen_slots:
+            broken_policies.append(
+                f"the job in {frozen[0]} was resumed, and stays suspended: use condor_continue"
+            )
         return (*broken_policies, *map(str, self.settings.site.broken_policies))
 
     @property
@@ -80,20 +88,16 @@ class Report:
         is_wary = self.settings.evicts and self.evictions.wariness is not None
         return self.settings.knobs.enforces or is_wary or bool(self.evictions.paused)
 
-    @property
-    def exemption(self) -> empty_node.Exemption | None:
-        """Which slot takes any job, although the node enforces."""
-        if self.health is None or not self.enforcing or self.evictions.closes:
-            return None
-        return empty_node.exemption(self.sample, self.health, self.settings)
-
     def enforces_on(self, slot: Slot) -> bool:
         """Whether a job needs room to start in this slot. ad/room.py says the same to the startd."""
-        exemption, desktop = self.exemption, self.sample.desktop
-        if exemption is None or self.sample.logins.user_count:
+        if self.exemption is None or not self.exemption.applies_now:
             return self.enforcing
-        is_quiet = desktop is None or desktop.memory_mib < exemption.desktop_below_mib
-        return not (is_quiet and (self.room_mib(slot) or 0) >= exemption.all_room_mib)
+        return (self.room_mib(slot) or 0) < self.exemption.all_room_mib
+
+    @property
+    def frozen_slots(self) -> list[str]:
+        """The slots whose jobs we resumed in vain, and may not evict."""
+        return pauses.frozen(self.evictions.pauses, self.situation) if self.situation else []
 
     @property
     def longest_pause(self) -> Victim | None:

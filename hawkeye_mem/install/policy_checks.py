@@ -33,7 +33,7 @@ def policies_work(facts: Facts) -> Finding | None:
 def swap(facts: Facts) -> Finding | None:
     if not facts.settings.pauses or not facts.sample.memory.capacity_mib:
         return None
-    if lack := lack_for_pauses(facts.sample, facts.settings):
+    if lack := lack_for_pauses(facts.sample):
         return warning(f"swap: HAWKEYE_MEM_PAUSE evicts instead, since {lack}", "Setup never creates swap.")
     if count := sum(not use.may_swap for use in facts.sample.uses):
         cure = f"Those that started before setup never will. For newer ones, see {policy.SWAP_BAN}."

@@ -57,13 +57,15 @@ class SampleReader:
     def glance(self) -> Memory:
         return self._probes.memory(quick=True)
 
-    def expire_job_ads(self) -> bool:
+    def expire_slots(self) -> bool:
         return self._slot_list is not None and self._slot_list.expire(self._clock.steady_s())
 
     def sample(self, *, read_desktop: bool = False) -> Sample:
         # The time comes first, so any job that started before it has its starter found.
         time_s = self._clock.wall_s()
         starters = self._job_reading.run(self._probes.starters)
+        # Read before the slots, since a late answer can arrive at any moment.
+        asked_s = self._slot_list.all_asked_s if self._slot_list else 0
         slots, problem, unasked = self._slots(starters)
 
         # Nothing slow may come between these two: memory that a job takes meanwhile is counted twice.
@@ -88,6 +90,7 @@ class SampleReader:
             logins=logins,
             problems=tuple(problems),
             unasked=unasked,
+            slots_age_s=counters.steady_s - asked_s,
         )
 
     def _slots(

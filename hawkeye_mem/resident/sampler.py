@@ -31,8 +31,8 @@ class Samples(Protocol):
 
     def glance(self) -> Memory: ...
 
-    def expire_job_ads(self) -> bool:
-        """Has the next sample read each job's ad again. False if that would show nothing new."""
+    def expire_slots(self) -> bool:
+        """Makes the next sample read each slot and its job again. False if that would show nothing new."""
 
     def sample(self, *, read_desktop: bool = False) -> Sample: ...
 
@@ -89,6 +89,8 @@ class Sampler:
 
     def step(self, early: bool = False) -> Update:
         """Take a sample and decide. `early` means that it was brought forward by a glance."""
+        if self._has_suspended_jobs():
+            self._reader.expire_slots()
         sample = self._sample()
         if self._printed is None:
             self._past = resume(self._past, sample, self._reader.published)
@@ -96,7 +98,7 @@ class Sampler:
         report, self._past = self._decide(sample, before)
         # A job's ad can be minutes old, and its checkpoints and clocks decide which job goes.
         has_paused = report.evictions.paused.keys() - before.evictions.paused.keys()
-        if (has_paused or report.evictions.total > before.evictions.total) and self._reader.expire_job_ads():
+        if (has_paused or report.evictions.total > before.evictions.total) and self._reader.expire_slots():
             report, self._past = self._decide(self._renewed(sample), before)
         is_event = self._record_events(before, report)
 
@@ -117,6 +119,11 @@ class Sampler:
             self._saved_s = self._printed.sample.counters.steady_s
             self._state.save(self._past, self._saved_s)
 
+    def _has_suspended_jobs(self) -> bool:
+        """Whether the rules of pausing depend on a slot's Activity, which changes with no new starter."""
+        slots = self._printed.sample.slots if self._printed and self._settings.pauses else None
+        return bool(self._past.evictions.pauses) or any(slot.is_suspended for slot in slots or ())
+
     def _sample(self) -> Sample:
         sample = self._reader.sample(read_desktop=self._printed is None)
         if self._state and self._state.problem:
@@ -124,10 +131,9 @@ class Sampler:
         return sample
 
     def _renewed(self, sample: Sample) -> Sample:
-        """The same readings of memory, so that no rate changes, with the jobs' newest ads."""
-        newest = {(slot.name, slot.job_start_s): slot.job for slot in self._sample().slots or ()}
-        jobs = (newest.get((slot.name, slot.job_start_s)) or slot.job for slot in sample.slots or ())
-        slots = (attr.evolve(slot, job=job) for slot, job in zip(sample.slots or (), jobs))
+        """The same readings of memory, so that no rate changes, with the newest ads of the same jobs."""
+        newest = {(slot.name, slot.job_start_s): slot for slot in self._sample().slots or () if slot.job}
+        slots = (newest.get((slot.name, slot.job_start_s), slot) for slot in sample.slots or ())
         return attr.evolve(sample, slots=tuple(slots))
 
     def _decide(self, sample: Sample, past: Past) -> tuple[Report, Past]:

@@ -23,11 +23,12 @@ from hawkeye_mem.decisions.jobs.account import Account
 from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.decisions.past import Past
+from hawkeye_mem.decisions.room.empty_node import Ceiling
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.tools import file_suffix
 
 FILE_NAME = "HawkeyeMemState"
-FORMAT = 3
+FORMAT = 4
 SAVE_EVERY_S = 30
 
 
@@ -68,7 +69,7 @@ _VICTIM: Keys = {
     "used_mib": _count,
 }
 _PAUSED: Keys = {**_VICTIM, "room_for": _optional(RoomFor), "chosen_since": printable}
-_PAUSE: Keys = {"times": _count, "resumed_steady_s": _optional(_number)}
+_PAUSE: Keys = {"resumed_steady_s": _optional(_number)}
 _EVICTIONS: Keys = {"total": _count, "last_steady_s": _optional(_number)}
 _WARINESS: Keys = {"request_mib": _count, "calm_outside_mib": _optional(_number)}
 _STARVATION: Keys = {
@@ -80,6 +81,7 @@ _STARVATION: Keys = {
     "repeats": _count,
     "reopened_steady_s": _optional(_number),
 }
+_CEILING: Keys = {"mib": _count, "steady_s": _number}
 _USAGE: Keys = {"peaks_mib_s": _count, "requests_mib_s": _count, "watched_s": _count}
 _WORK: Keys = {"done_core_s": _count, "lost_core_s": _count}
 _ACCOUNT: Keys = {"gained_core_s": _count, "evicted_core_s": _count, "paused_core_s": _count}
@@ -111,6 +113,7 @@ class StateFile:
                 _saved(each.victim, _PAUSED) | _saved(each, _PAUSE) for each in past.evictions.pauses.values()
             ],
             "evictions": _saved(past.evictions, _EVICTIONS),
+            "ceiling": past.ceiling and _saved(past.ceiling, _CEILING),
             "wariness": past.evictions.wariness and _saved(past.evictions.wariness, _WARINESS),
         }
         # A full disk must not stop the figures, and a crash must not leave half a file.
@@ -128,6 +131,7 @@ class StateFile:
             state = json.loads(Files().read(self._path))
             state = _from_format_1(state) if state["format"] == 1 else state
             state = _from_format_2(state) if state["format"] == 2 else state
+            state = _from_format_3(state) if state["format"] == 3 else state
             if state["format"] != FORMAT:
                 return past
             restored = attr.evolve(past, work=Work(**_read(state["losses"], _WORK)))
@@ -147,16 +151,15 @@ def _with_run(past: Past, state: Any, steady_s: float) -> Past:
     victims = tuple(Victim(**_read(saved, _VICTIM)) for saved in state["victims"])
     wariness = state["wariness"] and Wariness(**_read(state["wariness"], _WARINESS))
     pauses = {
-        saved["slot_name"]: Pause(
-            Victim(**_read(saved, _PAUSED)), **_read(saved, _PAUSE), resident_steady_s=steady_s
-        )
+        saved["slot_name"]: Pause(Victim(**_read(saved, _PAUSED)), **_read(saved, _PAUSE))
         for saved in state["pauses"]
     }
     evictions = Evictions(
         victims, wariness=wariness or None, pauses=pauses, **_read(state["evictions"], _EVICTIONS)
     )
     usage = Usage(**_read(state["usage"], _USAGE))
-    past = attr.evolve(past, account=Account(**_read(state["account"], _ACCOUNT)))
+    ceiling = Ceiling(**_read(state["ceiling"], _CEILING)) if state["ceiling"] else None
+    past = attr.evolve(past, account=Account(**_read(state["account"], _ACCOUNT)), ceiling=ceiling)
     return attr.evolve(past, starvation=starvation, tracks=tracks, usage=usage, evictions=evictions)
 
 
@@ -193,3 +196,11 @@ def _from_format_2(state: Any) -> Any:
     request_mib = state["evictions"]["guard_mib"]
     wariness = {"request_mib": request_mib, "calm_outside_mib": None} if request_mib else None
     return {**state, "format": 3, "wariness": wariness, "pauses": [], "account": dict.fromkeys(_ACCOUNT, 0)}
+
+
+def _from_format_3(state: Any) -> Any:
+    """It had two more causes of an eviction, and no ceiling."""
+    for victim in (*state["victims"], *state["pauses"]):
+        if victim["cause"] in ("headroom", "displaced"):
+            victim["cause"] = Cause.SHORTAGE.value
+    return {**state, "format": 4, "ceiling": None}

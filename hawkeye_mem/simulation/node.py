@@ -98,7 +98,7 @@ class Node:
             disk_swap_free_mib=free_mib,
         )
 
-    def expire_job_ads(self) -> bool:
+    def expire_slots(self) -> bool:
         return False
 
     def sample(self, *, read_desktop: bool = False) -> Sample:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import statistics
 from collections.abc import Callable, Mapping, Sequence
 
 import attr
@@ -26,6 +27,8 @@ class Outcome:
     most_evictions: int  # of one job
     seconds: int
     waited_share: float  # of the core time used, that in which jobs were paused or waited for their pages
+    # How long the jobs that request over twice the median wait for their start, as a multiple of stock's.
+    large_job_wait: float | None
 
 
 def fits(job: Job, machine: Machine) -> bool:
@@ -45,12 +48,23 @@ def compare(
     settings: Settings,
     show: Callable[[str, int], None] = lambda _name, _ended: None,
 ) -> dict[str, Outcome]:
-    jobs, outcomes, stock_rate = one_nodes_share(jobs, machine.nodes), {}, 0.0
-    for name, policy in {STOCK: POLICIES[STOCK], **policies}.items():
-        runs = Simulation(jobs, machine, policy, settings).run(show=functools.partial(show, name))
-        stock_rate = _rate(runs) if name == STOCK else stock_rate
-        outcomes[name] = _outcome(runs, len(jobs), stock_rate)
-    return outcomes
+    """Each policy's outcome, and stock's. `show` is told now and then how many runs have ended."""
+    jobs = one_nodes_share(jobs, machine.nodes)
+    runs = {
+        name: Simulation(jobs, machine, policy, settings).run(show=functools.partial(show, name))
+        for name, policy in {STOCK: POLICIES[STOCK], **policies}.items()
+    }
+    return {name: _outcome(each, runs[STOCK], jobs) for name, each in runs.items()}
+
+
+def _large_jobs_wait_s(runs: Sequence[Run], jobs: Sequence[Job]) -> float | None:
+    """The mean time until the first start of the jobs that request over twice the median."""
+    least_mib = 2 * statistics.median(job.request_mib for job in jobs) if jobs else 0
+    large = [number for number, job in enumerate(jobs) if job.request_mib > least_mib]
+    # The runs are in the order of their ends, so a job's first run is the last to be written here.
+    starts_s = {run.queued.number: run.start_s for run in reversed(runs)}
+    end_s = max((run.end_s for run in runs), default=0)  # a job that never starts has waited that long
+    return statistics.fmean(starts_s.get(number, end_s) for number in large) if large else None
 
 
 def _rate(runs: Sequence[Run]) -> float:
@@ -63,7 +77,9 @@ def _rate(runs: Sequence[Run]) -> float:
     return work_mib_s / (max(run.start_s for run in runs) + mean_run_s)
 
 
-def _outcome(runs: Sequence[Run], job_count: int, stock_rate: float) -> Outcome:
+def _outcome(runs: Sequence[Run], stock_runs: Sequence[Run], jobs: Sequence[Job]) -> Outcome:
+    stock_rate = _rate(stock_runs)
+    wait_s, stock_wait_s = _large_jobs_wait_s(runs, jobs), _large_jobs_wait_s(stock_runs, jobs)
     ends = collections.Counter(run.end for run in runs)
     evicted = [run.queued.number for run in runs if run.end in (End.EVICTED, End.GIVEN_UP)]
     failed = ends[End.KILLED] + ends[End.OVER_LIMIT] + ends[End.GIVEN_UP]
@@ -74,9 +90,10 @@ def _outcome(runs: Sequence[Run], job_count: int, stock_rate: float) -> Outcome:
         evicted=len(evicted),
         wasted_share=round(wasted_core_s / max(1, _core_s(runs)), 4),
         finished=ends[End.FINISHED],
-        never_started=job_count - ends[End.FINISHED] - failed,
+        never_started=len(jobs) - ends[End.FINISHED] - failed,
         most_evictions=max(collections.Counter(evicted).values(), default=0),
         seconds=max((run.end_s for run in runs), default=0),
+        large_job_wait=round(wait_s / stock_wait_s, 3) if wait_s is not None and stock_wait_s else None,
         waited_share=round(
             sum(run.queued.job.cpus * run.waited_s for run in runs) / max(1, _core_s(runs)), 4
         ),

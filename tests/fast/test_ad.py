@@ -79,7 +79,7 @@ def test_only_a_helper_that_nothing_reads_is_left_out(now, has_slots, unasked):
     lines = dict(line.split(" = ", 1) for line in text.splitlines())
     left_out = {attribute.name for attribute in PUBLIC + HELPERS} - set(lines)
     may_be = {"HawkeyeMemWithheldMB", "HawkeyeMemOverMB", "HawkeyeMemUsesMB"}
-    may_be |= {"HawkeyeMemTakenMB", "HawkeyeMemNewJobsMB"}
+    may_be |= {"HawkeyeMemTakenMB", "HawkeyeMemNewJobsMB", "HawkeyeMemSiteSuspends"}
     if lines["HawkeyeMemEvictReason"] == "undefined":
         may_be |= {"HawkeyeMemVacateS", "HawkeyeMemGivesReason"}
     assert left_out <= may_be

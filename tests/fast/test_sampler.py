@@ -23,7 +23,7 @@ class ScriptedNode:
     def sample(self, **_):
         return self.now
 
-    def expire_job_ads(self):
+    def expire_slots(self):
         return False
 
     def glance(self):
@@ -165,7 +165,7 @@ def test_a_victim_is_chosen_by_the_jobs_newest_ads():
         return sample(10, [old, busy(2, started_s=-300)], used={"slot1": 500, "slot2": 500})
 
     class Outdated(ScriptedNode):
-        def expire_job_ads(self):
+        def expire_slots(self):
             self.now = short(checkpoint_s=EPOCH_S - 5)
             return True
 

@@ -107,11 +107,11 @@ def test_switching_eviction_off_ends_the_enforcement_that_followed_one(restartin
     assert not restarting(sample(300, [static(1)], 9))[0].enforcing
 
 
-@pytest.mark.parametrize("number", [1, 2, 3])
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
 def test_each_format_opens_whole(tmp_path, number):
     past = StateFile(str(STORED / f"state-{number}.json"), STARTD).restore(Past(), 505)
     StateFile(str(tmp_path / "state"), STARTD).save(past, 500)
-    assert json.loads((tmp_path / "state").read_text()) == json.loads((STORED / "state-3.json").read_text())
+    assert json.loads((tmp_path / "state").read_text()) == json.loads((STORED / "state-4.json").read_text())
 
 
 def test_a_new_startd_takes_only_the_losses():
@@ -142,3 +142,17 @@ def test_a_state_that_cannot_be_written_is_a_fault_until_it_can_and_stops_nothin
     (tmp_path / "folder").mkdir()
     sampler.save()
     assert sampler.step().report.faults == ()
+
+
+def test_a_pause_and_a_cause_of_format_3_are_read(tmp_path):
+    state = json.loads((STORED / "state-3.json").read_text())
+    victim = {**state["victims"][0], "cause": "headroom"}
+    pause = {**victim, "room_for": None, "chosen_since": "", "times": 2, "resumed_steady_s": None}
+    (tmp_path / "state").write_text(json.dumps({**state, "victims": [victim], "pauses": [pause]}))
+    evictions = StateFile(str(tmp_path / "state"), STARTD).restore(Past(), 505).evictions
+    assert [each.slot_name for each in evictions.victims] == list(evictions.paused) == [victim["slot_name"]]
+
+
+def test_restarts_do_not_put_off_the_hour_after_which_a_large_program_is_the_system(restarting):
+    found = restarting(*(sample(4000, [static(1)], at_s) for at_s in (0, 3000, 3600)))
+    assert [each.ceiling_mib > 4000 for each in found] == [True, True, False]

@@ -1,10 +1,14 @@
 """Pauses where memory really runs out, and a kernel that really pages."""
 
+import contextlib
+import resource
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
-from tests.support.guest import record, swap, vmstat
+from tests.support.guest import SWAP_FILE, record, run, swap, vmstat
 from tests.support.pool import Pool, partitionable
 from tests.support.waiting import wait_for
 
@@ -21,6 +25,7 @@ SITE = {
 
 @pytest.fixture(scope="module")
 def pool():
+    resource.setrlimit(resource.RLIMIT_MEMLOCK, (resource.RLIM_INFINITY,) * 2)  # the jobs inherit it
     pool = Pool(SITE)
     pool.install()
     with pool:
@@ -50,6 +55,68 @@ def test_four_lenders_that_take_more_than_there_is_each_finish_in_one_run(pool):
     wait_for(
         lambda: pool.value("MemoryStarved") is False and pool.value("AvailMemPerSlot") > mib, "room", 120
     )
+
+
+@contextlib.contextmanager
+def four_lenders_that_grow(pool, case, first_step="sleep:0", mib_per_s=6):
+    """Each grows to 42% of the room. The block ends when no more than two have it all, with none killed."""
+    pool.remove_jobs()
+    pool.sampler().kill()  # a node that has just evicted lends little
+    (pool.folder / "log/HawkeyeMemState").unlink(missing_ok=True)
+    pool.wait_for_sample(after_s=1)
+    wait_for(lambda: pool.value("AvailMemPerSlot") > 1200, "an open node")
+    mib, signal = int(0.42 * pool.value("AvailMemPerSlot")), pool.folder / f"jobs/grow-{time.time()}"
+    steps = f"{first_step} take:15 until:{signal} grow:{mib},{mib_per_s} mark:up sleep:600"
+    jobs = pool.submit(steps, request_memory=mib + 64, count=4)
+    wait_for(lambda: jobs.started() == 4, "all four to run", 240)
+    kills, logged = vmstat("oom_kill"), len(pool.log("HawkeyeMemLog"))
+    signal.touch()
+    yield lambda: pool.log("HawkeyeMemLog")[logged:]
+    wait_for(lambda: jobs.times("up") or vmstat("oom_kill") > kills, "a job to have all its memory", 400)
+    log = pool.log("HawkeyeMemLog")[logged:]
+    figures = {"paused": log.count(" paused: "), "evicted": log.count(" evicted: ")}
+    record(f"four lenders grow, {case}", {**figures, "OOM kills": vmstat("oom_kill") - kills})
+    assert (vmstat("oom_kill") - kills, jobs.held()) == (0, [])
+    pool.remove_jobs()
+
+
+def test_jobs_that_lock_their_pages_are_evicted_in_time(pool):
+    with four_lenders_that_grow(pool, "locked", "lock:0") as log:
+        wait_for(lambda: "its memory is locked in RAM" in log(), "an eviction", 300)
+
+
+def test_jobs_whose_pages_are_pinned_are_evicted_once_a_pause_has_freed_nothing(pool):
+    with four_lenders_that_grow(pool, "pinned", "pin:0") as log:
+        wait_for(lambda: " evicted: " in log(), "an eviction", 300)
+        assert log().index(" paused: ") < log().index(" evicted: ")
+
+
+def test_where_the_kernel_avoids_swap_jobs_are_evicted_in_time(pool):
+    swappiness = Path("/proc/sys/vm/swappiness")
+    before = swappiness.read_text()
+    swappiness.write_text("0")
+    try:
+        with four_lenders_that_grow(pool, "swappiness 0"):
+            assert "vm.swappiness is 0" in pool.hawkeye_mem("check", check=False).stdout
+    finally:
+        swappiness.write_text(before)
+
+
+def test_swap_that_goes_away_during_a_pause_kills_no_job(pool):
+    with four_lenders_that_grow(pool, "swapoff") as log:
+        wait_for(lambda: " paused: " in log() and pool.value("SwapUsedMB") > 100, "a job in swap", 300)
+        while subprocess.run(["swapoff", SWAP_FILE]).returncode != 0:
+            time.sleep(1)
+    run("swapon", SWAP_FILE)
+
+
+def test_swap_that_fills_during_a_pause_kills_no_job(pool):
+    run("swapoff", SWAP_FILE)
+    run("mkswap", "--quiet", SWAP_FILE, 400 * 1024)
+    run("swapon", SWAP_FILE)
+    with four_lenders_that_grow(pool, "swap fills") as log:
+        wait_for(lambda: "swap could not take its memory" in log(), "an eviction", 300)
+        assert log().index(" paused: ") < log().index(" evicted: ")
 
 
 def test_swap_is_no_way_round_a_limit(pool):

@@ -13,6 +13,7 @@ sleep:S     take:MB     share:MB (shared memory)     cache:MB (page cache)     f
 grow:MB,MB_PER_S        churn:S (write all over what was taken)     reread:FILE,S     spin:S
 map:MB,S (touch each page of a mapped file, again and again)      signal:N (send it to itself)
 workers:COUNT,MB (fork, and each takes that much of its own)
+lock:0 (lock all later pages in RAM)    pin:0 (pin them, as a driver does: no cgroup shows that)
 """
 
 import mmap
@@ -23,12 +24,14 @@ import time
 MIB, PAGE = 2**20, mmap.PAGESIZE
 BLOCK_MIB = 2  # a huge page, which an emulated guest fills far sooner than 512 small ones
 MAP_POPULATE = 0x8000  # mmap names it from Python 3.10
+MCL_FUTURE, IO_URING_SETUP, IO_URING_REGISTER = 2, 425, 427
 
 
 class Hog:
     def __init__(self):
         self.blocks = []
         self.file = None
+        self.pins = False
 
     def note(self, path):
         self.file = path
@@ -51,6 +54,16 @@ class Hog:
         block = mmap.mmap(-1, int(float(mib) * MIB), flags=flags)
         self.blocks.append(block)
         touch(block)
+        if self.pins:
+            pin_pages(block)
+
+    def lock(self, _nothing):
+        import ctypes  # not at the top, since every job would pay for it
+
+        assert ctypes.CDLL(None).mlockall(MCL_FUTURE) == 0
+
+    def pin(self, _nothing):
+        self.pins = True
 
     def free(self, _nothing):
         self.blocks.clear()
@@ -140,6 +153,16 @@ class Hog:
     def spin(self, seconds):
         for _ in during(seconds):
             pass
+
+
+def pin_pages(block):
+    """A buffer that is registered with io_uring stays pinned for as long as its ring is open."""
+    import ctypes
+
+    call = ctypes.CDLL(None).syscall
+    ring = call(IO_URING_SETUP, 1, ctypes.create_string_buffer(120))
+    buffer = (ctypes.c_size_t * 2)(ctypes.addressof(ctypes.c_char.from_buffer(block)), len(block))
+    assert call(IO_URING_REGISTER, ring, 0, buffer, 1) == 0
 
 
 def available_mib():

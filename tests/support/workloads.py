@@ -3,6 +3,7 @@
 import random
 
 from hawkeye_mem.simulation.jobs import job_from
+from hawkeye_mem.simulation.machine import Machine
 
 GIB = 1024
 STEP_S = 2
@@ -94,3 +95,57 @@ def creeping(seed, count=300):
         )
         for _ in range(count)
     ]
+
+
+def large_among_small(seed, count=900):
+    """Small jobs that use under a third of their requests. A few large ones stand early in the queue."""
+    seeded = random.Random(seed)
+    small_mib, large_mib = seeded.choice((4, 5, 6)) * GIB, seeded.choice((14, 16, 20)) * GIB
+    jobs = [
+        job_from("small", 1, small_mib, seeded.randint(60, 300), [0.3 * small_mib] * 10) for _ in range(count)
+    ]
+    place = seeded.randint(30, 90)
+    jobs[place : place + 10] = [job_from("large", 1, large_mib, 180, [0.35 * large_mib] * 10)] * 10
+    return jobs
+
+
+_READINGS = 50
+_FILLS = 10  # of the node, by the queue
+
+
+def any_case(seed):
+    """A node, and a queue of one to three kinds of job that fills it ten times."""
+    seeded = random.Random(seed)
+    ram_mib = seeded.choice((16, 64, 128, 256)) * GIB
+    cores = min(128, ram_mib // GIB // seeded.choice((1, 2, 4)))
+    node = Machine(ram_mib, cores, swap_mib=int(ram_mib * seeded.choice((0, 0.03, 0.25, 0.5, 1, 1))))
+    kinds = [_kind(seeded, ram_mib) for _ in range(seeded.randint(1, 3))]
+    jobs = []
+    for kind in kinds:
+        fills = 0
+        while fills < _FILLS / len(kinds):
+            jobs.append(kind())
+            fills += max(jobs[-1].request_mib / ram_mib, jobs[-1].cpus / cores)
+    if seeded.random() < 0.5:  # or else one kind after another, as the stages of a workflow
+        seeded.shuffle(jobs)
+    return node, jobs
+
+
+def _kind(seeded, ram_mib):
+    """Makes jobs of minutes to a day, with requests of 1% to half of RAM, that grow early, late or slowly."""
+    request_mib = int(ram_mib * _between(seeded, 0.01, 0.5))
+    usual_s, share = _between(seeded, 300, 86400), seeded.uniform(0.2, 0.95)
+    name, rises_at = seeded.choice([("early", (0.05, 0.07)), ("late", (0.8, 0.82)), ("slow", (0.02, 1))])
+
+    def job():
+        peak_mib = request_mib * min(0.98, share * seeded.uniform(0.85, 1.15))
+        corners = (0.01, peak_mib / 8), (rises_at[0], peak_mib / 8), (rises_at[1], peak_mib), (1, peak_mib)
+        step_s = usual_s * seeded.uniform(0.7, 1.3) / _READINGS
+        return job_from(name, 1, request_mib, step_s, curve(STEP_S * _READINGS, *corners))
+
+    return job
+
+
+def _between(seeded, least, most):
+    """As likely in each power of ten."""
+    return least * (most / least) ** seeded.random()

@@ -14,8 +14,8 @@ STRAIN_S = 3  # a machine that is short of memory can be this much slower
 _APART_S = 0.5  # closer readings give no rate
 
 
-class Level(NamedTuple):
-    """At one sample."""
+class Reading(NamedTuple):
+    """The figures of one sample."""
 
     steady_s: float
     available_mib: int
@@ -32,15 +32,15 @@ class Forecast(NamedTuple):
         return now.size_mib(slot_name) + self.growth_mib.get(slot_name, 0)
 
 
-def recent_levels(before: Sequence[Level], now: Situation) -> tuple[Level, ...]:
-    """Those inside the window, or else the last one; and then this sample's."""
-    recent = [level for level in before if now.steady_s - level.steady_s <= WINDOW_S] or before[-1:]
+def recent_readings(before: Sequence[Reading], now: Situation) -> tuple[Reading, ...]:
+    """The readings inside the window, or else the last one; and then this sample's."""
+    recent = [reading for reading in before if now.steady_s - reading.steady_s <= WINDOW_S] or before[-1:]
     accounted_mib = now.available_mib + now.outside_mib + sum(use.rss_mib for use in now.sample.uses)
-    return (*recent, Level(now.steady_s, now.available_mib, now.outside_mib, accounted_mib))
+    return (*recent, Reading(now.steady_s, now.available_mib, now.outside_mib, accounted_mib))
 
 
-def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
-    earlier = levels[:-1]
+def forecast(now: Situation, readings: Sequence[Reading]) -> Forecast:
+    earlier = readings[:-1]
     fallen_mib = earlier[-1].available_mib - now.available_mib if earlier else 0
     latest_mib_per_s, earlier_mib_per_s = _last_two_rates(now.window.available_mib)
     if fallen_mib <= 0 or latest_mib_per_s <= 0:
@@ -60,7 +60,7 @@ def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
             further_mib = latest_mib_per_s * ahead_s * grown_mib[name] / whole_mib
             growth_mib[name] = int(min(further_mib, _may_grow_mib(demand, now.tracks[name])))
     # Pages on their way to swap have left their job's figure and are not free yet. They were its growth.
-    in_transit_mib = max(level.accounted_mib for level in levels) - levels[-1].accounted_mib
+    in_transit_mib = max(reading.accounted_mib for reading in readings) - readings[-1].accounted_mib
     jobs_mib = max(0, sum(growth_mib.values()) - in_transit_mib)
 
     # A program that opens takes its memory once. Only a fall that has lasted says that more will follow.
@@ -72,7 +72,7 @@ def forecast(now: Situation, levels: Sequence[Level]) -> Forecast:
     return Forecast(now.available_mib - jobs_mib - int(outside_mib), growth_mib, to_spare_s)
 
 
-def _outside_growth_mib(now: Situation, earlier: Sequence[Level], fallen_mib: int) -> float:
+def _outside_growth_mib(now: Situation, earlier: Sequence[Reading], fallen_mib: int) -> float:
     """How much of the fall is certainly no job's doing."""
     # On a slow node, a job can be unmeasured before the startd has told us of it. Nothing bounds that job.
     uses, listed = now.sample.jobs, {demand.slot.name for demand in now.demands}
@@ -80,7 +80,7 @@ def _outside_growth_mib(now: Situation, earlier: Sequence[Level], fallen_mib: in
         return 0
     # Jobs are read after the machine. So one that grows fast makes the rest look small for a sample,
     # and what one has just given up may still be in the machine's figure.
-    outside_mib = now.outside_mib - max(level.outside_mib for level in earlier)
+    outside_mib = now.outside_mib - max(reading.outside_mib for reading in earlier)
     jobs_mib = max(0, fallen_mib - outside_mib)
     unmeasured_mib = sum(each.set_aside_mib for each in now.demands if not now.sample.use_of(each.slot))
     doubtful_mib = jobs_mib / 2 + now.jobs.given_up_mib + unmeasured_mib
@@ -88,7 +88,7 @@ def _outside_growth_mib(now: Situation, earlier: Sequence[Level], fallen_mib: in
 
 
 def _may_grow_mib(demand: Demand, track: Track) -> int:
-    """A job is taken to stop at its request, until it has passed that."""
+    """What a job may still take: the rest of its request, or as much again once it has passed that."""
     asked_mib = max(demand.slot.asked_mib or demand.slot.memory_mib, demand.set_aside_mib)
     if not asked_mib:  # the startd cannot be asked, so this growth may be all within the request
         return 0
@@ -97,7 +97,7 @@ def _may_grow_mib(demand: Demand, track: Track) -> int:
 
 
 def _last_two_rates(readings: Sequence[tuple[float, int]]) -> tuple[float, float]:
-    """In MB/s, and positive for a fall."""
+    """The newest two rates of available memory, in MB/s. A fall is positive."""
     rates, (later_s, later_mib) = [], readings[-1]
     for steady_s, mib in reversed(readings):
         if later_s - steady_s >= _APART_S:

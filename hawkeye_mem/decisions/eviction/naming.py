@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hawkeye_mem.decisions.eviction.causes import Cause
 from hawkeye_mem.decisions.eviction.situation import Situation
-from hawkeye_mem.decisions.eviction.victims import Candidate, Group
+from hawkeye_mem.decisions.eviction.victims import Candidate, Precedence
 
 
 class RoomFor(str, enum.Enum):
@@ -34,13 +34,11 @@ class Victim(NamedTuple):
 
     @property
     def reason(self) -> str:
-        """For the job's own log, and ours."""
+        """Why the job was named, for the job's own log and for ours."""
         cause = {
             Cause.SHORTAGE: f"the machine had only {self.available_mib} MB available",
             Cause.FALL: f"the machine had {self.available_mib} MB available, and that was falling fast",
-            Cause.HEADROOM: f"the machine had {self.available_mib} MB available, too little to go on lending",
             Cause.THRASHING: f"the machine was thrashing, with {self.available_mib} MB available",
-            Cause.DISPLACED: f"other programs had left only {self.available_mib} MB for it to start in",
             Cause.BACKFILL: "a job on a primary slot needed this backfill job's memory",
             Cause.PAGING: "the machine was full, and its jobs were waiting for swap",
         }[self.cause]
@@ -70,7 +68,7 @@ def name(chosen: Candidate, cause: Cause, now: Situation) -> Victim:
 
 
 def _room_for(chosen: Candidate, now: Situation) -> RoomFor:
-    if chosen.group is Group.OVER_REQUEST and chosen.slot.memory_mib:
+    if chosen.group is Precedence.OVER_REQUEST and chosen.slot.memory_mib:
         return RoomFor.RUNAWAY
     # Starters are outside their jobs too, and lending brings many more of them.
     least_mib = now.thresholds.low_mib if now.lending.lent_mib else now.thresholds.notable_mib

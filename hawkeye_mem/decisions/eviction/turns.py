@@ -2,7 +2,7 @@
 
 from hawkeye_mem.decisions.eviction.causes import Cause
 from hawkeye_mem.decisions.eviction.situation import Situation
-from hawkeye_mem.decisions.eviction.victims import Group, group_of, is_spared
+from hawkeye_mem.decisions.eviction.victims import Precedence, group_of, is_spared
 from hawkeye_mem.decisions.room.neighbours import under_the_same_limit
 from hawkeye_mem.sample import Turn
 
@@ -10,12 +10,13 @@ _EARLY_MS = 2**50  # added for a job that goes before any ordinary one
 
 
 def own_turn(now: Situation, is_settling: bool) -> Turn:
-    """The startd with the youngest job goes first. Unlike a job's cost, that holds from sample to sample."""
+    """This startd's turn. The startd with the youngest job goes first."""
+    # Unlike a job's cost, its start does not change from one sample to the next.
     place, frees_mib = 0, 0
-    for slot in now.sample.slots or ():
-        track = now.tracks.get(slot.name)
-        if track and now.settings.evicts and not is_spared(slot, track, Cause.FALL, now):
-            is_early = group_of(slot, track) < Group.ORDINARY
+    for slot in now.job_slots if now.settings.evicts else ():
+        track = now.tracks[slot.name]
+        if not is_spared(slot, track, Cause.FALL, now):
+            is_early = group_of(slot, track) < Precedence.ORDINARY
             place = max(place, int(1000 * track.started_steady_s) + _EARLY_MS * is_early)
             frees_mib += track.used_mib
     return Turn(place, frees_mib, is_settling)

@@ -17,8 +17,8 @@ CORES_PER_GPU = 16  # about what a GPU node has for each, and what one costs bes
 _COST_PER_EVICTION = 4  # each earlier eviction makes a job's work count this many times more
 
 
-class Group(enum.IntEnum):
-    """The first to go comes first."""
+class Precedence(enum.IntEnum):
+    """Our own order of the jobs. The lowest goes first."""
 
     BACKFILL = 1
     OVER_REQUEST = 2
@@ -31,22 +31,22 @@ class Group(enum.IntEnum):
 
 
 _FIRST_SINCE = {
-    Group.BACKFILL: "it is a backfill job",
-    Group.OVER_REQUEST: "it used more than it requested",
-    Group.NICE: "it is a nice_user job",
+    Precedence.BACKFILL: "it is a backfill job",
+    Precedence.OVER_REQUEST: "it used more than it requested",
+    Precedence.NICE: "it is a nice_user job",
 }
 
 
 class Candidate(NamedTuple):
     slot: Slot
-    group: Group
+    group: Precedence
     lost_core_s: float  # what an eviction would throw away
     frees_mib: int
     is_ranked_up: bool = False  # by the site, above some other job here
 
     @property
-    def turn(self) -> tuple[float, Group]:
-        """The lowest goes first. The site's rank comes before our own order."""
+    def turn(self) -> tuple[float, Precedence]:
+        """The site's rank, and then our own order. The lowest goes first."""
         return -self.slot.job_facts.evict_rank, self.group
 
     @property
@@ -57,14 +57,15 @@ class Candidate(NamedTuple):
     def why(self) -> str:
         if self.is_ranked_up:
             return f"its HAWKEYE_MEM_EVICT_RANK is {self.slot.job_facts.evict_rank:g}"
-        if self.group > Group.ORDINARY:
+        if self.group > Precedence.ORDINARY:
             return "no other job could free enough"
         least_work = f"it had the least work to lose: {self.lost_core_s / 60:,.0f} core-minutes"
         return _FIRST_SINCE.get(self.group, least_work)
 
 
 def candidates(now: Situation, need: Need) -> list[Candidate]:
-    slots = [slot for slot in now.sample.slots or () if slot.name in now.tracks]
+    """The jobs that may go for this need."""
+    slots = now.job_slots
     lowest_rank = min((slot.job_facts.evict_rank for slot in slots), default=0)
     found = []
     for slot in slots:
@@ -85,9 +86,6 @@ def is_spared(slot: Slot, track: Track, cause: Cause, now: Situation) -> bool:
     if slot.runs_once and cause not in (Cause.SHORTAGE, Cause.THRASHING):
         return True
     was_often_evicted = slot.job_facts.earlier_runs >= MOST_EVICTIONS
-    # Headroom may never be needed, so it is not worth an old job's work, nor a young one's in every run.
-    if cause is Cause.HEADROOM:
-        return was_often_evicted or track.age_s(now.steady_s) >= now.settings.knobs.horizon_s
     # A job that outgrows the node in every run is left to its cgroup's limit, which tells its user.
     use = now.sample.use_of(slot)
     return was_often_evicted and _is_over_request(slot, track) and bool(use and use.exact)
@@ -97,32 +95,29 @@ def _is_over_request(slot: Slot, track: Track) -> bool:
     return track.used_mib > (slot.asked_mib or slot.memory_mib)
 
 
-def group_of(slot: Slot, track: Track) -> Group:
+def group_of(slot: Slot, track: Track) -> Precedence:
     job = slot.job_facts
     if slot.runs_once:
-        return Group.RUNS_ONCE
+        return Precedence.RUNS_ONCE
     if slot.backfill:
-        return Group.BACKFILL
+        return Precedence.BACKFILL
     if job.parallel:
-        return Group.PARALLEL
+        return Precedence.PARALLEL
     if _is_over_request(slot, track):
-        return Group.OVER_REQUEST
+        return Precedence.OVER_REQUEST
     if job.interactive:
-        return Group.INTERACTIVE
+        return Precedence.INTERACTIVE
     if job.nice:
-        return Group.NICE
-    return Group.OFTEN_EVICTED if job.earlier_runs >= MOST_EVICTIONS else Group.ORDINARY
+        return Precedence.NICE
+    return Precedence.OFTEN_EVICTED if job.earlier_runs >= MOST_EVICTIONS else Precedence.ORDINARY
 
 
 def _lost_core_s(slot: Slot, track: Track, now: Situation) -> float:
-    job, unsaved_s = slot.job_facts, now.steady_s - track.started_steady_s
-    if job.checkpoint_s and now.sample.time_s:
-        unsaved_s = min(unsaved_s, now.sample.time_s - job.checkpoint_s)
-    return (track.cpus + CORES_PER_GPU * job.gpus) * max(1, unsaved_s)
+    return (track.cpus + CORES_PER_GPU * slot.job_facts.gpus) * track.unsaved_s(now.steady_s)
 
 
 def in_order(candidates: Sequence[Candidate], need_mib: int) -> list[Candidate]:
-    """By turn, and then by the least work lost for each MB that is needed."""
+    """Sorted by turn, and then by the work lost for each MB that is needed."""
     return sorted(candidates, key=lambda each: (each.turn, each.cost / min(each.frees_mib, max(1, need_mib))))
 
 

@@ -73,6 +73,12 @@ def thrashing(available_mib: int, pressure: Pressure, thresholds: Thresholds) ->
     return None
 
 
+def needs_pages(available_mib: int, pressure: Pressure, thresholds: Thresholds) -> bool:
+    """Whether the kernel is looking for pages to free, and has little else than the jobs' to take."""
+    is_short = available_mib < thresholds.floor_mib and _is_reclaiming(pressure)
+    return is_short or thrashing(available_mib, pressure, thresholds) is not None
+
+
 def _frozen(pressure: Pressure) -> Sign | None:
     """Cache counts as available even while it is what every task is waiting for."""
     all_stalled_percent = pressure.all_stalled_percent or 0

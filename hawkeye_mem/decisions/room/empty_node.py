@@ -79,16 +79,28 @@ class Exemption(NamedTuple):
 
     all_room_mib: int
     desktop_below_mib: int  # it applies while people's programs hold less, and nobody is logged in
+    applies_now: bool
 
 
 def exemption(sample: Sample, health: Health, settings: Settings) -> Exemption | None:
     """None while the system holds the low mark or more, since the node would then be a black hole."""
     limit, thresholds = health.limit, health.thresholds
-    system_mib = _system_mib(sample, limit)
-    # A reserve above the default says that the system needs that much.
-    system_mib += max(0, thresholds.reserve_mib - Knobs().reserve_mib(limit.capacity_mib))
-    if system_mib >= thresholds.low_mib or health.starvation.starved:
+    desktop_below_mib = _left_for_the_desktop_mib(sample, health)
+    if desktop_below_mib <= 0 or health.starvation.starved:
         return None
     all_room_mib = limit.mib - thresholds.reserve_mib + sum(use.taken_mib for use in sample.uses)
     most_mib = stock.most_use_mib(sample, settings) or all_room_mib
-    return Exemption(max(1, min(all_room_mib, most_mib)), thresholds.low_mib - system_mib)
+    return Exemption(max(1, min(all_room_mib, most_mib)), desktop_below_mib, is_quiet(sample, health))
+
+
+def is_quiet(sample: Sample, health: Health) -> bool:
+    """Whether nobody is at the desktop, and all programs but the jobs hold less than the low mark."""
+    desktop_mib = sample.desktop.memory_mib if sample.desktop else 0
+    return not sample.logins.user_count and desktop_mib < _left_for_the_desktop_mib(sample, health)
+
+
+def _left_for_the_desktop_mib(sample: Sample, health: Health) -> int:
+    """The low mark, less what the system holds."""
+    # A reserve above the default says that the system needs that much.
+    extra_reserve_mib = max(0, health.thresholds.reserve_mib - Knobs().reserve_mib(health.limit.capacity_mib))
+    return health.thresholds.low_mib - _system_mib(sample, health.limit) - extra_reserve_mib

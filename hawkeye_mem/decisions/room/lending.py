@@ -6,7 +6,6 @@ The constants come from the model, on four real workflows and the generated ones
 from __future__ import annotations
 
 import enum
-import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -16,9 +15,8 @@ from hawkeye_mem.decisions.room.swap import Swap
 from hawkeye_mem.sample import Sample, Slot
 from hawkeye_mem.settings import Settings
 
-CUSHION_DEVIATIONS = 0.3
 # Real jobs take up to 10 GB of a 62 GB node in the 3 s that an eviction needs.
-MOST_HEADROOM_SHARE = 1 / 6
+MOST_CUSHION_SHARE = 1 / 6
 # Between these shares of work lost to evictions, lending shrinks to nothing. The worst jobs settle at 4%.
 CAUTION_FROM, CAUTION_FULL = 0.015, 0.06
 _MOST_BOLDNESS = 0.5  # reached with half of RAM free in swap
@@ -42,8 +40,7 @@ class Lending(NamedTuple):
     lent_mib: Mapping[str, int]  # by slot name
     refusals: Mapping[str, NotLent]
     ratio: float = 1  # a new job is charged this share of its request
-    headroom_mib: int = 0  # stays available, so that any one job can take back at once what it lent
-    cushion_mib: int = 0  # goes to no new claim, since some jobs will use more than is set aside
+    cushion_mib: int = 0  # goes to no new claim, so that any one job can take back at once what it lent
     swap_mib: int = 0  # where jobs that took back too much could wait
 
 
@@ -63,7 +60,7 @@ def lend(
     # Where a wrong guess costs only a pause, we guess lower: hardly so where jobs use their requests.
     boldness = min(_MOST_BOLDNESS, swap_mib / (sample.memory.capacity_mib or 1))
     ratio = max(_LEAST_RATIO, usage.ratio * (1 - boldness * (1 - usage.ratio)))
-    lent_mib, refusals, variance, most_growth_mib = {}, {}, 0.0, 0
+    lent_mib, refusals, most_growth_mib = {}, {}, 0
     for slot in sample.slots or ():
         track, asked_mib = tracks.get(slot.name), slot.asked_mib or 0
         if track is None:
@@ -74,14 +71,10 @@ def lend(
         youth = settings.knobs.horizon_s / (settings.knobs.horizon_s + track.age_s(sample.counters.steady_s))
         expected_mib = max(track.peak_mib, ratio * youth * asked_mib)
         lent_mib[slot.name] = int(trust * (asked_mib - expected_mib))
-        # That of a job which takes all or nothing of its request, with the expected amount as its mean.
-        variance += youth * expected_mib * (asked_mib - expected_mib)
         most_growth_mib = max(most_growth_mib, asked_mib - track.used_mib)
 
-    headroom_mib = min(most_growth_mib, int(MOST_HEADROOM_SHARE * (sample.memory.capacity_mib or 0)))
-    cushion_mib = max(headroom_mib, int(CUSHION_DEVIATIONS * math.sqrt(variance)))
-    headroom_mib, cushion_mib = max(0, headroom_mib - swap_mib), max(0, cushion_mib - swap_mib)
-    return Lending(lent_mib, refusals, 1 - trust * (1 - ratio), headroom_mib, cushion_mib, swap_mib)
+    cushion_mib = min(most_growth_mib, int(MOST_CUSHION_SHARE * (sample.memory.capacity_mib or 0)))
+    return Lending(lent_mib, refusals, 1 - trust * (1 - ratio), max(0, cushion_mib - swap_mib), swap_mib)
 
 
 def _refusal(slot: Slot, track: Track, sample: Sample) -> NotLent | None:

@@ -6,10 +6,12 @@ import time
 from collections.abc import Mapping, Sequence
 
 from hawkeye_mem.base import reruns
-from hawkeye_mem.base.records import OWN_RECORD
+from hawkeye_mem.base.job_names import CAN_PAUSE
+from hawkeye_mem.base.records import OWN_RECORD, with_values
+from hawkeye_mem.base.work import LOST_RUNS
 from hawkeye_mem.knobs import Knobs
 from hawkeye_mem.probes.htcondor.evaluator import evaluate
-from hawkeye_mem.probes.htcondor.slots import Ad, string
+from hawkeye_mem.probes.htcondor.slots import Ad, integer, string
 
 # A slot's ad has its job's id too. It is a job's text, so nothing stays that could end a column or a row.
 _JOB_ID = '(isString(GlobalJobId)?replaceall("[^!-~]",substr(GlobalJobId,0,400),"?"):"")'
@@ -27,7 +29,8 @@ def _job_columns(knobs: Knobs) -> dict[str, str]:
     return {
         "JobRequestMB": "int(RequestMemory)",
         "JobIsParallel": "member(JobUniverse,{8,11})=?=true",
-        "JobEarlierRuns": "int(NumJobStarts)",  # the node's copy lacks the present run
+        "JobEarlierRuns": f"int({LOST_RUNS})",
+        "JobCanPause": f"{CAN_PAUSE}=!=false",
         "JobGpus": "ceiling(real(RequestGPUs))",
         "JobIsNice": '(NiceUser=?=true||AcctGroup=?="nice-user")',
         "JobIsInteractive": "InteractiveJob=?=true",
@@ -60,7 +63,7 @@ def with_claim_columns(slot_columns: Mapping[str, str], knobs: Knobs) -> dict[st
 def slots_with_jobs(rows: Sequence[Ad], slot_columns: Mapping[str, str]) -> list[Ad]:
     """The slots' rows, each with what we keep of its job. No name of an access point is left."""
     claims = {string(row, "GlobalJobId"): row for row in rows if row.get("IsClaim") == "true"}
-    verdicts = _verdicts(claims)
+    verdicts = _verdicts(claims, [row for row in rows if string(row, "Activity") == "Suspended"])
     slots: list[Ad] = []
     for row in rows:
         if string(row, "SlotType"):
@@ -72,9 +75,12 @@ def slots_with_jobs(rows: Sequence[Ad], slot_columns: Mapping[str, str]) -> list
     return slots
 
 
-def _verdicts(claims: Mapping[str | None, Ad]) -> dict[str | None, reruns.Verdict]:
-    """By job, for the jobs that have a rule."""
+def _verdicts(claims: Mapping[str | None, Ad], suspended: Sequence[Ad]) -> dict[str | None, reruns.Verdict]:
+    """By job, for the jobs that have a rule. `suspended` has the rows of the slots that are."""
     records = {job_id: record for job_id, row in claims.items() if (record := string(row, "Record"))}
-    return dict(
-        zip(records, reruns.judge(list(records.values()), int(time.time()), evaluate, on_the_node=True))
-    )
+    for slot in suspended:
+        job_id, since_s = string(slot, "GlobalJobId"), integer(slot, "EnteredCurrentActivity")
+        if job_id in records and since_s:  # only the access point's copy of the ad has that time
+            records[job_id] = with_values(records[job_id], {"LastSuspensionTime": since_s})
+    verdicts = reruns.judge(list(records.values()), int(time.time()), evaluate, on_the_node=True)
+    return dict(zip(records, verdicts))

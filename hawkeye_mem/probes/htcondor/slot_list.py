@@ -35,19 +35,21 @@ class SlotList:
         self._needs_jobs = needs_jobs
         self._question = TimeLimited(patience_s)
         self._slots: tuple[Slot, ...] | None = None
-        self._starters: frozenset[Starter] | None = None
-        self._asked_s: float | None = None
-        self._renewed_s = self._all_asked_s = 0.0
+        self._starters: frozenset[Starter] | None = None  # at the last answer
+        self._is_expired = False  # so the next question is about every slot
+        self._asked_s: float | None = None  # when the last question was put that got an answer
+        self._renewed_s = 0.0  # the same, for one about some of the unchanged slots
         self._answers = self._renewals = 0
         self._retry_s = 0.0
         self._retry_pause_s = 0
+        self.all_asked_s = 0.0  # the same, for one about every slot
         self.may_be_inferred = may_be_inferred  # from the starters, if the startd never answers
         self.published: Published | None = None  # as of the first answer
         self.problem: str | None = "the startd has not answered yet"
         self.refusal: str | None = None  # why it has never answered this sampler
 
     def current(self, starters: frozenset[Starter] | None, steady_s: float) -> tuple[Slot, ...] | None:
-        """An answer that comes late serves the next sample."""
+        """The slots, or None while they are unknown. An answer that comes late serves the next sample."""
         if self._is_outdated(starters, steady_s):
             self._question.run(lambda: self._fetch(starters, steady_s))
         # A slot with a starter is running a job, whatever a late answer from the startd says.
@@ -58,14 +60,14 @@ class SlotList:
         )
 
     def expire(self, steady_s: float) -> bool:
-        """Has the next question renew every job's ad. False if they are all new already."""
-        if self._slots is None or steady_s - self._all_asked_s < _NEW_S:
+        """Makes the next question renew every slot and its job's ad. False if they are all new already."""
+        if self._slots is None or steady_s - self.all_asked_s < _NEW_S:
             return False
-        self._starters, self._all_asked_s = frozenset(), steady_s
+        self._is_expired = True
         return True
 
     def _is_outdated(self, starters: frozenset[Starter] | None, steady_s: float) -> bool:
-        if starters is None:
+        if starters is None or self._is_expired:
             return True
         if self._slots is None or self._asked_s is None:
             return steady_s >= self._retry_s
@@ -74,24 +76,26 @@ class SlotList:
         started = {starter.slot_name for starter in starters}
         if starters != self._starters or any(slot.claimed != (slot.name in started) for slot in self._slots):
             return True
-        free_static = any(slot.kind is Kind.STATIC and not slot.claimed for slot in self._slots)
-        # The startd pays for each slot in each answer.
-        with_free_static_s = max(_QUIET_WITH_FREE_STATIC_S, len(self._slots) / _SLOTS_ASKED_PER_S)
-        return steady_s - self._asked_s >= (min(with_free_static_s, _QUIET_S) if free_static else _QUIET_S)
+        return steady_s - self._asked_s >= _quiet_s(self._slots)
 
     def _unchanged(self, starters: frozenset[Starter] | None, steady_s: float) -> list[Slot]:
-        """A slot that has kept its starter has kept its job and its size."""
-        names = {starter.slot_name for starter in starters or () if starter in (self._starters or ())}
+        """The slots that we need not ask about. One that has kept its starter has kept its job and size."""
+        if self._is_expired or starters is None or self._starters is None:
+            names = set()
+        else:
+            names = {starter.slot_name for starter in starters & self._starters}
         slots = [slot for slot in self._slots or () if slot.name in names and slot.job_start_s]
         if slots and steady_s - self._renewed_s < _QUIET_S:
             return slots
+        # A job's ad still changes, so each question now and then leaves a part of them out of this list.
         self._renewed_s, self._renewals = steady_s, self._renewals + 1
-        turns = math.ceil(len(slots) / _MOST_RENEWED)
-        return [slot for position, slot in enumerate(slots) if (position - self._renewals) % turns]
+        parts = math.ceil(len(slots) / _MOST_RENEWED)
+        return [slot for position, slot in enumerate(slots) if position % parts != self._renewals % parts]
 
     def _answer(self, first: bool, starters: frozenset[Starter] | None, known: list[Slot]) -> Sequence[Ad]:
         has_static = self._slots is None or any(slot.kind is Kind.STATIC for slot in self._slots)
-        if starters != frozenset() and (has_static or self._needs_jobs):
+        may_have_jobs = starters is None or bool(starters)
+        if may_have_jobs and (has_static or self._needs_jobs):
             with contextlib.suppress(Failure):  # the slots matter more than their jobs' ads
                 return self._ask(first, True, known) or self._ask(first, False, known)
         return self._ask(first, False, known)
@@ -100,10 +104,7 @@ class SlotList:
         first, known = self._asked_s is None, self._unchanged(starters, steady_s)
         try:
             ads = self._answer(first, starters, known)
-            if len(ads) > MAX_SLOTS:
-                raise Failure(f"there are over {MAX_SLOTS} of them")
-            if not (slots := slots_in(ads, known)):
-                raise Failure("none were listed")
+            slots = _checked_slots(ads, known)
         except Failure as failure:
             self._slots, self.problem = None, f"the slots are unknown: {failure}"
             if first:
@@ -113,5 +114,22 @@ class SlotList:
         if first:
             self.published, self.refusal, self._retry_s = published_in(ads), None, 0
         self._answers += 1
-        self._all_asked_s = self._all_asked_s if known else steady_s
         self._slots, self.problem, self._starters, self._asked_s = slots, None, starters, steady_s
+        if not known:
+            self.all_asked_s, self._is_expired = steady_s, False
+
+
+def _checked_slots(ads: Sequence[Ad], known: Sequence[Slot]) -> tuple[Slot, ...]:
+    if len(ads) > MAX_SLOTS:
+        raise Failure(f"there are over {MAX_SLOTS} of them")
+    if not (slots := slots_in(ads, known)):
+        raise Failure("none were listed")
+    return slots
+
+
+def _quiet_s(slots: Sequence[Slot]) -> float:
+    """How long a list of these slots stays good while no starter comes or goes."""
+    if not any(slot.kind is Kind.STATIC and not slot.claimed for slot in slots):
+        return _QUIET_S
+    # The startd pays for each slot in each answer.
+    return min(_QUIET_S, max(_QUIET_WITH_FREE_STATIC_S, len(slots) / _SLOTS_ASKED_PER_S))

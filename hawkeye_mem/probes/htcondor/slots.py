@@ -23,7 +23,8 @@ def _as_they_are(names: str) -> dict[str, str]:
 # What we ask for: a name, and the expression that the startd's ad gives it.
 SLOT_COLUMNS = {
     **_as_they_are("Name SlotType SlotID DSlotId BackfillSlot State Activity Draining"),
-    **_as_they_are("Memory Cpus JobId JobStart KeyboardIdle SlotTypeID"),
+    **_as_they_are("Memory Cpus JobId JobStart KeyboardIdle SlotTypeID IsDataSlot"),
+    **_as_they_are("EnteredCurrentActivity HawkeyeMemSiteSuspends"),
     "RequestMemory": "int(RequestMemory)",  # it comes from the job, so it could be any text
     "HasRecheck": 'regexp("HawkeyeMemAdmits",strcat(unparse(Requirements),unparse(Start)))'
     '&&(SlotType=="Dynamic"||regexp("evalInEachContext",unparse(HawkeyeMemAdmits),"i"))',
@@ -145,6 +146,9 @@ def _slot(ad: Ad) -> Slot | None:
         job=_job_facts(ad) if running and "JobIsParallel" in ad else None,
         raised_mib=stock_mib and RAISE * stock_mib,
         start_is_false=bool(switch(ad, "RefusesAll")),
+        holds_data=bool(switch(ad, "IsDataSlot")),
+        is_suspended=string(ad, "Activity") == "Suspended",
+        site_suspends=bool(switch(ad, "HawkeyeMemSiteSuspends")),
         type_id=integer(ad, "SlotTypeID"),
     )
 
@@ -158,6 +162,7 @@ def _job_facts(ad: Ad) -> JobFacts:
         earlier_runs=integer(ad, "JobEarlierRuns") or 0,
         next_request_mib=integer(ad, "JobNextRequestMB"),
         is_timed=bool(switch(ad, "JobIsTimed")),
+        can_pause=switch(ad, "JobCanPause") is not False,
         gpus=integer(ad, "JobGpus") or 0,
         nice=bool(switch(ad, "JobIsNice")),
         interactive=bool(switch(ad, "JobIsInteractive")),

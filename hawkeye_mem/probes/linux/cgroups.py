@@ -127,6 +127,7 @@ class Cgroups:
             certain_with_swap_mib=(held + (swap or 0)) // MIB,
             exact=True,
             lazy_mib=min(stat["anon"], max(0, surplus)) // MIB if "file" in stat else 0,
+            locked_mib=stat["unevictable"] // MIB,
             limit_mib=limit and limit // MIB,
             # V1 limits only RAM and swap together, which lets a job be paged out.
             may_swap=self.v1 or self.number(cgroup, "memory.swap.max") != 0,

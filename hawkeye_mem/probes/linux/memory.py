@@ -32,6 +32,7 @@ class MemoryProbe:
         self._bases = [f"{parent.rstrip('/')}/{base_cgroup.strip('/')}" for parent in parents]
         self._is_strict = False  # about overcommit
         self._has_zfs = False
+        self._avoids_swap = False
         self._numa_nodes: tuple[int, ...] = ()  # empty where the jobs may use all
         self.limits_mib: dict[str, int] = {}  # by cgroup
         self._swap_limits_mib: dict[str, int] = {}
@@ -50,6 +51,7 @@ class MemoryProbe:
             each: limit // MIB for each, limit in swap_limits.items() if limit is not None
         }
         self._is_strict = number(files.read("/proc/sys/vm/overcommit_memory")) == _STRICT_OVERCOMMIT
+        self._avoids_swap = number(files.read("/proc/sys/vm/swappiness")) == 0
         self._has_zfs = not cgroups.has_virtual_meminfo and files.exists(_ARCSTATS)
         cpusets = (cgroups.read(place, "cpuset.mems.effective") for place in places)
         self._numa_nodes = numa.confining_nodes(files, self._startd_pid, cpusets)
@@ -107,7 +109,11 @@ class MemoryProbe:
             charged_mib = (self._cgroups.number(cgroup, "memory.swap.current") or 0) // MIB
             size_mib, free_mib = min(size_mib, limit_mib), min(free_mib, limit_mib - charged_mib)
         return attr.evolve(
-            memory, disk_swap_mib=size_mib, disk_swap_free_mib=max(0, free_mib), zram_mib=zram_mib
+            memory,
+            disk_swap_mib=size_mib,
+            disk_swap_free_mib=max(0, free_mib),
+            zram_mib=zram_mib,
+            avoids_swap=self._avoids_swap,
         )
 
     def _with_cgroups(self, memory: Memory, slab_mib: int) -> Memory:

@@ -140,4 +140,5 @@ def _sum_of(
         certain_with_swap_mib=max(certain_mib, max(map(sum, zip(rss_kib, swap_kib)), default=0) // 1024),
         begun=begun,
         lazy_mib=min(lazy_mib, certain_mib),
+        locked_mib=sum(total(status, "VmLck", "VmPin") for status in statuses) // 1024,
     )

@@ -5,17 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.eviction.causes import Cause
 from hawkeye_mem.decisions.eviction.naming import RoomFor
-from hawkeye_mem.decisions.jobs.history import Usage, Work
+from hawkeye_mem.decisions.jobs.history import Work
 from hawkeye_mem.decisions.jobs.tracks import Jobs, Track
-from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.decisions.room.admission import Terms, admit
 from hawkeye_mem.decisions.room.lending import Lending, NotLent
 from hawkeye_mem.decisions.room.set_aside import Demand
 from hawkeye_mem.sample import Counters, JobFacts
 from hawkeye_mem.settings import read_settings
+from tests.support.lending_node import HORIZON_S, KNOBS, LENDING, RAM_MIB, node, raised, run, seen, steady
 from tests.support.samples import (
     EPOCH_S,
     busy,
@@ -29,20 +28,6 @@ from tests.support.samples import (
     value,
 )
 
-RAM_MIB, HORIZON_S = 24000, 1800
-KNOBS = {"HAWKEYE_MEM_OVERCOMMIT": "true", "HAWKEYE_MEM_RESERVE": "0"}
-LENDING = read_settings(KNOBS, RAM_MIB)
-
-
-def seen(ratio):
-    """The past of a node that has watched so many jobs that those of a test change nothing."""
-    return Past(usage=Usage(ratio * 1e15, 1e15, 1e6))
-
-
-def raised(*requests_mib, **fields):
-    parent, *children = partitionable(1, RAM_MIB, *requests_mib, **fields)
-    return attr.evolve(parent, raised_mib=4 * RAM_MIB, cpus=64), *children
-
 
 def parent_ad(last, *requests_mib, new_jobs=0):
     """With these claims by now, and the Memory that the guard gives it. The last ones have new jobs."""
@@ -55,28 +40,8 @@ def parent_ad(last, *requests_mib, new_jobs=0):
     return slot_ad(last, parent, Memory=memory_mib, ChildMemory=list(requests_mib), **more)
 
 
-def node(at_s, *used, request_mib=4000, available_mib=12000, started_s=-1):
-    parent, *children = raised(*[request_mib] * len(used))
-    children = [
-        attr.evolve(child, job_start_s=EPOCH_S + started_s, job=JobFacts(request_mib)) for child in children
-    ]
-    uses = {child.name: mib for child, mib in zip(children, used)}
-    return sample(available_mib, [parent, *children], at_s, uses, RAM_MIB)
-
-
-def run(*samples, past=None, settings=LENDING):
-    past = past or Past()
-    for each in samples:
-        last, past = decide(each, past, settings)
-    return last
-
-
 def set_aside(*samples, past=None):
     return run(*samples, past=past).demands[1].set_aside_mib
-
-
-def steady(until_s, *used, from_s=0, **fields):
-    return [node(at_s, *used, **fields) for at_s in range(from_s, until_s + 1, 5)]
 
 
 def test_nothing_is_lent_until_the_node_has_watched_jobs_for_the_settling_time():
@@ -202,11 +167,6 @@ def test_new_claims_are_charged_at_the_ratio_beyond_the_cushion():
     assert rooms(last)[0] == 2000
 
 
-def test_the_cushion_grows_with_the_number_of_lenders():
-    last = run(node(0, *[100] * 100, request_mib=200), past=seen(0.5))
-    assert last.lending.cushion_mib == 300
-
-
 def test_jobs_that_start_together_find_their_whole_requests():
     last = run(node(0, available_mib=20000), past=seen(0.1))
     parent = last.sample.slots[0]
@@ -233,38 +193,22 @@ def test_a_claim_that_ends_gives_back_only_what_it_used():
     assert value(parent_ad(last), "AvailMemPerSlot") == last.room_mib(raised()[0]) == 6400
 
 
-def test_a_young_job_goes_so_that_any_lender_can_take_its_loan_back_at_once():
-    def causes(at_s, available_mib):
-        samples = [node(each_s, 2000, 2000, available_mib=available_mib) for each_s in (0, at_s)]
-        return [victim.cause for victim in run(*samples, past=seen(0.5)).evictions.victims]
-
-    assert causes(5, 2000) == []
-    assert causes(5, 1900) == [Cause.HEADROOM]
-
-
-@pytest.mark.parametrize(("before_mib", "room_for"), [(2200, RoomFor.LENDERS), (9000, RoomFor.PROGRAMS)])
+@pytest.mark.parametrize(("before_mib", "room_for"), [(600, RoomFor.LENDERS), (9000, RoomFor.PROGRAMS)])
 def test_other_programs_are_blamed_only_for_more_than_the_starters_take(before_mib, room_for):
-    samples = node(0, 2000, 2000, available_mib=before_mib), node(60, 2000, 2000, available_mib=1900)
-    assert [victim.room_for for victim in run(*samples, past=seen(0.5)).evictions.victims] == [room_for]
+    samples = node(0, 2000, 2000, available_mib=before_mib), node(60, 2000, 2000, available_mib=300)
+    settings = read_settings({**KNOBS, "HAWKEYE_MEM_RESERVE": "400"}, RAM_MIB)
+    assert [
+        victim.room_for for victim in run(*samples, past=seen(0.5), settings=settings).evictions.victims
+    ] == [room_for]
 
 
-def test_a_job_that_has_lost_three_runs_does_not_go_for_headroom():
-    def again(now):
-        children = [attr.evolve(slot, job=JobFacts(4000, earlier_runs=3)) for slot in now.slots[1:]]
-        return attr.evolve(now, slots=(now.slots[0], *children))
-
-    samples = [again(node(at_s, 2000, 2000, available_mib=1900)) for at_s in (0, 5)]
+def test_no_job_goes_for_a_loan_that_may_never_be_taken_back():
+    samples = [node(at_s, 2000, 2000, available_mib=100) for at_s in (0, 5)]
     assert run(*samples, past=seen(0.5)).evictions.victims == ()
 
 
-def test_no_old_job_goes_for_a_loan_that_may_never_be_taken_back():
-    samples = node(0, 2000, 2000), node(HORIZON_S, 2000, 2000), node(2000, 2000, 2000), node(2001, 2000, 2000)
-    short = [attr.evolve(each, memory=node(0, available_mib=1900).memory) for each in samples[2:]]
-    assert run(*samples[:2], *short, past=seen(0.5)).evictions.victims == ()
-
-
-def test_the_headroom_is_at_most_a_sixth_of_the_node():
-    assert run(node(0, 100, request_mib=12000), past=seen(0.1)).lending.headroom_mib == RAM_MIB / 6
+def test_the_cushion_is_at_most_a_sixth_of_the_node():
+    assert run(node(0, 100, request_mib=12000), past=seen(0.1)).lending.cushion_mib == RAM_MIB / 6
 
 
 def test_a_node_that_lends_defends_its_whole_reserve():

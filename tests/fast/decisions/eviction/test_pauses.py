@@ -6,52 +6,29 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hawkeye_mem.base.policy import PAUSE, BrokenPolicy
-from hawkeye_mem.base.units import Size
 from hawkeye_mem.commands.status import screen
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.eviction.evictions import order
-from hawkeye_mem.decisions.eviction.pauses import FORGIVEN_S, SHORTEST_S, STUCK_S
+from hawkeye_mem.decisions.eviction.pauses import GOES_ON_WITHIN_S, SHORTEST_S
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.probes.htcondor.site_policy import lifts_swap_ban
 from hawkeye_mem.resident.state import StateFile
 from hawkeye_mem.sample import JobFacts
-from tests.fast.test_lending import LENDING, node, run, seen
 from tests.support import samples
-from tests.support.samples import EPOCH_S, busy, rooms, settings_with, slot_ad, static, use, value
-
-PAUSING = settings_with(pause=True, reserve=Size(mib=400), polling_s=1)
-OLD, MIDDLE, YOUNG = (busy(number, 4000, -age_s) for number, age_s in ((1, 9000), (2, 3000), (3, 300)))
-ONCE = JobFacts(4000, can_run_again=False)
-
-
-def with_swap(sample, free_mib=16000, size_mib=16384, **fields):
-    memory = attr.evolve(sample.memory, disk_swap_mib=size_mib, disk_swap_free_mib=free_mib, **fields)
-    return attr.evolve(sample, memory=memory)
-
-
-def at(at_s, available_mib, *used, slots=(OLD, MIDDLE, YOUNG), free_mib=16000, counters=None):
-    uses = dict(zip((slot.name for slot in slots), used or [2000] * 3))
-    return with_swap(
-        samples.sample(available_mib, [*slots, static(9)], at_s, uses, counters=counters), free_mib
-    )
-
-
-def report(*each, settings=PAUSING):
-    return samples.report(*each, settings=settings)
-
-
-def fates(*each, settings=PAUSING):
-    """The slots whose jobs are paused, and those whose jobs are evicted."""
-    evictions = report(*each, settings=settings).evictions
-    return sorted(evictions.paused), [victim.slot_name for victim in evictions.victims]
-
-
-def job(slot, facts):
-    return attr.evolve(slot, job=facts)
-
-
-SHORT = at(0, 100)
-PAGED_OUT = use(0, swap_mib=2000)
+from tests.support.pausing_node import (
+    MIDDLE,
+    OLD,
+    ONCE,
+    PAGED_OUT,
+    PAUSING,
+    SHORT,
+    YOUNG,
+    at,
+    fates,
+    job,
+    report,
+)
+from tests.support.samples import EPOCH_S, busy, rooms, settings_with, slot_ad, use, value
 
 
 def test_the_job_that_would_be_evicted_is_paused_and_no_other_starts():
@@ -109,7 +86,10 @@ def test_the_oldest_job_goes_only_if_it_does_not_fit_alone():
         (job(YOUNG, JobFacts(4000, parallel=True, evict_rank=1)), 2000, 16000, "a parallel job"),
         (attr.evolve(YOUNG, backfill=True), 2000, 16000, "a backfill job would"),
         (YOUNG, attr.evolve(use(2000), may_swap=False), 16000, "may not swap"),
-        (YOUNG, 2000, 1700, "too little swap"),
+        (YOUNG, 2000, 1700, "swap could not take its memory"),
+        (job(YOUNG, JobFacts(4000, can_pause=False)), 2000, 16000, "can_pause = false"),
+        (job(YOUNG, JobFacts(4000, gpus=1, evict_rank=1)), 2000, 16000, "a GPU"),
+        (YOUNG, attr.evolve(use(2000), locked_mib=201), 16000, "locked in RAM"),
     ],
 )
 def test_where_a_pause_would_harm_the_job_is_evicted_and_told_why(young, used, free_mib, words):
@@ -137,20 +117,12 @@ def test_a_pause_ends_in_an_eviction_at_its_limit():
     assert "HAWKEYE_MEM_PAUSE_LIMIT" in victim.reason
 
 
-@pytest.mark.parametrize(("shrinks_mib_per_s", "expected"), [(0, ([], ["slot3"])), (5, (["slot3"], []))])
-def test_a_paused_job_whose_pages_stay_while_the_node_thrashes_is_evicted(shrinks_mib_per_s, expected):
-    def thrashing(at_s):
-        counters = {"swapped_in_mib": 50 * at_s, "scanned_mib": 50 * at_s}
-        return at(at_s, 100, 2000, 2000, 2000 - shrinks_mib_per_s * at_s, counters=counters)
-
-    assert fates(*map(thrashing, range(0, STUCK_S + 1, 10))) == expected
-
-
-def test_jobs_go_on_oldest_first_and_none_passes_another():
+def test_jobs_go_on_oldest_first_and_one_that_fits_passes_one_that_does_not():
     both = at(0, 0, use(500, swap_mib=3100), 3000, 500)
     assert fates(both) == (["slot2", "slot3"], [])
     out = 3000, use(0, swap_mib=3000), use(0, swap_mib=500)
-    assert fates(both, at(60, 3000, *out)) == (["slot2", "slot3"], [])
+    assert fates(both, at(60, 1000, *out)) == (["slot2", "slot3"], [])
+    assert fates(both, at(60, 3000, *out)) == (["slot2"], [])
     assert fates(both, at(60, 3700, *out)) == (["slot3"], [])
     assert fates(both, at(60, 4200, *out)) == ([], [])
 
@@ -158,18 +130,6 @@ def test_jobs_go_on_oldest_first_and_none_passes_another():
 def test_once_it_is_the_oldest_a_paused_job_runs():
     alone = at(5, 1000, PAGED_OUT, slots=[YOUNG])
     assert not report(SHORT, attr.evolve(alone, memory=at(5, 2300).memory)).evictions.paused
-
-
-def test_each_pause_of_a_job_lasts_twice_as_long_until_it_has_run_for_a_while():
-    def roomy(at_s):
-        return at(at_s, 5000, 1000, 1000, PAGED_OUT)
-
-    first = [SHORT, roomy(SHORTEST_S)]
-    assert (fates(SHORT, roomy(SHORTEST_S - 1))[0], fates(*first)[0]) == (["slot3"], [])
-    second = [*first, at(100, 100), roomy(100 + 2 * SHORTEST_S - 1)]
-    assert (fates(*second)[0], fates(*second, roomy(100 + 2 * SHORTEST_S))[0]) == (["slot3"], [])
-    later_s = SHORTEST_S + FORGIVEN_S
-    assert fates(*first, at(later_s, 100), roomy(later_s + SHORTEST_S))[0] == []
 
 
 def test_the_end_of_a_job_cuts_no_pause_short():
@@ -285,34 +245,6 @@ def test_the_next_sampler_knows_the_pause_and_ends_it_if_the_knob_has_gone(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("size_mib", "zram_mib", "words"),
-    [
-        (0, 0, "no swap: add 16384 MB"),
-        (0, 8000, "only swap is zram"),
-        (1000, 0, "only 1000 MB of swap: add 15384"),
-    ],
-)
-def test_without_swap_on_disk_the_node_evicts_and_says_what_to_add(size_mib, zram_mib, words):
-    short = with_swap(SHORT, size_mib, size_mib, zram_mib=zram_mib)
-    assert fates(short) == ([], ["slot3"])
-    assert words in value(slot_ad(report(short), OLD), "HawkeyeMemLost")
-
-
-def test_zram_and_a_cgroups_limit_are_taken_from_the_swap(machine):
-    machine.meminfo(SwapTotal=6000, SwapFree=4500)
-    devices = "/dev/zram0 partition 2048000 1024000 100\n/home/ada/swap file 4096000 512000 -2\n"
-    memory = (
-        machine.write("/proc/swaps", f"Filename Type Size Used Priority\n{devices}").report().sample.memory
-    )
-    assert (memory.disk_swap_mib, memory.disk_swap_free_mib, memory.zram_mib) == (4000, 3500, 2000)
-    machine.startd("/pilot").cgroup("/pilot", swap=100).write(
-        "/sys/fs/cgroup/pilot/memory.swap.max", f"{2**30}\n"
-    )
-    memory = machine.report().sample.memory
-    assert (memory.disk_swap_mib, memory.disk_swap_free_mib) == (1024, 924)
-
-
-@pytest.mark.parametrize(
     ("swap_mib", "limit_mib", "sites_value", "is_held"),
     [
         (200, 4000, "false && (true)", True),
@@ -332,12 +264,84 @@ def test_swap_is_no_way_round_a_limit_that_the_site_had(swap_mib, limit_mib, sit
     assert ("4100 MB of RAM and swap, over its limit of 4000 MB" in (reason or "")) == is_held
 
 
-def test_free_swap_bounds_how_much_more_is_lent():
-    def lending(free_mib):
-        now = with_swap(node(0, 100, 100, available_mib=6000), free_mib)
-        last = run(now, past=seen(0.5), settings=settings_with(LENDING, pause=True))
-        return last.lending.ratio, last.lending.cushion_mib
+def roomy(at_s, young=YOUNG):
+    return at(at_s, 5000, 1000, 1000, PAGED_OUT, slots=(OLD, MIDDLE, young))
 
-    assert lending(0) == (0.5, 3900)
-    assert lending(2400 + 2400) == (pytest.approx(0.475), 1500)
-    assert lending(2400 + 12000) == lending(10**6) == (pytest.approx(0.375), 0)
+
+def test_a_pause_lasts_at_least_ten_seconds():
+    assert fates(SHORT, roomy(SHORTEST_S - 1))[0] == ["slot3"]
+    assert fates(SHORT, roomy(SHORTEST_S))[0] == []
+
+
+def test_a_job_goes_on_only_with_two_notable_changes_to_spare():
+    def is_paused(available_mib):
+        return fates(SHORT, at(60, available_mib, 2000, 2000, PAGED_OUT))[0] == ["slot3"]
+
+    assert (is_paused(2000 + 400 + 2 * 81 - 1), is_paused(2000 + 400 + 2 * 81)) == (True, False)
+
+
+SUSPENDED = attr.evolve(YOUNG, is_suspended=True)
+DUE_S = SHORTEST_S + GOES_ON_WITHIN_S + 1
+
+
+@pytest.mark.parametrize(
+    ("later", "evicted", "is_remembered"),
+    [
+        pytest.param(roomy(DUE_S - 1, SUSPENDED), [], True, id="the startd has time left"),
+        pytest.param(roomy(DUE_S, SUSPENDED), ["slot3"], False, id="it stays suspended"),
+        pytest.param(roomy(DUE_S), [], False, id="it runs"),
+        pytest.param(
+            roomy(DUE_S, attr.evolve(SUSPENDED, site_suspends=True)), [], False, id="the site's doing"
+        ),
+        pytest.param(attr.evolve(roomy(DUE_S, SUSPENDED), slots_age_s=1), [], True, id="an old answer"),
+    ],
+)
+def test_a_job_that_was_resumed_must_be_seen_to_run(later, evicted, is_remembered):
+    last = report(SHORT, roomy(SHORTEST_S), later)
+    assert [victim.slot_name for victim in last.evictions.victims] == evicted
+    assert (bool(last.evictions.pauses), last.broken_policies) == (is_remembered, ())
+    assert all("did not let it go on" in victim.reason for victim in last.evictions.victims)
+
+
+def test_a_frozen_job_that_cannot_run_again_is_reported_and_not_evicted():
+    frozen = job(SUSPENDED, ONCE)
+    last = report(at(0, 100, slots=(OLD, job(YOUNG, ONCE))), roomy(SHORTEST_S, frozen), roomy(DUE_S, frozen))
+    assert last.evictions.victims == ()
+    assert "slot3 was resumed, and stays suspended" in last.broken_policies[0]
+
+
+@pytest.mark.parametrize("change", [{"is_suspended": True}, {"holds_data": True}, {"backfill": True}])
+def test_the_oldest_job_that_runs_is_the_one_that_we_keep_running(change):
+    first_to_go = job(MIDDLE, JobFacts(4000, evict_rank=1))
+    assert fates(at(0, 100, 0, 2000, 2000, slots=(OLD, first_to_go, YOUNG)))[0] == ["slot2"]
+    assert fates(at(0, 100, 0, 2000, 2000, slots=(attr.evolve(OLD, **change), first_to_go, YOUNG)))[0] == [
+        "slot3"
+    ]
+
+
+def test_when_its_user_suspends_the_oldest_job_the_next_one_goes_on():
+    slots = (attr.evolve(OLD, is_suspended=True), SUSPENDED)
+    assert fates(at(0, 100, slots=(OLD, YOUNG)), at(5, 100, slots=slots)) == ([], [])
+
+
+def test_the_pages_of_a_job_that_someone_else_has_suspended_count_as_leaving():
+    slots = (OLD, attr.evolve(MIDDLE, is_suspended=True), YOUNG)
+    assert fates(at(0, 100, slots=slots)) == ([], [])
+    locked = attr.evolve(use(2000), locked_mib=2000)
+    assert fates(at(0, 100, 2000, locked, 2000, slots=slots)) == (["slot3"], [])
+
+
+def test_a_reading_that_came_too_late_changes_no_pause():
+    paged_out = at(20, 900, 2000, 2000, PAGED_OUT)
+    for available_mib in (100, 2400):
+        blocked = attr.evolve(at(25, available_mib), jobs=None)
+        assert "slot3" in fates(SHORT, paged_out, blocked)[0]
+        assert fates(SHORT, paged_out, blocked)[1] == []
+
+
+def test_a_paused_job_is_evicted_before_the_pause_ends_its_allowed_time():
+    timed = job(YOUNG, JobFacts(4000, is_timed=True))
+    (victim,) = report(
+        SHORT, at(20, 900, 2000, 2000, PAGED_OUT, slots=(OLD, MIDDLE, timed))
+    ).evictions.victims
+    assert "allowed run time was about to end" in victim.reason

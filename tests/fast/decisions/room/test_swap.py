@@ -1,0 +1,154 @@
+"""Whether a node that pauses can count on its swap."""
+
+import attr
+import pytest
+
+from hawkeye_mem.decisions.decide import decide
+from hawkeye_mem.decisions.past import Past
+from hawkeye_mem.decisions.room.swap import DISTRUST_S, PAUSED_STUCK_S, STUCK_S, Swap
+from hawkeye_mem.resident.state import StateFile
+from tests.support.lending_node import LENDING, node, run, seen
+from tests.support.pausing_node import (
+    MIDDLE,
+    OLD,
+    PAUSING,
+    SHORT,
+    at,
+    fates,
+    report,
+    with_swap,
+)
+from tests.support.samples import (
+    settings_with,
+    slot_ad,
+    use,
+    value,
+)
+
+
+@pytest.mark.parametrize(
+    ("size_mib", "zram_mib", "words"),
+    [
+        (0, 0, "no swap: add 16384 MB"),
+        (0, 8000, "only swap is zram"),
+        (2730, 0, "only 2730 MB of swap: add 13654"),
+    ],
+)
+def test_without_swap_on_disk_the_node_evicts_and_says_what_to_add(size_mib, zram_mib, words):
+    short = with_swap(SHORT, size_mib, size_mib, zram_mib=zram_mib)
+    assert fates(short) == ([], ["slot3"])
+    assert words in value(slot_ad(report(short), OLD), "HawkeyeMemLost")
+
+
+def test_zram_and_a_cgroups_limit_are_taken_from_the_swap(machine):
+    machine.meminfo(SwapTotal=6000, SwapFree=4500)
+    devices = "/dev/zram0 partition 2048000 1024000 100\n/home/ada/swap file 4096000 512000 -2\n"
+    memory = (
+        machine.write("/proc/swaps", f"Filename Type Size Used Priority\n{devices}").report().sample.memory
+    )
+    assert (memory.disk_swap_mib, memory.disk_swap_free_mib, memory.zram_mib) == (4000, 3500, 2000)
+    machine.startd("/pilot").cgroup("/pilot", swap=100).write(
+        "/sys/fs/cgroup/pilot/memory.swap.max", f"{2**30}\n"
+    )
+    memory = machine.report().sample.memory
+    assert (memory.disk_swap_mib, memory.disk_swap_free_mib) == (1024, 924)
+
+
+def test_free_swap_bounds_how_much_more_is_lent():
+    def lending(free_mib):
+        now = with_swap(node(0, 100, 100, available_mib=6000), free_mib)
+        last = run(now, past=seen(0.5), settings=settings_with(LENDING, pause=True))
+        return last.lending.ratio, last.lending.cushion_mib
+
+    assert lending(0) == (0.5, 3900)
+    assert lending(2400 + 2400) == (pytest.approx(0.475), 1500)
+    assert lending(2400 + 12000) == lending(10**6) == (pytest.approx(0.375), 0)
+
+
+def test_a_few_locked_pages_are_no_obstacle():
+    assert fates(at(0, 100, 2000, 2000, attr.evolve(use(2000), locked_mib=200))) == (["slot3"], [])
+
+
+def test_the_forecast_stays_on_while_any_job_has_locked_pages():
+    locked = attr.evolve(use(2000), locked_mib=2000)
+    fall = [at(at_s, mib, locked, locked, locked) for at_s, mib in enumerate((900, 800, 700))]
+    assert fates(*fall) == ([], ["slot3"])
+
+
+def pressed(at_s, paused_mib=2000, swapped_mib=0, available_mib=100, scans=True):
+    """The kernel looks for pages. The oldest job has `swapped_mib` of cold ones in swap."""
+    oldest = attr.evolve(use(2000, swapped_mib), limit_mib=4000)
+    return at(at_s, available_mib, oldest, 2000, paused_mib, counters={"scanned_mib": 50 * at_s * scans})
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        pytest.param(pressed(STUCK_S - 1), (["slot3"], []), id="too soon to tell"),
+        pytest.param(pressed(STUCK_S), ([], ["slot3"]), id="no page goes to swap"),
+        pytest.param(pressed(STUCK_S, paused_mib=1999), (["slot3"], []), id="its pages leave"),
+        pytest.param(pressed(STUCK_S, swapped_mib=1), (["slot3"], []), id="another job's leave first"),
+        pytest.param(pressed(STUCK_S, scans=False), (["slot3"], []), id="the kernel needs none yet"),
+        pytest.param(pressed(STUCK_S, available_mib=200), (["slot3"], []), id="it has the cache to take"),
+    ],
+)
+def test_memory_must_come_back_after_a_pause(later, expected):
+    # The job is paused a second before.
+    assert fates(pressed(-1, scans=False), pressed(0, scans=False), later) == expected
+
+
+@pytest.mark.parametrize(("until_s", "evicted"), [(PAUSED_STUCK_S - 2, []), (PAUSED_STUCK_S + 2, ["slot3"])])
+def test_a_paused_job_whose_pages_stay_while_only_other_jobs_page_is_evicted(until_s, evicted):
+    assert fates(*(pressed(at_s, swapped_mib=at_s) for at_s in range(until_s + 1)))[1] == evicted
+
+
+def test_a_paused_job_with_next_to_nothing_in_ram_is_not_stuck():
+    assert "slot3" in fates(pressed(0), *(pressed(at_s, paused_mib=80) for at_s in range(1, 9)))[0]
+
+
+def test_after_that_the_node_evicts_for_half_an_hour():
+    stuck = [pressed(at_s) for at_s in range(STUCK_S + 2)]
+    for after_s, expected in ((DISTRUST_S - 10, ([], ["slot2"])), (DISTRUST_S + 10, (["slot2"], []))):
+        assert fates(*stuck, at(after_s, 100, slots=(OLD, MIDDLE))) == expected
+
+
+def test_a_restarted_sampler_leaves_a_job_that_pages_out_well_alone(tmp_path):
+    state = StateFile(str(tmp_path / "state"), "7")
+    state.save(decide(SHORT, Past(), PAUSING)[1], 0)
+    past = state.restore(Past(), 5)
+    for at_s in range(5, 300, 5):
+        last, past = decide(pressed(at_s, paused_mib=2000 - at_s), past, PAUSING)
+    assert (list(last.evictions.paused), last.evictions.total) == (["slot3"], 0)
+
+
+def test_where_the_kernel_avoids_swap_the_node_evicts_and_says_so(machine):
+    machine.meminfo(SwapTotal=32768, SwapFree=32768)
+    assert not machine.write("/proc/sys/vm/swappiness", "1\n").report().sample.memory.avoids_swap
+    assert machine.write("/proc/sys/vm/swappiness", "0\n").report().sample.memory.avoids_swap
+    short = with_swap(SHORT, avoids_swap=True)
+    assert (fates(short), report(short).situation.swap) == (([], ["slot3"]), Swap())
+    assert "vm.swappiness is 0" in report(short).broken_policies[0]
+
+
+def test_with_a_sixth_of_ram_in_swap_the_node_pauses():
+    assert fates(with_swap(SHORT, 2731, 2731)) == (["slot3"], [])
+
+
+def test_the_cushion_is_the_most_that_any_job_could_take_less_the_swap_that_all_may_use():
+    def cushion_mib(*used):
+        now = with_swap(node(0, *used), 2400 + 1000)
+        return run(now, past=seen(0.5), settings=settings_with(LENDING, pause=True)).lending.cushion_mib
+
+    assert (cushion_mib(100, 3000), cushion_mib(100, attr.evolve(use(3000), may_swap=False))) == (
+        2900,
+        3900,
+    )
+
+
+def test_swap_counts_only_on_a_node_that_pauses_and_takes_growth_only_up_to_the_reserve():
+    assert report(at(0, 9000), settings=settings_with(evict=True)).situation.swap == Swap()
+    assert report(at(0, 100, free_mib=1700), settings=PAUSING).situation.swap == Swap(
+        is_usable=True, room_mib=62
+    )
+    assert report(at(0, 9000), settings=PAUSING).broken_policies == ()
+    assert "needs condor_status" in report(attr.evolve(at(0, 9000), unasked="no"), settings=PAUSING).reason
