@@ -98,14 +98,15 @@ def creeping(seed, count=300):
 
 
 def large_among_small(seed, count=900):
-    """Small jobs that use under a third of their requests. A few large ones stand early in the queue."""
+    """Small jobs that use a part of their requests. Ten large ones stand early in the queue."""
     seeded = random.Random(seed)
-    small_mib, large_mib = seeded.choice((4, 5, 6)) * GIB, seeded.choice((14, 16, 20)) * GIB
-    jobs = [
-        job_from("small", 1, small_mib, seeded.randint(60, 300), [0.3 * small_mib] * 10) for _ in range(count)
-    ]
+
+    def job(batch, request_mib, run_s):
+        return job_from(batch, 1, request_mib, run_s / 10, [seeded.uniform(0.2, 0.4) * request_mib] * 10)
+
+    jobs = [job("small", 6 * GIB, seeded.randint(600, 3000)) for _ in range(count)]
     place = seeded.randint(30, 90)
-    jobs[place : place + 10] = [job_from("large", 1, large_mib, 180, [0.35 * large_mib] * 10)] * 10
+    jobs[place : place + 10] = [job("large", 16 * GIB, 1800) for _ in range(10)]
     return jobs
 
 
