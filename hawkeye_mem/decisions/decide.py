@@ -73,13 +73,14 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     own_usable_mib, share = own_part(sample, health, host_usable_mib, demands)
     share = share._replace(turn=own_turn(now, evictions.is_settling(now.steady_s)))
     health = health._replace(usable_mib=own_usable_mib)
+    saving = past.saving.after(jobs, own_usable_mib, demands, lending)
     rooms = budget = None
     if sample.unasked:
         budget = budget_of(sample, own_usable_mib)
     elif starvation.starved or evictions.closes:
         rooms = admission.closed(demands)
     else:
-        terms = admission.Terms(past.shares.last_mib, settings.evicts, lending)
+        terms = admission.Terms(past.shares.last_mib, settings.evicts, lending, saving.saves_up)
         rooms = admission.admit(own_usable_mib, demands, terms)
     shares = past.shares.after(rooms.shares_mib) if rooms else past.shares
     report = Report(
@@ -111,6 +112,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         account=account,
         swap_watch=swap_watch,
         ceiling=ceiling,
+        saving=saving,
     )
     return report, past
 

@@ -14,6 +14,7 @@ from hawkeye_mem.decisions.jobs.account import Account
 from hawkeye_mem.decisions.jobs.history import Usage, Work
 from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.decisions.room.empty_node import Ceiling
+from hawkeye_mem.decisions.room.loans import Saving
 from hawkeye_mem.decisions.room.swap import SwapWatch
 
 
@@ -42,3 +43,4 @@ class Past:
     account: Account = Account()
     swap_watch: SwapWatch = SwapWatch()
     ceiling: Ceiling | None = None
+    saving: Saving = Saving()

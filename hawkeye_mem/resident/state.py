@@ -59,6 +59,7 @@ _TRACK: Keys = {
     "used_mib": _count,
     "started_under_mib": _count,
     "certain_peak_mib": _count,
+    "paused_s": _count,
 }
 _VICTIM: Keys = {
     "slot_name": str,
@@ -199,7 +200,9 @@ def _from_format_2(state: Any) -> Any:
 
 
 def _from_format_3(state: Any) -> Any:
-    """It had two more causes of an eviction, and no ceiling."""
+    """It had two more causes of an eviction, and lacked the ceiling and the time that a job was paused."""
+    for track in state["tracks"].values():
+        track["paused_s"] = 0
     for victim in (*state["victims"], *state["pauses"]):
         if victim["cause"] in ("headroom", "displaced"):
             victim["cause"] = Cause.SHORTAGE.value

@@ -25,7 +25,9 @@ class Track(NamedTuple):
     started_under_mib: int  # the room of its slot then
     outside_at_start_mib: int  # what all but the jobs held then
     begun_steady_s: float | None = None  # when its own program was first seen, after any input transfer
-    saved_steady_s: float | None = None  # its last checkpoint
+    saved_s: int | None = None  # the Unix time of its last checkpoint
+    saved_steady_s: float | None = None
+    paused_s: float = 0  # since its start or its last checkpoint
     certain_peak_mib: int = 0
     peak_mib: int = 0  # its recent one, with its swap
     used_mib: int = 0  # over its request only where that is certain
@@ -43,8 +45,8 @@ class Track(NamedTuple):
         return (self.job_id, self.job_start_s) == (job_id, job_start_s)
 
     def unsaved_s(self, steady_s: float) -> float:
-        """The time that an eviction now would throw away."""
-        return max(1, unsaved_s(self.started_steady_s, steady_s, self.saved_steady_s))
+        """The running time that an eviction now would throw away."""
+        return max(1, unsaved_s(self.started_steady_s, steady_s, self.saved_steady_s) - self.paused_s)
 
     def age_s(self, steady_s: float) -> float:
         """For how long we have watched its program."""
@@ -99,11 +101,13 @@ def follow(
             del ended[slot.name]
         else:
             track = _new_track(slot, sample, rooms_mib, outside.mib)
+        ran_s = step_s
+        if slot.name in paused:
+            ran_s, track = 0, track._replace(paused_s=track.paused_s + step_s)
         if use:
-            ran_s = 0 if slot.name in paused else step_s
             track = _after_look(track, slot, use, outside, sample.counters.steady_s, ran_s)
-        if slot.job_facts.checkpoint_s:
-            track = track._replace(saved_steady_s=_steady_s(slot.job_facts.checkpoint_s, sample))
+        if (saved_s := slot.job_facts.checkpoint_s) and saved_s != track.saved_s:
+            track = track._replace(saved_s=saved_s, saved_steady_s=_steady_s(saved_s, sample), paused_s=0)
         running[slot.name] = track
     return Jobs(running, ended)
 

@@ -13,6 +13,7 @@ import collections
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
+from hawkeye_mem.decisions.room import loans
 from hawkeye_mem.decisions.room.lending import NOTHING_LENT, Lending
 from hawkeye_mem.decisions.room.set_aside import Demand, not_yet_used_mib
 from hawkeye_mem.sample import Kind, Slot
@@ -27,6 +28,7 @@ class Terms(NamedTuple):
     previous_mib: Mapping[int, int]  # the shares in the last ad
     evicts: bool = False
     lending: Lending = NOTHING_LENT
+    saves_up: bool = False  # for a large job, so the node gives no loan
 
 
 class SlotRoom(NamedTuple):
@@ -108,9 +110,9 @@ def _no_room(parent: Demand) -> SlotRoom:
 
 def _deal(usable_mib: int, demands: Sequence[Demand], terms: Terms) -> Rooms:
     shortfall_mib = max(0, not_yet_used_mib(demands) - usable_mib)
-    # What enforcing alone would deal. Lending never gives less.
-    plain_mib = usable_mib - sum(max(0, each.requested_mib - each.used_mib) for each in demands)
-    loan_mib = _loan_mib(usable_mib, demands, terms.lending)
+    # Lending never gives less than enforcing alone would.
+    plain_mib = loans.without_loan_mib(usable_mib, demands)
+    loan_mib = 0 if terms.saves_up else loans.loan_mib(usable_mib, demands, terms.lending)
     spare_mib = max(0, plain_mib, loan_mib)
 
     rooms = {}
@@ -128,7 +130,7 @@ def _deal(usable_mib: int, demands: Sequence[Demand], terms: Terms) -> Rooms:
             room = room._replace(kept_mib=max(0, room.sampled_unclaimed_mib - plain_mib))
         if slot.kind is Kind.PARTITIONABLE and loan_mib > plain_mib:
             own = [each for each in demands if each.slot.slot_id == slot.slot_id]
-            for_new_jobs_mib = slot.total_mib - parent.borrowed_mib - _never_lent_mib(own)
+            for_new_jobs_mib = slot.total_mib - parent.borrowed_mib - loans.never_lent_mib(own)
             room = _with_loan(room, extra_mib, usable_mib, for_new_jobs_mib)
         rooms[slot.slot_id] = room._replace(
             share_mib=max(0, share_mib),
@@ -148,23 +150,6 @@ def _with_loan(room: SlotRoom, loan_mib: int, usable_mib: int, for_new_jobs_mib:
     loan_mib = max(0, min(loan_mib, for_new_jobs_mib))
     largest_mib = max(0, min(loan_mib, usable_mib))
     return room._replace(loan_mib=loan_mib, largest_mib=largest_mib, for_new_jobs_mib=for_new_jobs_mib)
-
-
-def _loan_mib(usable_mib: int, demands: Sequence[Demand], lending: Lending) -> int:
-    """What the claims between this sample and the next may request together, under lending."""
-    # The cushion stops new claims only. A claim that is refused its next job waits for the negotiator.
-    at_the_ratio_mib = int((usable_mib - not_yet_used_mib(demands) - lending.cushion_mib) / lending.ratio)
-    # Jobs that start together grow together, too fast for an eviction.
-    at_once_mib = usable_mib + lending.swap_mib
-    # Any new job may turn out to lend nothing. All such jobs must fit, once the other jobs have made way.
-    unlent_mib = usable_mib + sum(each.used_mib for each in demands) - _never_lent_mib(demands)
-    return min(at_the_ratio_mib, at_once_mib, unlent_mib)
-
-
-def _never_lent_mib(demands: Sequence[Demand]) -> int:
-    """The requests of the running jobs that may not lend, or whose ads are unknown."""
-    running = (each for each in demands if each.slot.running)
-    return sum(each.requested_mib for each in running if each.slot.keeps_request or each.slot.job is None)
 
 
 def _groups(parents: Sequence[Demand]) -> list[list[Demand]]:

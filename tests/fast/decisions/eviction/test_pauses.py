@@ -345,3 +345,12 @@ def test_a_paused_job_is_evicted_before_the_pause_ends_its_allowed_time():
         SHORT, at(20, 900, 2000, 2000, PAGED_OUT, slots=(OLD, MIDDLE, timed))
     ).evictions.victims
     assert "allowed run time was about to end" in victim.reason
+
+
+def test_the_time_that_a_job_was_paused_is_no_lost_work():
+    def unsaved_s(paused_s):
+        last = report(SHORT, at(paused_s, 100))
+        assert list(last.evictions.paused) == [YOUNG.name]
+        return last.situation.tracks[YOUNG.name].unsaved_s(paused_s)
+
+    assert unsaved_s(1) == unsaved_s(3) == 300
