@@ -51,13 +51,15 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         return report, attr.evolve(past, window=window, starvation=starvation, ceiling=ceiling)
 
     outside_mib = outside_jobs_mib(sample, limit)
+    if sample.jobs is None and past.tracks and past.outside_mib is not None:
+        outside_mib = past.outside_mib  # the jobs could not be measured, and must not count as other programs
     outside = Outside(outside_mib, past.outside_mib)
     jobs = follow(past.tracks, sample, past.shares.recent_mib, outside, window.step_s, past.evictions.paused)
     evicted = [victim.slot_name for victim in past.evictions.victims]
     usage = past.usage.after(sample, jobs, window.step_s, settings)
     work = past.work.after(jobs, evicted, steady_s, window.step_s, settings)
     account = past.account.after(sample, jobs, evicted, past.evictions.paused, window.step_s)
-    swap_watch = past.swap_watch.after(jobs.running, past.evictions.paused, health, pressure, steady_s)
+    swap_watch = past.swap_watch.after(sample, jobs.running, past.evictions.paused, health, pressure)
     swap = swap_of(sample, jobs.running, health, swap_watch, settings)
     lending = NOTHING_LENT
     if stock.lends(sample, settings):

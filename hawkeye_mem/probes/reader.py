@@ -43,11 +43,12 @@ class SampleReader:
     def __init__(
         self, probes: Probes, clock: Clock, slot_list: SlotList | None, interval_s: float, patience_s: float
     ) -> None:
-        """`slot_list` is None without a startd. No probe delays a sample by more than `patience_s`."""
+        """`slot_list` is None without a startd. No probe delays a sample by much more than `patience_s`."""
         self._probes = probes
         self._clock = clock
         self._slot_list = slot_list
-        self._job_reading = TimeLimited(patience_s)
+        # A machine that pages hard is slow to answer, and that is when the jobs' sizes matter most.
+        self._job_reading = TimeLimited(max(patience_s, interval_s / 2))
         self._desktop = DesktopMeter(probes.programs, interval_s, patience_s)
 
     @property

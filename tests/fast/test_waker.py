@@ -1,6 +1,7 @@
 """When the sampler wakes a startd that polls seldom. Each time sends every slot to the collector."""
 
 import threading
+import time
 
 import pytest
 
@@ -33,9 +34,9 @@ def without_a_pipe(monkeypatch):
     monkeypatch.setattr(delivery, "_wait_until_read", lambda: None)
 
 
-def settle(threads_before):
-    for thread in set(threading.enumerate()) - threads_before:
-        thread.join()
+def settle(waker):
+    while waker._call.late:
+        time.sleep(0.001)
 
 
 @pytest.mark.parametrize(
@@ -53,11 +54,11 @@ def settle(threads_before):
     ],
 )
 def test_it_is_woken_once_for_each_new_victim_and_once_when_its_time_is_up(evictions_at, wakes_s):
-    startd, threads, woken_s = Startd(), set(threading.enumerate()), []
+    startd, woken_s = Startd(), []
     waker = delivery.Waker(startd)
     for steady_s in range(40):
         waker.look(evictions_at(steady_s), steady_s)
-        settle(threads)
+        settle(waker)
         woken_s += [steady_s] * (startd.wakes - len(woken_s))
     assert woken_s == wakes_s
 

@@ -25,9 +25,10 @@ def choose_jobs(
         coming_mib += turns.freed_by_others_mib(now)
     if coming_mib + sum(each.frees_mib for each in candidates) < need.least_mib:
         return [], []
-    # The oldest job goes only if the machine would be starved with that job alone.
+    # The oldest job goes only if this sample shows that the machine would be starved with that job alone.
     others = [each for each in candidates if each.slot.name != oldest]
-    if now.available_mib + coming_mib + sum(each.frees_mib for each in others) >= now.thresholds.floor_mib:
+    alone_mib = now.available_mib + coming_mib + sum(each.frees_mib for each in others)
+    if alone_mib >= now.thresholds.floor_mib or now.sample.jobs is None:
         candidates = others
 
     to_pause, to_evict = [], []

@@ -61,7 +61,7 @@ def forecast(now: Situation, readings: Sequence[Reading]) -> Forecast:
             growth_mib[name] = int(min(further_mib, _may_grow_mib(demand, now.tracks[name])))
     # Pages on their way to swap have left their job's figure and are not free yet. They were its growth.
     in_transit_mib = max(reading.accounted_mib for reading in readings) - readings[-1].accounted_mib
-    jobs_mib = max(0, sum(growth_mib.values()) - in_transit_mib)
+    jobs_mib = max(0, sum(growth_mib.values()) - (in_transit_mib if now.sample.jobs else 0))
 
     # A program that opens takes its memory once. Only a fall that has lasted says that more will follow.
     lasting_mib_per_s = max(0, min(latest_mib_per_s, earlier_mib_per_s))

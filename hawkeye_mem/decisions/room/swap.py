@@ -39,18 +39,20 @@ class SwapWatch(NamedTuple):
 
     def after(
         self,
+        sample: Sample,
         tracks: Mapping[str, Track],
         paused: Collection[str],
         health: Health,
         pressure: Pressure,
-        now_s: float,
     ) -> SwapWatch:
+        now_s = sample.counters.steady_s
         paused_mib = sum(track.used_mib for name, track in tracks.items() if name in paused)
         swapped_mib = sum(track.swapped_mib for track in tracks.values())
         is_pressed = signs.needs_pages(health.limit.mib, pressure, health.thresholds)
-        is_well = (
-            not is_pressed or paused_mib < health.thresholds.notable_mib or paused_mib != self.paused_mib
-        )
+        has_pages_to_go = is_pressed and paused_mib >= health.thresholds.notable_mib
+        # While the jobs cannot be measured, any pages that go to swap are taken for theirs.
+        have_gone = paused_mib != self.paused_mib if sample.jobs is not None else pressure.swap_out_mib_per_s
+        is_well = have_gone or not has_pages_to_go
         paused_s = now_s if is_well else self.paused_steady_s
         swapped_s = now_s if is_well or swapped_mib != self.swapped_mib else self.swapped_steady_s
         has_failed = now_s - paused_s >= PAUSED_STUCK_S or now_s - swapped_s >= STUCK_S

@@ -152,3 +152,22 @@ def test_swap_counts_only_on_a_node_that_pauses_and_takes_growth_only_up_to_the_
     )
     assert report(at(0, 9000), settings=PAUSING).broken_policies == ()
     assert "needs condor_status" in report(attr.evolve(at(0, 9000), unasked="no"), settings=PAUSING).reason
+
+
+def unmeasured(at_s, swapped_out_mib):
+    counters = {"scanned_mib": 50 * at_s, "swapped_out_mib": swapped_out_mib, "swapped_in_mib": 0}
+    return attr.evolve(at(at_s, 100, counters=counters), jobs=None)
+
+
+@pytest.mark.parametrize(("swapped_out_mib", "expected"), [(40, (["slot3"], [])), (0, ([], ["slot3"]))])
+def test_while_jobs_cannot_be_measured_the_machines_paging_shows_whether_a_pause_works(
+    swapped_out_mib, expected
+):
+    first = at(0, 100, counters={"scanned_mib": 0, "swapped_out_mib": 0, "swapped_in_mib": 0})
+    assert fates(first, unmeasured(STUCK_S, swapped_out_mib)) == expected
+
+
+def test_jobs_that_grew_while_they_could_not_be_measured_are_paused_and_not_evicted():
+    last = report(at(0, 9000, 90, 90, 90), attr.evolve(at(5, 0), jobs=None))
+    assert (sorted(last.evictions.paused), last.evictions.victims) == (["slot2", "slot3"], ())
+    assert not last.situation.outside_grew
