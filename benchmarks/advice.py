@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import classad2
 
 from hawkeye_mem.answers.advice import advise
-from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.jobs import JobRecord
 from hawkeye_mem.pool.stages import LEAST_JOBS
 
 Run = collections.namedtuple("Run", "peak_mib run_s request_mib")
@@ -24,7 +24,7 @@ def advised(learnt):
     ads = (
         {"JobStatus": 4, "RemoteWallClockTime": 600, "ResidentSetSize": run.peak_mib * 1024} for run in learnt
     )
-    jobs = [Job(classad2.ClassAd(ad)) for ad in ads]
+    jobs = [JobRecord(classad2.ClassAd(ad)) for ad in ads]
     return advise(SimpleNamespace(jobs=jobs, blames={}, largest_mib=0, can_retry=False))[0].request_mib
 
 

@@ -66,7 +66,7 @@ def main(layout):
             label = f"{count} {layout} machines"
             compare(pool, f"pool, {label}", ["pool"], ["Name", *machines.NAMES])
             compare(
-                pool, f"why, {label}", ["why", jobs.cluster], ["Name", *obstacles.Candidate(job).slot_names]
+                pool, f"why, {label}", ["why", jobs.cluster], ["Name", *obstacles.IdleJob(job).slot_names]
             )
 
 

@@ -7,11 +7,11 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from hawkeye_mem.base.holds import Stop
+from hawkeye_mem.base.holds import MemoryStop
 from hawkeye_mem.base.requests import request_for
 from hawkeye_mem.base.versions import COUNTS_FILE_CACHE, within
 from hawkeye_mem.pool.blame import Party
-from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.jobs import JobRecord
 from hawkeye_mem.pool.stages import LEAST_JOBS, Stage, by_stage
 from hawkeye_mem.pool.workload import Runs
 
@@ -22,7 +22,7 @@ _BINS = 6
 
 
 class Advice:
-    def __init__(self, stage: Stage, jobs: Sequence[Job], runs: Runs) -> None:
+    def __init__(self, stage: Stage, jobs: Sequence[JobRecord], runs: Runs) -> None:
         self.stage = stage
         self.jobs = len(jobs)
         self.measured = [job for job in jobs if job.did_its_work and job.peak_mib]
@@ -65,7 +65,9 @@ def advise(runs: Runs) -> list[Advice]:
     return sorted(advice, key=lambda item: (-item.jobs, str(item.stage)))
 
 
-def _requests_mib(jobs: Sequence[Job], measured: Sequence[Job], runs: Runs) -> tuple[int, int | None]:
+def _requests_mib(
+    jobs: Sequence[JobRecord], measured: Sequence[JobRecord], runs: Runs
+) -> tuple[int, int | None]:
     """What to request, and for a long tail what to retry with. Either way, every job must be able to run."""
     margin = MARGIN if len(measured) >= FEW_JOBS else FEW_JOBS_MARGIN
     all_mib = sorted(_least_request_mib(job, margin, runs) for job in jobs)
@@ -76,13 +78,16 @@ def _requests_mib(jobs: Sequence[Job], measured: Sequence[Job], runs: Runs) -> t
     return all_mib[-1], None
 
 
-def _would_be_retried(job: Job) -> bool:
+def _would_be_retried(job: JobRecord) -> bool:
     """retry_request_memory misses a site's own rule, and the bindings that a tool brings may drop it."""
     is_from_bindings = job.is_alone_in_cluster and not job.submit_file
-    return not is_from_bindings and (job.stop or job.earlier_hold) not in (Stop.SITE_HOLD, Stop.SITE_REMOVAL)
+    return not is_from_bindings and (job.stop or job.earlier_hold) not in (
+        MemoryStop.SITE_HOLD,
+        MemoryStop.SITE_REMOVAL,
+    )
 
 
-def _least_request_mib(job: Job, margin: float, runs: Runs) -> int:
+def _least_request_mib(job: JobRecord, margin: float, runs: Runs) -> int:
     covering_mib = request_for(max(job.use_mib, job.peak_mib), margin, runs.largest_mib)
     if blame := runs.blames.get(job.id):
         is_nodes_fault = blame.party is Party.NODE

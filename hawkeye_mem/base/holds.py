@@ -14,7 +14,7 @@ MEMORY_WORDS = re.compile(r"mem(ory|\b)|ResidentSetSize|ImageSize|\b(RSS|RAM|OOM
 _MEMORY_SUBCODE = 102  # before 24.0.12, a cgroup's limit has 0
 
 
-class Stop(enum.Enum):
+class MemoryStop(enum.Enum):
     """How memory ended a run. The values are keys in the JSON of `report`."""
 
     KILLED = "killed"
@@ -29,19 +29,19 @@ class Hold(NamedTuple):
     subcode: int | None
     reason: str
 
-    def stop(self, use_was_high: bool = False) -> Stop | None:
+    def stop(self, use_was_high: bool = False) -> MemoryStop | None:
         """One rule often covers cores or run time too, so its words count only beside a high use."""
         is_marked, names_memory = self.subcode == _MEMORY_SUBCODE, bool(MEMORY_WORDS.search(self.reason))
         if HELD_BY_US in self.reason:
-            return Stop.OUR_HOLD
+            return MemoryStop.OUR_HOLD
         if EVICTED_BY_US in self.reason:
             return None
         if self.code == OUT_OF_RESOURCES and (is_marked or names_memory):
-            return Stop.OOM_HOLD
+            return MemoryStop.OOM_HOLD
         if self.code == NODE_POLICY and is_marked:
-            return Stop.SITE_HOLD
+            return MemoryStop.SITE_HOLD
         is_rule = self.code in (NODE_POLICY, *SCHEDDS_RULES)
-        return Stop.SITE_HOLD if is_rule and names_memory and (is_marked or use_was_high) else None
+        return MemoryStop.SITE_HOLD if is_rule and names_memory and (is_marked or use_was_high) else None
 
     @property
     def stated_mib(self) -> int:

@@ -19,17 +19,22 @@ from hawkeye_mem.commands.output import write
 from hawkeye_mem.commands.terminal import bar_cells, figure, paint, table, wrapped
 from hawkeye_mem.pool import jobs, machines, selection
 from hawkeye_mem.pool.collector import Collector
-from hawkeye_mem.pool.machines import Machine, State
+from hawkeye_mem.pool.machines import MachineState, MachineStatus
 from hawkeye_mem.pool.schedd import Schedd
 
 _BAR_CELLS = 10
 _MOST_LISTED = 20
 _SILENT = {
-    State.STALE: "Stale",
-    State.UNREADABLE: "With missing or wrongly typed attributes",
-    State.NO_PLUGIN: "Without the plugin",
+    MachineState.STALE: "Stale",
+    MachineState.UNREADABLE: "With missing or wrongly typed attributes",
+    MachineState.NO_PLUGIN: "Without the plugin",
 }
-_COLOURS = {State.STARVED: "red", State.STALE: "yellow", State.UNREADABLE: "yellow", State.NO_PLUGIN: "dim"}
+_COLOURS = {
+    MachineState.STARVED: "red",
+    MachineState.STALE: "yellow",
+    MachineState.UNREADABLE: "yellow",
+    MachineState.NO_PLUGIN: "dim",
+}
 
 
 def run(options: argparse.Namespace) -> int:
@@ -56,7 +61,7 @@ def _gather(options: argparse.Namespace) -> tuple[Overview, str]:
     recent = f"EnteredCurrentStatus > {int(time.time()) - black_holes.RECENT_S}"
     try:
         history = Schedd(options.pool, options.name).history(recent, options.limit)
-        holes = black_holes.find_black_holes(map(jobs.Job, history))
+        holes = black_holes.find_black_holes(map(jobs.JobRecord, history))
     except Failure as failure:
         if options.name:
             raise
@@ -145,7 +150,7 @@ def _listed(title: str, names: Sequence[str]) -> str:
     return f"{title}{count}: {', '.join(names[:_MOST_LISTED])}{more}."
 
 
-def _rows(found: Sequence[Machine], now_s: float) -> Iterator[str]:
+def _rows(found: Sequence[MachineStatus], now_s: float) -> Iterator[str]:
     rows = [("MACHINE", "MEMORY", "AVAIL", "ROOM", "SWAP", "DESKTOP", "DOES", "STATE", "FOR")]
     rows += [
         (
@@ -168,11 +173,11 @@ def _rows(found: Sequence[Machine], now_s: float) -> Iterator[str]:
     for machine, line in zip(found, lines):
         beside = f"  {printable(machine.reason, room)}" if room >= 30 else ""
         yield paint((line + beside).rstrip(), _COLOURS.get(machine.state))
-        if machine.reason and len(machine.reason) > room and machine.state is not State.OPEN:
+        if machine.reason and len(machine.reason) > room and machine.state is not MachineState.OPEN:
             yield wrapped(machine.reason, "    ", "    ")
 
 
-def _bar(machine: Machine) -> str:
+def _bar(machine: MachineStatus) -> str:
     if machine.available_mib is None or not machine.total_mib:
         return "?"
     used_mib = max(0, machine.total_mib - machine.available_mib)

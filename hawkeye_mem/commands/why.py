@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 
 from hawkeye_mem.answers.why import causes, idle
-from hawkeye_mem.answers.why.causes import Group
+from hawkeye_mem.answers.why.causes import CauseGroup
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.commands.terminal import wrapped
 from hawkeye_mem.pool import selection
@@ -31,12 +31,12 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _status(group: Group) -> str:
+def _status(group: CauseGroup) -> str:
     names = {IDLE: "idle", HELD: "held", COMPLETED: "finished", REMOVED: "removed", SUSPENDED: "suspended"}
     return names.get(group.job.status or 0, "running")
 
 
-def _text(group: Group) -> Iterator[str]:
+def _text(group: CauseGroup) -> Iterator[str]:
     job, answer = group.job, group.explanation
     if len(group.members) == 1:
         node = f", node {job.dag_node}," if job.dag_node else ""
@@ -57,18 +57,18 @@ def _paragraph(text: str, first: str) -> Iterator[str]:
         yield "   " + printable(command, 10**6)
 
 
-def _dag_nodes(group: Group) -> list[str]:
+def _dag_nodes(group: CauseGroup) -> list[str]:
     return list(dict.fromkeys(member.dag_node for member in group.members if member.dag_node))
 
 
-def _named(group: Group) -> str:
+def _named(group: CauseGroup) -> str:
     names = _dag_nodes(group)
     for cluster, first, last in causes.id_ranges([member for member in group.members if not member.dag_node]):
         names.append(f"{cluster}.{first}" + (f"-{last}" if last > first else ""))
     return ", ".join(names[:_MOST_NAMED]) + (" and more" if names[_MOST_NAMED:] else "")
 
 
-def _as_json(group: Group) -> dict[str, object]:
+def _as_json(group: CauseGroup) -> dict[str, object]:
     job, found = group.job, group.survey
     best = idle.nearest(found, Obstacle.NO_ROOM) if found else None
     return {

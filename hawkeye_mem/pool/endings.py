@@ -13,7 +13,7 @@ from hawkeye_mem.base.holds import (
     OUT_OF_RESOURCES,
     SCHEDDS_RULES,
     Hold,
-    Stop,
+    MemoryStop,
 )
 from hawkeye_mem.pool.bindings import Ad, evaluate, flag, integer, is_expression, text
 
@@ -29,12 +29,12 @@ INTERRUPTED = (
 )
 
 
-def killed(ad: Ad) -> Stop | None:
+def killed(ad: Ad) -> MemoryStop | None:
     by_signal = flag(ad, "ExitBySignal") and integer(ad, "ExitSignal") == _SIGKILL
-    return Stop.KILLED if by_signal or integer(ad, "ExitCode") == 128 + _SIGKILL else None
+    return MemoryStop.KILLED if by_signal or integer(ad, "ExitCode") == 128 + _SIGKILL else None
 
 
-def held(ad: Ad, prefix: str, request_mib: int) -> Stop | None:
+def held(ad: Ad, prefix: str, request_mib: int) -> MemoryStop | None:
     """`prefix` is HoldReason, LastHoldReason or VacateReason."""
     reason = text(ad, prefix) or ""
     code = integer(ad, prefix + "Code")
@@ -47,10 +47,10 @@ def held(ad: Ad, prefix: str, request_mib: int) -> Stop | None:
     return killed(ad) if "OnExitHold" in reason or (is_on_exit and code in SCHEDDS_RULES) else None
 
 
-def removed(ad: Ad, request_mib: int) -> Stop | None:
+def removed(ad: Ad, request_mib: int) -> MemoryStop | None:
     reason = text(ad, "RemoveReason") or ""
     is_for_memory = "via condor_rm" not in reason and MEMORY_WORDS.search(reason)
-    return Stop.SITE_REMOVAL if is_for_memory and _was_high(ad, request_mib) else None
+    return MemoryStop.SITE_REMOVAL if is_for_memory and _was_high(ad, request_mib) else None
 
 
 def eviction(ad: Ad) -> str:

@@ -37,7 +37,7 @@ NAMES = (
 LONG_RUN_S, LEAST_RUN_S = 600, 30
 
 
-class Job:
+class JobRecord:
     def __init__(self, ad: Ad) -> None:
         self.id = job_id(ad)
         self.status = integer(ad, "JobStatus")
@@ -94,7 +94,7 @@ class Job:
         self._suspensions_s = real(ad, "CumulativeSuspensionTime") or 0  # it grows only at a resumption
         self.suspended_since_s = integer(ad, "LastSuspensionTime") if self.status == SUSPENDED else None
         # These two come from the epoch history and from its node, for `why`.
-        self.evicted_runs: list[Job] = []
+        self.evicted_runs: list[JobRecord] = []
         self.pause = ""
 
     @property
@@ -152,9 +152,9 @@ class Job:
         return mib / 1024 * self.run_s / 3600
 
 
-def read_run(ad: Ad) -> Job:
+def read_run(ad: Ad) -> JobRecord:
     """From the epoch history, whose record of a run is written before the job's status changes."""
-    run = Job(ad)
+    run = JobRecord(ad)
     if end_s := integer(ad, "EpochWriteDate"):
         run.run_s = max(0, end_s - run.start_s)
     run.stop = endings.held(ad, "VacateReason", run.asked_mib)

@@ -31,7 +31,7 @@ _IS_STOPPING = 'State == "Claimed" && Draining =!= true && unparse(Requirements)
 FAR_OVER = 1.5
 
 
-class State(enum.Enum):
+class MachineState(enum.Enum):
     """Worst first."""
 
     STARVED = "starved"
@@ -42,15 +42,15 @@ class State(enum.Enum):
     NO_PLUGIN = "no_plugin"
 
 
-REPORTING = (State.OPEN, State.STARVED)
+REPORTING = (MachineState.OPEN, MachineState.STARVED)
 # A starved machine is no fault of ours.
 _FAULTY_STATES = {
-    State.STALE: "the sample is stale",
-    State.UNREADABLE: "the figures are missing or wrongly typed",
+    MachineState.STALE: "the sample is stale",
+    MachineState.UNREADABLE: "the figures are missing or wrongly typed",
 }
 
 
-class Machine:
+class MachineStatus:
     """Its fields are keys in the JSON of `pool`."""
 
     def __init__(
@@ -59,11 +59,11 @@ class Machine:
         ad = _newest(slots)
         self.name = startd_name(ad)
         self.state = _state(ad)
-        if is_stopping and self.state is State.STALE:
-            self.state = State.STOPPING
+        if is_stopping and self.state is MachineState.STALE:
+            self.state = MachineState.STOPPING
         self.sampled_s = integer(ad, "HawkeyeMemSampleTime")
-        self.since_s = self.sampled_s if self.state is State.STALE else integer(ad, "MemoryStateSince")
-        self.reason = (text(ad, "MemoryReason") or "") if self.state is not State.NO_PLUGIN else ""
+        self.since_s = self.sampled_s if self.state is MachineState.STALE else integer(ad, "MemoryStateSince")
+        self.reason = (text(ad, "MemoryReason") or "") if self.state is not MachineState.NO_PLUGIN else ""
         self.version = text(ad, "HawkeyeMemVersion")
         modes = (text(ad, "HawkeyeMemModes") or "").split()
         self.modes = [mode for mode in MODES if mode in modes]
@@ -81,7 +81,7 @@ class Machine:
         self.gained_core_hours, self.evicted_core_hours, self.paused_core_hours = _core_hours(ad)
 
         # Why a policy that is switched on does not work.
-        self.lost_policy = None if self.state is State.STOPPING else text(ad, "HawkeyeMemLost")
+        self.lost_policy = None if self.state is MachineState.STOPPING else text(ad, "HawkeyeMemLost")
         self.fault = text(ad, "HawkeyeMemFault")  # a knob that is ignored, or a figure that is missing
         self.faults = list(filter(None, (_FAULTY_STATES.get(self.state), self.lost_policy, self.fault)))
 
@@ -93,9 +93,9 @@ class Machine:
         # A site's own MEMORY can be above RAM.
         ram_share = min(1, (self.total_mib or math.inf) / (integer(ad, "TotalMemory") or 1))
         held_back = (_held_back_cores(slot, ram_share) for slot in free)
-        self.held_back_cores = 0 if self.state is State.NO_PLUGIN else sum(held_back)
+        self.held_back_cores = 0 if self.state is MachineState.NO_PLUGIN else sum(held_back)
         open_for = "desktop" if integer(ad, "DesktopUserCount") else "no_room"
-        self.held_back_for = open_for if self.state is State.OPEN else self.state.value
+        self.held_back_for = open_for if self.state is MachineState.OPEN else self.state.value
 
 
 class Overuse:
@@ -109,7 +109,7 @@ class Overuse:
         self.use_mib = (integer(ad, "SlotRssMB") or 0) + (integer(ad, "SlotSwapMB") or 0)
 
 
-class Node:
+class NodeSpec:
     """What a machine is, where its state does not matter."""
 
     def __init__(self, slots: Sequence[Ad]) -> None:
@@ -129,9 +129,9 @@ class Node:
         }
 
 
-def read_nodes(pool: str | None) -> list[Node]:
+def read_nodes(pool: str | None) -> list[NodeSpec]:
     telling = f'{FIRST_SLOT} || SlotType =?= "Partitionable"'
-    return list(map(Node, ask(pool, telling, (*_NODE_NAMES, *SIZE_NAMES)).values()))
+    return list(map(NodeSpec, ask(pool, telling, (*_NODE_NAMES, *SIZE_NAMES)).values()))
 
 
 def matching(pool: str | None, constraint: str) -> set[str]:
@@ -139,12 +139,12 @@ def matching(pool: str | None, constraint: str) -> set[str]:
     return set(Collector(pool).by_machine(all_of(NOT_DYNAMIC, constraint), ()))
 
 
-def read_named(pool: str | None, names: Iterable[str]) -> dict[str, Machine]:
+def read_named(pool: str | None, names: Iterable[str]) -> dict[str, MachineStatus]:
     there = all_of(NOT_DYNAMIC, among(names, "splitSlotName(Name)[1]"))
-    return {name: Machine(slots) for name, slots in ask(pool, there, NAMES).items()}
+    return {name: MachineStatus(slots) for name, slots in ask(pool, there, NAMES).items()}
 
 
-def read_machines(collector: Collector, constraint: str) -> Iterator[Machine]:
+def read_machines(collector: Collector, constraint: str) -> Iterator[MachineStatus]:
     # Only free slots have figures of their own. The first stands for the rest, unless a constraint drops it.
     telling = 'State =?= "Unclaimed" || SlotID =?= 1' if constraint == "true" else "true"
     stopping = collector.by_machine(_IS_STOPPING, ())
@@ -153,7 +153,7 @@ def read_machines(collector: Collector, constraint: str) -> Iterator[Machine]:
         newest = {name: _newest(slots) for name, slots in brief.items()}
         for name, slots in collector.whole(part, newest.values(), NAMES).items():
             others = [slot for slot in brief.get(name, ()) if slot is not newest[name]]
-            yield Machine(slots, others, name in stopping)
+            yield MachineStatus(slots, others, name in stopping)
 
 
 def _newest(slots: Sequence[Ad]) -> Ad:
@@ -200,12 +200,12 @@ def read_overuse(collector: Collector, constraint: str) -> list[Overuse]:
     return list(map(Overuse, collector.query(all_of(is_over, constraint), names)))
 
 
-def _state(ad: Ad) -> State:
+def _state(ad: Ad) -> MachineState:
     if not flag(ad, "HasHawkeyeMem"):
-        return State.NO_PLUGIN
+        return MachineState.NO_PLUGIN
     if flag(ad, "HawkeyeMemFresh") is False:
-        return State.STALE
+        return MachineState.STALE
     starved = flag(ad, "MemoryStarved")
     if starved is None or integer(ad, "AvailMemoryMB") is None:
-        return State.UNREADABLE
-    return State.STARVED if starved else State.OPEN
+        return MachineState.UNREADABLE
+    return MachineState.STARVED if starved else MachineState.OPEN

@@ -51,8 +51,8 @@ class Lack(NamedTuple):
     present: int
 
 
-class Outcome:
-    def __init__(self, job: Candidate, slot: Ad, obstacle: Obstacle, lack: Lack | None) -> None:
+class MatchResult:
+    def __init__(self, job: IdleJob, slot: Ad, obstacle: Obstacle, lack: Lack | None) -> None:
         self.machine = startd_name(slot)
         self.obstacle = obstacle
         self.lack = lack  # of the whole slot; on one that is full, of what its jobs have left
@@ -70,7 +70,7 @@ class Outcome:
         self.lag_note = versions.lag_note(version) if may_lag else None
 
 
-class Candidate:
+class IdleJob:
     """An idle job, to be tried against one machine after another."""
 
     def __init__(self, ad: Ad) -> None:
@@ -99,11 +99,11 @@ def slot_names_in(job: Ad, name: str) -> set[str]:
     return {reference.rpartition(".")[2] for reference in references if reference}
 
 
-def examine(job: Candidate, slots: Sequence[Ad]) -> Outcome:
+def examine(job: IdleJob, slots: Sequence[Ad]) -> MatchResult:
     """`slots` are one machine's."""
     for slot in slots:
         if _is_free(slot) and job.ad.symmetricMatch(slot):
-            return Outcome(job, slot, Obstacle.NONE, None)
+            return MatchResult(job, slot, Obstacle.NONE, None)
     outcomes = (_examine_slot(job, slot) for slot in speakers(slots))
     return min(outcomes, key=lambda outcome: (list(Obstacle).index(outcome.obstacle), -outcome.most_mib))
 
@@ -124,7 +124,7 @@ def _is_free(slot: Ad) -> bool:
     return text(slot, "State") not in ("Claimed", "Preempting", "Matched")
 
 
-def _examine_slot(job: Candidate, slot: Ad) -> Outcome:
+def _examine_slot(job: IdleJob, slot: Ad) -> MatchResult:
     wished, lack = _Wished(slot), None
     obstacle = Obstacle.TOO_SMALL if job.request_mib(slot) > _PLENTY_MIB else _memory_obstacle(job.ad, wished)
     if obstacle is None:
@@ -132,7 +132,7 @@ def _examine_slot(job: Candidate, slot: Ad) -> Outcome:
     wished.undo()
     if obstacle is Obstacle.FULL and text(slot, "SlotType") == "Partitionable":
         lack = job.lack(slot)
-    return Outcome(job, slot, obstacle, lack)
+    return MatchResult(job, slot, obstacle, lack)
 
 
 class _Wished:
@@ -172,7 +172,7 @@ def _memory_obstacle(job: Ad, wished: _Wished) -> Obstacle | None:
             wished.grant(**{name: n for name, n in amounts.items() if n > (integer(slot, name) or 0)})
         if text(slot, "State") == "Drained":
             wished.grant(Draining=True)
-        wished.grant(State="Unclaimed")
+        wished.grant(MachineState="Unclaimed")
         return bool(job.symmetricMatch(slot))
 
     if silent:
@@ -197,7 +197,7 @@ def _memory_obstacle(job: Ad, wished: _Wished) -> Obstacle | None:
     return Obstacle.TOO_SMALL if job.symmetricMatch(slot) else None
 
 
-def _other_obstacle(job: Candidate, wished: _Wished) -> tuple[Obstacle, Lack | None]:
+def _other_obstacle(job: IdleJob, wished: _Wished) -> tuple[Obstacle, Lack | None]:
     """For an empty slot with all the memory that the job could want."""
     lack = job.lack(wished.slot)
     wished.grant(**{name: n for name, n in job.requests.items() if (integer(wished.slot, name) or 0) < n})

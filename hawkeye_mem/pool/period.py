@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.units import STRING
 from hawkeye_mem.pool import endings
-from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED, Job, read_run
+from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED, JobRecord, read_run
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.selection import all_of
 
@@ -42,17 +42,17 @@ class Period:
     def answered(self) -> list[str]:
         return [schedd.name for schedd in self._schedds if schedd.name not in self.silent]
 
-    def interrupted_runs(self) -> Iterator[Job]:
+    def interrupted_runs(self) -> Iterator[JobRecord]:
         """Those that ended in a hold or an eviction. One run can be given twice."""
         return self._from_each(self._interrupted_runs)
 
-    def running_jobs(self) -> Iterator[Job]:
+    def running_jobs(self) -> Iterator[JobRecord]:
         return self._from_each(lambda schedd: schedd.jobs(all_of(self.constraint, _IS_RUNNING)))
 
-    def ended_jobs(self, limit: int) -> Iterator[Job]:
+    def ended_jobs(self, limit: int) -> Iterator[JobRecord]:
         return self._from_each(lambda schedd: self._ended_jobs(schedd, limit))
 
-    def _from_each(self, read: Callable[[Schedd], Iterable[Job]]) -> Iterator[Job]:
+    def _from_each(self, read: Callable[[Schedd], Iterable[JobRecord]]) -> Iterator[JobRecord]:
         for schedd in (each for each in self._schedds if each.name not in self.silent):
             try:
                 for job in read(schedd):
@@ -65,7 +65,7 @@ class Period:
                 if not self.answered:
                     raise
 
-    def _interrupted_runs(self, schedd: Schedd) -> Iterator[Job]:
+    def _interrupted_runs(self, schedd: Schedd) -> Iterator[JobRecord]:
         held = self._queued(schedd, f"JobStatus == {HELD} && ({endings.INTERRUPTED})", _MOST_INTERRUPTED)
         has_runs = False
         if schedd.setting("JOB_EPOCH_HISTORY"):
@@ -78,15 +78,15 @@ class Period:
         yield from held
         yield from self._queued(schedd, f"JobStatus == {IDLE} && NumJobStarts > 0", _MOST_INTERRUPTED)
 
-    def _queued(self, schedd: Schedd, wanted: str, limit: int) -> list[Job]:
+    def _queued(self, schedd: Schedd, wanted: str, limit: int) -> list[JobRecord]:
         recent = f"EnteredCurrentStatus >= {self.from_s}"
         return schedd.jobs(all_of(self.constraint, wanted, recent), limit)
 
-    def _ended_jobs(self, schedd: Schedd, limit: int) -> Iterator[Job]:
+    def _ended_jobs(self, schedd: Schedd, limit: int) -> Iterator[JobRecord]:
         yield from self._queued(schedd, f"JobStatus == {COMPLETED}", limit)  # a tool can leave them there
         count, older, oldest_s = 0, 0, self.to_s
         with contextlib.closing(schedd.history(self.constraint, limit)) as history:
-            for job in map(Job, history):
+            for job in map(JobRecord, history):
                 count, oldest_s = count + 1, min(oldest_s, job.status_since_s or oldest_s)
                 older = older + 1 if job.status_since_s < self.from_s else 0
                 if older == 0:

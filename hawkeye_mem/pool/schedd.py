@@ -13,7 +13,7 @@ from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.progress import with_progress
 from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, parse_row, text, unreachable
 from hawkeye_mem.pool.collector import Collector
-from hawkeye_mem.pool.jobs import NAMES, Job
+from hawkeye_mem.pool.jobs import NAMES, JobRecord
 
 
 class Schedd:
@@ -43,8 +43,8 @@ class Schedd:
         except Exception:
             raise unreachable(self._title) from None
 
-    def jobs(self, constraint: str, limit: int = -1) -> list[Job]:
-        return [Job(ad) for ad in self.queue(constraint, (*NAMES, "Requirements"), limit)]
+    def jobs(self, constraint: str, limit: int = -1) -> list[JobRecord]:
+        return [JobRecord(ad) for ad in self.queue(constraint, (*NAMES, "Requirements"), limit)]
 
     def setting(self, name: str) -> str | None:
         try:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.jobs import JobRecord
 
 LEAST_JOBS = 5  # fewer give no advice
 _MOST_CHOICES = 4
@@ -30,7 +30,7 @@ class Word(NamedTuple):
     text: str
 
 
-def by_stage(jobs: Iterable[Job]) -> dict[Stage, list[Job]]:
+def by_stage(jobs: Iterable[JobRecord]) -> dict[Stage, list[JobRecord]]:
     """Each job goes to the first of its choices that has enough jobs, or else to the first that it shares."""
     jobs = [job for job in jobs if job.runs_on_a_node]
     words = collections.Counter(word for job in jobs for word in _end_words(job))
@@ -47,7 +47,7 @@ def by_stage(jobs: Iterable[Job]) -> dict[Stage, list[Job]]:
     return stages
 
 
-def _choices(job: Job, words: Mapping[Word, int]) -> list[Stage]:
+def _choices(job: JobRecord, words: Mapping[Word, int]) -> list[Stage]:
     batch = re.sub(r"\+[0-9]+$", "", job.batch_name)  # DAGMan adds the number of this run: fit.dag+12
     if job.is_alone_in_cluster:
         batch = re.sub(r"-[0-9]+$", "", batch)  # Snakemake and Dask add the job's: align-7
@@ -67,7 +67,7 @@ def _choices(job: Job, words: Mapping[Word, int]) -> list[Stage]:
     ]
 
 
-def _choices_in_a_dag(job: Job, dag: str, node: str, words: Mapping[Word, int]) -> list[Stage]:
+def _choices_in_a_dag(job: JobRecord, dag: str, node: str, words: Mapping[Word, int]) -> list[Stage]:
     source = _pattern(job.program), _pattern(job.submit_file)
     numbered = Stage(job.user, dag, re.sub(r"[_.-]?[0-9]+$", "", node), source)  # align_1
     stem = os.path.splitext(os.path.basename(job.submit_file))[0]
@@ -84,7 +84,7 @@ def _choices_in_a_dag(job: Job, dag: str, node: str, words: Mapping[Word, int]) 
     ]
 
 
-def _end_words(job: Job) -> list[Word]:
+def _end_words(job: JobRecord) -> list[Word]:
     """The first and the last word of its DAG node's name, if that has several."""
     words = re.split("[_.-]", (job.dag_node or "")[:200])
     return [Word(job.user, job.batch_name, place, words[place]) for place in (0, -1) if words[1:]]

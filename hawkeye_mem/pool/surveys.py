@@ -9,8 +9,8 @@ from hawkeye_mem.ad.attributes import PUBLIC
 from hawkeye_mem.pool import obstacles
 from hawkeye_mem.pool.bindings import Ad
 from hawkeye_mem.pool.collector import STATIC, Collector
-from hawkeye_mem.pool.jobs import Job
-from hawkeye_mem.pool.obstacles import Candidate, Obstacle, Outcome
+from hawkeye_mem.pool.jobs import JobRecord
+from hawkeye_mem.pool.obstacles import IdleJob, MatchResult, Obstacle
 from hawkeye_mem.pool.selection import all_of
 
 _BRIEF_NAMES = ("State", "SlotTypeID", "AvailMemPerSlot")
@@ -24,10 +24,10 @@ class Survey:
     """One job against the machines that have been added."""
 
     def __init__(self, ad: Ad) -> None:
-        self.job = Job(ad)
-        self.candidate = Candidate(ad)
+        self.job = JobRecord(ad)
+        self.candidate = IdleJob(ad)
         self.hidden_behind = 0  # of the same user's other jobs
-        self.outcomes: dict[str, Outcome] = {}  # by machine
+        self.outcomes: dict[str, MatchResult] = {}  # by machine
         self.our_names = [_OURS[name.lower()] for name in self.candidate.reads if name.lower() in _OURS]
         # Names that it reads and no machine has: as typed, and as likely meant.
         names = sorted(self.candidate.reads)
@@ -43,7 +43,7 @@ class Survey:
         """In order. There are several where the request depends on the machine."""
         return sorted({outcome.request_mib for outcome in self.outcomes.values()} or {self.job.request_mib})
 
-    def having(self, *wanted: Obstacle) -> list[Outcome]:
+    def having(self, *wanted: Obstacle) -> list[MatchResult]:
         return [outcome for outcome in self.outcomes.values() if outcome.obstacle in wanted]
 
 

@@ -12,7 +12,7 @@ from hawkeye_mem.pool import match_limit, shapes
 from hawkeye_mem.pool.bindings import integer, text
 from hawkeye_mem.pool.blame import weigh_all
 from hawkeye_mem.pool.collector import Collector, among, ask
-from hawkeye_mem.pool.jobs import IDLE, SCHEDULER, Job, read_run
+from hawkeye_mem.pool.jobs import IDLE, SCHEDULER, JobRecord, read_run
 from hawkeye_mem.pool.machines import read_nodes
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.selection import Subject, all_of
@@ -36,9 +36,9 @@ class Workload:
 
         if not subject.is_user and any(job.dag and job.dag["Failed"] for job in self.others):
             failed = all_of(wanted, "ExitBySignal || ExitCode != 0")
-            self.others += map(Job, schedd.history(failed, _MOST_ENDED))
+            self.others += map(JobRecord, schedd.history(failed, _MOST_ENDED))
         if not subject.is_user and not found and not self.others:
-            self.others += map(Job, schedd.history(wanted, 1 if subject.is_one_job else _MOST_ENDED))
+            self.others += map(JobRecord, schedd.history(wanted, 1 if subject.is_one_job else _MOST_ENDED))
             if not self.others:
                 raise Failure(f"job {subject.typed} is in neither the queue nor the history")
         _add_use_now(pool, self.others)
@@ -58,7 +58,7 @@ class Runs:
         self.jobs = schedd.jobs(all_of(wanted, f"JobStatus != {IDLE} || NumJobStarts > 0"), _MOST_ENDED)
         _add_use_now(pool, self.jobs)
         queued = {job.id for job in self.jobs}
-        self.jobs += (job for job in map(Job, schedd.history(wanted, limit)) if job.id not in queued)
+        self.jobs += (job for job in map(JobRecord, schedd.history(wanted, limit)) if job.id not in queued)
         nodes = {node.name: node for node in read_nodes(pool)}
         for job in self.jobs:
             if not job.node_version and job.machine in nodes:
@@ -68,7 +68,7 @@ class Runs:
         self.can_retry = schedd.version >= RETRIES_WITH_MORE_MEMORY
 
 
-def _add_use_now(pool: str | None, jobs: Sequence[Job]) -> None:
+def _add_use_now(pool: str | None, jobs: Sequence[JobRecord]) -> None:
     """A running job gets our sampler's figure, since HTCondor's own is up to 15 minutes old."""
     slots = [job.slot for job in jobs if job.is_running and job.slot]
     machines = ask(pool, among(slots), ["JobId", "SlotRssMB", "HawkeyeMemPauseReason"]) if slots else {}
@@ -79,7 +79,7 @@ def _add_use_now(pool: str | None, jobs: Sequence[Job]) -> None:
             job.pause = (text(ad, "HawkeyeMemPauseReason") or "").partition(f"{PAUSED_BY_US}: ")[2]
 
 
-def _add_evicted_runs(schedd: Schedd, wanted: str, jobs: Sequence[Job]) -> None:
+def _add_evicted_runs(schedd: Schedd, wanted: str, jobs: Sequence[JobRecord]) -> None:
     """A job's own ad forgets an eviction at its next start."""
     restarted = {job.id: job for job in jobs if job.starts > 1}
     if not restarted or not schedd.setting("JOB_EPOCH_HISTORY"):

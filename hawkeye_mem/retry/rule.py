@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from hawkeye_mem.base.holds import SCHEDDS_RULES, Hold, Stop
+from hawkeye_mem.base.holds import SCHEDDS_RULES, Hold, MemoryStop
 from hawkeye_mem.base.requests import larger_request_mib
 
 MOST_RETRIES = 3
@@ -41,6 +41,6 @@ def next_retry(job: HeldJob, most_mib: int) -> Retry | None:
     if job.had_mib < request_mib <= most_mib:
         return Retry(request_mib, job.retries + 1, job.holds)
     # The kernel may have killed it for the node's sake. Its ad does not tell.
-    if stop is Stop.OOM_HOLD and used_mib <= job.had_mib:
+    if stop is MemoryStop.OOM_HOLD and used_mib <= job.had_mib:
         return Retry(job.request_mib, job.retries + 1, job.holds)
     return None

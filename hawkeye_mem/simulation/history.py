@@ -11,7 +11,7 @@ from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.pool import jobs as job_ads
 from hawkeye_mem.pool import selection
-from hawkeye_mem.pool.machines import Node, read_nodes
+from hawkeye_mem.pool.machines import NodeSpec, read_nodes
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.stages import by_stage
 from hawkeye_mem.settings import Settings, Site
@@ -36,13 +36,13 @@ def read_history(options: argparse.Namespace) -> tuple[list[Job], list[str], int
     """The jobs that the options select, what was assumed about them, and the pool's number of nodes."""
     wanted = selection.all_of(_FINISHED_ON_A_NODE, selection.checked(options.constraint))
     history = Schedd(options.pool, options.name).history(wanted, options.limit)
-    jobs, assumptions = from_jobs(map(job_ads.Job, history))
+    jobs, assumptions = from_jobs(map(job_ads.JobRecord, history))
     if not jobs:
         raise Failure("the history has no finished job that matches: name a trace, or another schedd")
     return jobs, assumptions, len(read_nodes(options.pool)) or 1
 
 
-def forecast(finished: Iterable[job_ads.Job], nodes: Sequence[Node]) -> Mapping[str, object]:
+def forecast(finished: Iterable[job_ads.JobRecord], nodes: Sequence[NodeSpec]) -> Mapping[str, object]:
     """For the JSON of `report`: on the pool's commonest kind of node. Unknown if no job fits that."""
     kinds = [(node.ram_mib, node.cores) for node in nodes if node.ram_mib and node.cores]
     machine = Machine(*statistics.mode(kinds or [(0, 0)]), nodes=len(nodes))
@@ -83,7 +83,7 @@ def _over_draws(outcomes: Sequence[Outcome]) -> dict[str, float]:
     }
 
 
-def from_jobs(finished: Iterable[job_ads.Job]) -> tuple[list[Job], list[str]]:
+def from_jobs(finished: Iterable[job_ads.JobRecord]) -> tuple[list[Job], list[str]]:
     staged = [(job, str(stage)) for stage, jobs in by_stage(finished).items() for job in jobs]
     modelled, unmeasured = [], 0
     for job, stage in sorted(staged, key=lambda pair: pair[0].start_s):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import attr
 
-from hawkeye_mem.pool.jobs import COMPLETED, Job
+from hawkeye_mem.pool.jobs import COMPLETED, JobRecord
 from hawkeye_mem.pool.stages import by_stage
 
 RECENT_S = 24 * 3600
@@ -26,7 +26,7 @@ class Suspect:
     expected_failures: float = 0  # at the rate of its peers
 
 
-def find_black_holes(jobs: Iterable[Job]) -> list[Suspect]:
+def find_black_holes(jobs: Iterable[JobRecord]) -> list[Suspect]:
     suspects: dict[str, Suspect] = {}
     # A job that its owner removed is no evidence.
     ended = (job for job in jobs if job.machine and (job.status == COMPLETED or job.stop))
@@ -49,7 +49,7 @@ def find_black_holes(jobs: Iterable[Job]) -> list[Suspect]:
     return sorted(filter(_is_hole, suspects.values()), key=lambda hole: (-hole.failures, hole.machine))
 
 
-def _failed_fast(job: Job) -> bool:
+def _failed_fast(job: JobRecord) -> bool:
     return (job.failed or job.stop is not None) and job.run_s < FAST_S
 
 

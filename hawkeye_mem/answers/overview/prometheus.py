@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from hawkeye_mem.answers.gauges import Gauge, as_text
 from hawkeye_mem.answers.overview.totals import Overview
-from hawkeye_mem.pool.machines import REPORTING, Machine, State
+from hawkeye_mem.pool.machines import REPORTING, MachineState, MachineStatus
 
 
 def metrics(overview: Overview | None, now_s: float) -> Iterator[str]:
@@ -32,12 +32,12 @@ def _of_the_pool(overview: Overview | None, now_s: float) -> Iterator[Gauge]:
         yield "black_hole_fast_failures", "Recent fast failures.", hole.failures, {"machine": hole.machine}
 
 
-def _of_a_machine(machine: Machine, now_s: float) -> Iterator[Gauge]:
+def _of_a_machine(machine: MachineStatus, now_s: float) -> Iterator[Gauge]:
     own = {"machine": machine.name}
     info = {**own, "state": machine.state.value, "version": machine.version or ""}
     yield "machine_info", "The machine's state and plugin version.", 1, info
     if machine.state in REPORTING:
-        yield "starved", "1 while the machine is starved.", machine.state is State.STARVED, own
+        yield "starved", "1 while the machine is starved.", machine.state is MachineState.STARVED, own
     yield "available_bytes", "What a new process can get.", _bytes(machine.available_mib), own
     yield "best_offer_bytes", "The room on the best free slot.", _bytes(machine.best_offer_mib), own
     yield "jobs_bytes", "Memory of all jobs.", _bytes(machine.jobs_mib), own
@@ -56,7 +56,7 @@ def _of_a_machine(machine: Machine, now_s: float) -> Iterator[Gauge]:
         yield "lost_core_hours", "In evicted runs and in pauses, since then.", hours, {**own, "cause": cause}
     if machine.version:
         yield "policy_lost", "1 while a policy is on and does not work.", bool(machine.lost_policy), own
-    if machine.state is not State.NO_PLUGIN:
+    if machine.state is not MachineState.NO_PLUGIN:
         yield "fault", "1 while anything is wrong with the plugin on the machine.", bool(machine.faults), own
     for mode in machine.modes:
         yield "mode", "1 for each of enforce, evict, lend and pause that it does.", 1, {**own, "mode": mode}

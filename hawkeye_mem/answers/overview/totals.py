@@ -6,17 +6,22 @@ import collections
 from collections.abc import Sequence
 
 from hawkeye_mem.answers.overview.black_holes import Suspect
-from hawkeye_mem.pool.machines import MODES, Machine, Overuse, State
+from hawkeye_mem.pool.machines import MODES, MachineState, MachineStatus, Overuse
 
 
 class Overview:
     def __init__(
-        self, machines: Sequence[Machine], overuse: Sequence[Overuse], black_holes: Sequence[Suspect] | None
+        self,
+        machines: Sequence[MachineStatus],
+        overuse: Sequence[Overuse],
+        black_holes: Sequence[Suspect] | None,
     ) -> None:
         self.machines = sorted(machines, key=_worst_first)
         self.overuse = sorted(overuse, key=lambda job: -job.use_mib / max(1, job.memory_mib))
         self.black_holes = black_holes  # None if the history could not be read
-        self.by_state = {state.value: sum(machine.state is state for machine in machines) for state in State}
+        self.by_state = {
+            state.value: sum(machine.state is state for machine in machines) for state in MachineState
+        }
         self.by_mode = {mode: sum(mode in machine.modes for machine in machines) for mode in MODES}
         self.with_faults = sum(bool(machine.faults) for machine in machines)
         self.idle_cores = sum(machine.idle_cores for machine in machines)
@@ -37,7 +42,7 @@ class Overview:
         self.on_another_version = [machine for machine in self.machines if machine.version not in usual]
 
 
-def _worst_first(machine: Machine) -> tuple[int, bool, float, float, str]:
+def _worst_first(machine: MachineStatus) -> tuple[int, bool, float, float, str]:
     available_share = (machine.available_mib or 0) / (machine.total_mib or 1)
-    severity = list(State).index(machine.state), not machine.faults
+    severity = list(MachineState).index(machine.state), not machine.faults
     return *severity, -(machine.swap_pressure or 0), available_share, machine.name

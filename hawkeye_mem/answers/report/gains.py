@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from hawkeye_mem.base.gain import beyond_stock
 from hawkeye_mem.base.versions import REQUEUES_WITH_REASON
-from hawkeye_mem.pool.jobs import IDLE, REMOVED, Job
-from hawkeye_mem.pool.machines import Node
+from hawkeye_mem.pool.jobs import IDLE, REMOVED, JobRecord
+from hawkeye_mem.pool.machines import NodeSpec
 
 UNKNOWN_NODE = "(not recorded)"
 KINDS = ("gained", "evicted", "paused")
@@ -29,7 +29,7 @@ class Span(NamedTuple):
 class Gains:
     """Core-hours, by kind, node and user. Only the part of a run inside the period counts as gained."""
 
-    def __init__(self, nodes: Iterable[Node], from_s: int, to_s: int) -> None:
+    def __init__(self, nodes: Iterable[NodeSpec], from_s: int, to_s: int) -> None:
         self._nodes = {node.name: node for node in nodes}
         self._from_s, self._to_s = from_s, to_s
         self._spans: dict[tuple[str, str], list[Span]] = collections.defaultdict(list)  # by node and slot
@@ -42,7 +42,7 @@ class Gains:
         self.has_guessed = False
         self.absent_nodes: set[str] = set()
 
-    def add_run(self, run: Job) -> None:
+    def add_run(self, run: JobRecord) -> None:
         """One that was cut short. It may be given twice."""
         self._add_span(run, run.start_s + run.run_s)
         if run.eviction:
@@ -50,7 +50,7 @@ class Gains:
         elif not run.stop and not self._all_give_reasons and run.status == IDLE and not run.earlier_hold:
             self._guess(run, run.machine, run.all_runs_s)
 
-    def add_job(self, job: Job, has_runs: bool) -> None:
+    def add_job(self, job: JobRecord, has_runs: bool) -> None:
         """One that runs or has ended. `has_runs` says whether its earlier runs are on record."""
         self._add_span(job, self._to_s if job.is_running else job.start_s + job.run_s)
         if job.eviction and job.status == REMOVED:
@@ -70,12 +70,12 @@ class Gains:
                 hours["gained", machine, span.user] += span.cpus * seconds / 3600
         return hours
 
-    def _add_eviction(self, run: Job) -> None:
+    def _add_eviction(self, run: JobRecord) -> None:
         if run.start_s not in self._evicted[run.id]:
             self._evicted[run.id].add(run.start_s)
             self._add("evicted", run.machine, run.user, run.cpus * run.unsaved_s)
 
-    def _guess(self, job: Job, machine: str, seconds: float) -> None:
+    def _guess(self, job: JobRecord, machine: str, seconds: float) -> None:
         self.has_guessed = True
         self._add("evicted", machine, job.user, job.cpus * seconds)
 
@@ -83,7 +83,7 @@ class Gains:
         if core_s > 0:
             self._hours[kind, machine, user] += core_s / 3600
 
-    def _add_span(self, run: Job, end_s: float) -> None:
+    def _add_span(self, run: JobRecord, end_s: float) -> None:
         node, parent = self._nodes.get(run.machine), run.slot.partition("@")[0].rpartition("_")[0]
         if node is None and parent and self.any_lends:
             self.absent_nodes.add(run.machine)

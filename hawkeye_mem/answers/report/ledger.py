@@ -8,19 +8,19 @@ import time
 from collections.abc import Iterable
 
 from hawkeye_mem.answers.report.gains import UNKNOWN_NODE, Gains
-from hawkeye_mem.base.holds import Stop
-from hawkeye_mem.pool.jobs import COMPLETED, Job
-from hawkeye_mem.pool.machines import Node
+from hawkeye_mem.base.holds import MemoryStop
+from hawkeye_mem.pool.jobs import COMPLETED, JobRecord
+from hawkeye_mem.pool.machines import NodeSpec
 from hawkeye_mem.pool.period import Period
 
 MODELLED_JOBS = 2000  # drawn evenly from all that finished
-CAUSES = (*(stop.value for stop in Stop), "evicted", "requeued")
+CAUSES = (*(stop.value for stop in MemoryStop), "evicted", "requeued")
 ENDINGS = ("lost_to_memory", "failed_otherwise", "removed", "succeeded")
 _NO_REQUESTS = {"jobs": 0, "requested_gib_hours": 0.0, "unused_gib_hours": 0.0}
 
 
 class Ledger:
-    def __init__(self, period: Period, limit: int, nodes: Iterable[Node]) -> None:
+    def __init__(self, period: Period, limit: int, nodes: Iterable[NodeSpec]) -> None:
         self.gains = Gains(nodes, period.from_s, period.to_s)
         self.jobs = 0
         self.started = 0
@@ -31,7 +31,7 @@ class Ledger:
         self.incidents: dict[str, dict[str, int]] = {}  # by node and cause
         self.requests: dict[str, dict[str, float]] = collections.defaultdict(_NO_REQUESTS.copy)  # by user
         self.incidents_by_day: collections.Counter[str] = collections.Counter()
-        self.modelled: list[Job] = []
+        self.modelled: list[JobRecord] = []
         self._finished, self._random = 0, random.Random(0)
         self.lost: set[str] = set()  # jobs whose run was cut short, and that could not run again
         self._interrupted: set[tuple[str, int]] = set()  # runs, by job and start
@@ -55,7 +55,7 @@ class Ledger:
                 self.without_room[ending]["jobs"] += 1
                 self.without_room[ending]["core_hours"] += core_hours
 
-    def _add_job(self, job: Job) -> None:
+    def _add_job(self, job: JobRecord) -> None:
         self.jobs += 1
         self.retried += job.retries > 0
         if not job.runs_on_a_node or not job.machine:
@@ -66,7 +66,7 @@ class Ledger:
         if job.did_its_work or (job.status == COMPLETED and not job.stop):
             self._add_request(job)
 
-    def _add_run(self, run: Job) -> None:
+    def _add_run(self, run: JobRecord) -> None:
         if run.is_lost:
             self.lost.add(run.id)
         if (run.id, run.start_s) in self._interrupted:
@@ -89,7 +89,7 @@ class Ledger:
         if 0 < start_s < 2**32:
             self.incidents_by_day[time.strftime("%Y-%m-%d", time.localtime(start_s))] += 1
 
-    def _add_request(self, job: Job) -> None:
+    def _add_request(self, job: JobRecord) -> None:
         self._finished += 1
         if len(self.modelled) < MODELLED_JOBS:
             self.modelled.append(job)
@@ -104,13 +104,13 @@ class Ledger:
         totals["unused_gib_hours"] += job.gib_hours(job.unused_mib)
 
 
-def _cause(run: Job) -> str | None:
+def _cause(run: JobRecord) -> str | None:
     if run.eviction or run.was_requeued:
         return "evicted" if run.eviction else "requeued"
     return run.stop.value if run.stop else None
 
 
-def _ending(job: Job) -> str:
+def _ending(job: JobRecord) -> str:
     if job.did_its_work:
         return "succeeded"
     return "failed_otherwise" if job.status == COMPLETED else "removed"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hawkeye_mem.answers.why import explanation, idle
 from hawkeye_mem.answers.why.explanation import NOTHING, Explanation
 from hawkeye_mem.pool.blame import Blame
-from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.jobs import JobRecord
 from hawkeye_mem.pool.shapes import Member
 from hawkeye_mem.pool.surveys import Survey
 from hawkeye_mem.pool.workload import Workload
@@ -22,38 +22,38 @@ _WORST_FIRST = (
 )
 
 
-class Group(NamedTuple):
-    job: Job  # the one that speaks for all
+class CauseGroup(NamedTuple):
+    job: JobRecord  # the one that speaks for all
     explanation: Explanation
     members: list[Member]
     survey: Survey | None
 
 
-def by_cause(workload: Workload) -> list[Group]:
-    def rank(group: Group) -> tuple[int, bool, int]:
+def by_cause(workload: Workload) -> list[CauseGroup]:
+    def rank(group: CauseGroup) -> tuple[int, bool, int]:
         answer = group.explanation
         return _WORST_FIRST.index(answer.answer), answer.action == NOTHING, -len(group.members)
 
     return sorted([*_idle(workload), *_others(workload.others, workload.blames)], key=rank)
 
 
-def _idle(workload: Workload) -> list[Group]:
+def _idle(workload: Workload) -> list[CauseGroup]:
     """Shapes that get the same answer become one group."""
-    groups: dict[object, Group] = {}
+    groups: dict[object, CauseGroup] = {}
     for survey, members in workload.idle:
         answer = idle.explain(survey)
-        group = Group(survey.job, answer, [], survey if survey.job.runs_on_a_node else None)
+        group = CauseGroup(survey.job, answer, [], survey if survey.job.runs_on_a_node else None)
         groups.setdefault((answer.answer, *answer.facts, *answer.notes), group).members.extend(members)
     if workload.unexamined and workload.idle:
         first = copy.copy(workload.idle[0][0].job)
         first.id, first.request_mib = workload.unexamined[0].id, 0
         fact = "They differ from one another in too many ways to be tried one by one."
         answer = Explanation("not_examined", [fact], f"Ask about one: `hawkeye-mem why {first.id}`")
-        groups["rest"] = Group(first, answer, workload.unexamined, None)
+        groups["rest"] = CauseGroup(first, answer, workload.unexamined, None)
     return list(groups.values())
 
 
-def _others(jobs: Sequence[Job], blames: Mapping[str, Blame]) -> Iterator[Group]:
+def _others(jobs: Sequence[JobRecord], blames: Mapping[str, Blame]) -> Iterator[CauseGroup]:
     """The job that needs most speaks for its like, and a command for it is made to reach them all."""
     alike = collections.defaultdict(list)
     for job in jobs:
@@ -67,7 +67,7 @@ def _others(jobs: Sequence[Job], blames: Mapping[str, Blame]) -> Iterator[Group]
         members = [Member(job.id, job.dag_node) for job, _ in cases]
         constraint = " || ".join(_RANGE.format(*each) for each in id_ranges(members))
         target = f"-constraint '{constraint}'" if len(members) > 1 else speaker.id
-        yield Group(speaker, explanation.explain(speaker, found, target), members, None)
+        yield CauseGroup(speaker, explanation.explain(speaker, found, target), members, None)
 
 
 def id_ranges(members: Sequence[Member]) -> Iterator[tuple[int, int, int]]:

@@ -6,11 +6,11 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hawkeye_mem.base.holds import MEMORY_WORDS, Stop
+from hawkeye_mem.base.holds import MEMORY_WORDS, MemoryStop
 from hawkeye_mem.base.requests import larger_request_mib
 from hawkeye_mem.base.text import counted, duration
 from hawkeye_mem.pool.blame import Blame, Party
-from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED, SUSPENDED, Job
+from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED, SUSPENDED, JobRecord
 
 ASK_FOR_ROOM = "`requirements = TARGET.AvailMemPerSlot >= RequestMemory`"
 NOTHING = "Nothing."
@@ -19,11 +19,11 @@ _REQUEUED = (
     "through no fault of the job's. A crash of the starter looks the same."
 )
 _STOPS = {
-    Stop.OUR_HOLD: "held by hawkeye-mem",
-    Stop.OOM_HOLD: "held by HTCondor for memory",
-    Stop.SITE_HOLD: "held by a rule on memory, the site's or its own",
-    Stop.SITE_REMOVAL: "removed by a rule on memory, the site's or its own",
-    Stop.KILLED: "killed by SIGKILL, as the OOM killer does",
+    MemoryStop.OUR_HOLD: "held by hawkeye-mem",
+    MemoryStop.OOM_HOLD: "held by HTCondor for memory",
+    MemoryStop.SITE_HOLD: "held by a rule on memory, the site's or its own",
+    MemoryStop.SITE_REMOVAL: "removed by a rule on memory, the site's or its own",
+    MemoryStop.KILLED: "killed by SIGKILL, as the OOM killer does",
 }
 _DAG_STATES = {
     "Done": "done",
@@ -42,7 +42,7 @@ class Explanation(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def explain(job: Job, blame: Blame | None, target: str) -> Explanation:
+def explain(job: JobRecord, blame: Blame | None, target: str) -> Explanation:
     """`target` names the job, and those like it, to condor_release."""
     if job.dag and job.status != HELD:
         return Explanation("running" if job.is_running else "ended", [_dag_state(job.dag)], NOTHING)
@@ -77,7 +77,7 @@ def explain(job: Job, blame: Blame | None, target: str) -> Explanation:
     return Explanation("ended", facts, action, notes)
 
 
-def lost(job: Job, facts: Sequence[str], cause: str) -> Explanation:
+def lost(job: JobRecord, facts: Sequence[str], cause: str) -> Explanation:
     facts = [*facts, f"Its run was cut short, and {cause}."]
     if job.use_mib > job.request_mib > 0:
         facts.append("It had used more than it requested, for which sites evict jobs.")
@@ -88,11 +88,11 @@ def lost(job: Job, facts: Sequence[str], cause: str) -> Explanation:
     return Explanation("lost", facts, action, last_run(job))
 
 
-def last_run(job: Job) -> list[str]:
+def last_run(job: JobRecord) -> list[str]:
     return _last_ending(job) + _time_lost(job)
 
 
-def _time_lost(job: Job) -> list[str]:
+def _time_lost(job: JobRecord) -> list[str]:
     notes = []
     if runs := job.evicted_runs:
         lost = duration(sum(run.unsaved_s for run in runs))
@@ -108,7 +108,7 @@ def _time_lost(job: Job) -> list[str]:
     return notes
 
 
-def _last_ending(job: Job) -> list[str]:
+def _last_ending(job: JobRecord) -> list[str]:
     if job.eviction:
         return [f"hawkeye-mem evicted its last run, to keep the node alive: {job.eviction}."]
     if job.was_requeued:
@@ -129,7 +129,7 @@ def _dag_state(nodes: dict[str, int]) -> str:
     return f"It is a DAG of {counted(nodes['Total'], 'node')}. DAGMan last reported {states or 'no state'}."
 
 
-def _suspended(job: Job) -> Explanation:
+def _suspended(job: JobRecord) -> Explanation:
     now_s = time.time()
     since = f"on {job.slot} for {duration(now_s - (job.suspended_since_s or now_s))}"
     if not job.pause:
@@ -141,7 +141,7 @@ def _suspended(job: Job) -> Explanation:
     return Explanation("paused", facts, NOTHING, _time_lost(job))
 
 
-def _running(job: Job) -> Explanation:
+def _running(job: JobRecord) -> Explanation:
     if job.status == SUSPENDED:
         return _suspended(job)
     if not job.runs_on_a_node or not job.slot:
@@ -156,10 +156,10 @@ def _running(job: Job) -> Explanation:
     return Explanation("running", [fact], NOTHING, _time_lost(job))
 
 
-def _stopped(job: Job, blame: Blame, target: str, facts: list[str], notes: list[str]) -> Explanation:
+def _stopped(job: JobRecord, blame: Blame, target: str, facts: list[str], notes: list[str]) -> Explanation:
     if blame.party is Party.NODE:
         facts.append(f"The node ran out of memory, not the job: {blame.evidence}.")
-        if job.stop is Stop.OOM_HOLD:
+        if job.stop is MemoryStop.OOM_HOLD:
             facts.append('HTCondor says "over its memory limit" for any OOM kill, whatever the job used.')
     elif blame.party is Party.UNCLEAR:
         facts.append(f"The evidence does not settle whether the job or the node ran out: {blame.evidence}.")
@@ -179,5 +179,5 @@ def _stopped(job: Job, blame: Blame, target: str, facts: list[str], notes: list[
     return Explanation(blame.party.value, facts, action, notes)
 
 
-def _against(use_mib: float, job: Job) -> str:
+def _against(use_mib: float, job: JobRecord) -> str:
     return f"{use_mib:,.0f} MB of the {job.request_mib:,} MB requested"

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from hawkeye_mem.answers.why.explanation import ASK_FOR_ROOM, Explanation, last_run, lost
 from hawkeye_mem.base.job_names import OPT_OUT
 from hawkeye_mem.base.text import counted
-from hawkeye_mem.pool.jobs import Job
-from hawkeye_mem.pool.obstacles import Lack, Obstacle, Outcome
+from hawkeye_mem.pool.jobs import JobRecord
+from hawkeye_mem.pool.obstacles import Lack, MatchResult, Obstacle
 from hawkeye_mem.pool.surveys import Survey
 
 ROOM_OR_NO_PLUGIN = "requirements = TARGET.HasHawkeyeMem =!= true || TARGET.AvailMemPerSlot >= RequestMemory"
@@ -57,10 +57,10 @@ def explain(survey: Survey) -> Explanation:
     return Explanation(answer, facts, action, [*notes, *typos])
 
 
-def nearest(survey: Survey, obstacle: Obstacle) -> Outcome | None:
+def nearest(survey: Survey, obstacle: Obstacle) -> MatchResult | None:
     """Of the machines with this obstacle, the one that comes closest to what the job needs."""
 
-    def closeness(outcome: Outcome) -> float:
+    def closeness(outcome: MatchResult) -> float:
         figures = {Obstacle.NO_ROOM: outcome.room_mib, Obstacle.TOO_SMALL: outcome.most_mib}
         return outcome.lack.present / outcome.lack.wanted if outcome.lack else figures.get(obstacle, -1)
 
@@ -76,7 +76,7 @@ def _need(survey: Survey) -> str:
     return f"It needs {span}{sizes_mib[-1]:,} MB{varies}."
 
 
-def _notes(job: Job, survey: Survey) -> Iterator[str]:
+def _notes(job: JobRecord, survey: Survey) -> Iterator[str]:
     if "FreeMemoryMB" in survey.our_names:
         yield "It compares FreeMemoryMB, which a warm cache keeps small. Use AvailMemPerSlot."
     is_unguarded = any(outcome.is_unguarded for outcome in survey.having(Obstacle.NONE, *_PASSING))
@@ -101,7 +101,7 @@ def _tally(survey: Survey, obstacles: Sequence[Obstacle], which: str) -> list[st
     return [f"Of {counted(len(survey.having(*obstacles)), 'machine')} {which}, {listed}."] if parts else []
 
 
-def _detail(best: Outcome) -> str:
+def _detail(best: MatchResult) -> str:
     if best.obstacle is Obstacle.NO_ROOM:
         return f" (the best has {best.room_mib:,} MB, on {best.machine})"
     if best.obstacle is Obstacle.TOO_SMALL:
@@ -111,7 +111,7 @@ def _detail(best: Outcome) -> str:
     return f" (it needs {_amount(lack)}, and {best.machine} {has} {lack.present:,})" if lack else ""
 
 
-def _what_next(job: Job, survey: Survey) -> tuple[str, str]:
+def _what_next(job: JobRecord, survey: Survey) -> tuple[str, str]:
     analyze = f"`condor_q -better-analyze {job.id}`"
     if survey.hidden_behind:
         return "hidden", (

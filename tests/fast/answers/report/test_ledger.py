@@ -1,8 +1,7 @@
-"""What `report` makes of a history, and the habits of the command line."""
+"""What `report` makes of a history."""
 
 import html.parser
 import json
-import time
 from types import SimpleNamespace
 
 import pytest
@@ -11,9 +10,8 @@ from hawkeye_mem.answers.report.ledger import Ledger
 from hawkeye_mem.answers.report.page import page
 from hawkeye_mem.answers.report.sections import sections
 from hawkeye_mem.answers.report.summary import summary
-from hawkeye_mem.commands.options import parse
 from hawkeye_mem.pool.bindings import integer, parse_row
-from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.jobs import JobRecord
 from hawkeye_mem.pool.period import Period
 from hawkeye_mem.simulation.history import forecast, from_jobs
 
@@ -40,7 +38,7 @@ def figures(history, runs=(), queue=(), limit=100):
         yield from (runs if options else history)[:most]
 
     def jobs(constraint, *_):
-        return [] if "member(JobStatus" in constraint else map(Job, queue)
+        return [] if "member(JobStatus" in constraint else map(JobRecord, queue)
 
     schedd = SimpleNamespace(name="submit", history=rows, jobs=jobs, setting=lambda _: bool(runs))
     period = Period([schedd], "true", NOW_S - DAY_S, NOW_S)
@@ -95,7 +93,7 @@ def test_a_hold_that_is_in_several_records_counts_once():
 
 def test_the_model_gets_jobs_in_their_order_and_says_what_it_assumed():
     history = [row(1, JobCurrentStartDate=9), row(2, JobCurrentStartDate=5, ResidentSetSize=None)]
-    jobs, assumptions = from_jobs(map(Job, [*history, row(3, RemoteWallClockTime=None)]))
+    jobs, assumptions = from_jobs(map(JobRecord, [*history, row(3, RemoteWallClockTime=None)]))
     assert [(job.cpus, job.run_s, max(job.uses_mib)) for job in jobs] == [(2, 3600, 4096), (2, 3600, 1024)]
     assert [text[:21] for text in assumptions] == [
         "History has peaks and",
@@ -119,38 +117,3 @@ def test_users_text_stays_text_on_the_page():
     assert {"svg", "rect", "table"} <= tags
     assert not {"script", "link", "img", "a"} & tags
     assert name.replace("\x1b", "?") in texts
-
-
-@pytest.mark.parametrize("typed", ["7d", " 7 D ", "1w", "168 hours", "7days"])
-def test_a_period_as_people_type_it(typed):
-    assert parse(["report", "--since", typed]).since == 7 * DAY_S
-
-
-def test_a_date_is_a_period_too():
-    yesterday = time.strftime("%Y-%m-%d", time.localtime(time.time() - DAY_S))
-    assert DAY_S - 3600 <= parse(["report", "--since", yesterday]).since <= 2 * DAY_S + 3600
-
-
-@pytest.mark.parametrize(
-    ("typed", "cause"), [("7", "unit"), ("3m", "unit"), ("0d", "expected"), ("2999-01-01", "past")]
-)
-def test_a_period_that_is_unclear_is_refused(cli, typed, cause):
-    status, _, complaint = cli("report", "--since", typed)
-    assert (status, cause in complaint) == (2, True)
-
-
-@pytest.mark.parametrize("arguments", [["-help"], ["why", "-help"], ["-version"]])
-def test_htcondors_own_habits(cli, arguments):
-    status, output, _ = cli(*arguments)
-    assert (status, "hawkeye-mem" in output) == (0, True)
-
-
-@pytest.mark.parametrize("command", [[], ["status"], ["check"], ["why"], ["pool"], ["advise"], ["report"]])
-def test_json_is_a_flag_before_or_after_the_command(command):
-    assert parse([*command, "-json"]).format == parse(["-json", *command]).format == "json"
-
-
-def test_status_as_json(cli, machine):
-    machine.meminfo(AnonPages=300).startd().job(1, anon=300)
-    found = json.loads(cli("status", "--replay", machine.folder, "-json")[1])
-    assert (found["starved"], found["holders_mib"]["jobs"], found["slots"][0]["use_mib"]) == (False, 300, 300)

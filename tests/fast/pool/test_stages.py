@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.jobs import JobRecord
 from hawkeye_mem.pool.stages import by_stage
 from tests.support.samples import job_ad
 
@@ -70,7 +70,7 @@ def grouped(template, runs):
                 ad = job_ad(RequestMemory=request_mib, TotalSubmitProcs=1)
                 for name, value in template.items():
                     ad[name] = value.format(**words) if isinstance(value, str) else value
-                truth[Job(ad)] = stage
+                truth[JobRecord(ad)] = stage
     return [(stage, sorted({truth[job] for job in jobs})) for stage, jobs in by_stage(truth).items()]
 
 
@@ -92,7 +92,7 @@ def test_without_a_name_jobs_go_by_their_request(shape):
 
 def test_small_stages_of_a_dag_keep_their_names_and_dagman_is_in_none():
     ads = [job_ad(DAGNodeName=name, JobBatchName="x.dag+4") for name in ("map_1", "map_2", "merge")]
-    stages = by_stage(map(Job, [*ads, job_ad(JobUniverse=7)]))
+    stages = by_stage(map(JobRecord, [*ads, job_ad(JobUniverse=7)]))
     assert {stage[1:3]: len(jobs) for stage, jobs in stages.items()} == {
         ("x.dag", "map"): 2,
         ("x.dag", "merge"): 1,

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hawkeye_mem.answers import advice as advising
 from hawkeye_mem.commands.advise import _as_json, _text
 from hawkeye_mem.pool import blame
-from hawkeye_mem.pool.jobs import Job
+from hawkeye_mem.pool.jobs import JobRecord
 from tests.support.paper_pool import PaperPool
 from tests.support.samples import job_ad, machine_ads, partitionable
 
@@ -26,7 +26,9 @@ def pool(cli, monkeypatch):
 def finished(mib, **more):
     use = {"ResidentSetSize": 99 * 2**20, "ResidentSetSize_RAW": mib * 1024}
     use["ClusterId"] = next(_CLUSTERS)
-    return Job(job_ad(**{"JobStatus": 4, "RemoteWallClockTime": 3600, "RequestMemory": 4000, **use, **more}))
+    return JobRecord(
+        job_ad(**{"JobStatus": 4, "RemoteWallClockTime": 3600, "RequestMemory": 4000, **use, **more})
+    )
 
 
 def items(jobs, can_retry=True):

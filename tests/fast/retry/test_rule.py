@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hawkeye_mem.base.holds import Hold
 from hawkeye_mem.pool.blame import weigh
-from hawkeye_mem.pool.jobs import HELD, Job
+from hawkeye_mem.pool.jobs import HELD, JobRecord
 from hawkeye_mem.retry import rounds
 from hawkeye_mem.retry.rule import HeldJob, Retry, next_retry
 from tests.support.samples import job_ad
@@ -53,7 +53,7 @@ def test_a_job_is_retried_three_times_at_most(most_mib):
 
 def test_why_advises_what_a_retry_would_request():
     hold = {"HoldReasonCode": BY_US.code, "HoldReasonSubCode": BY_US.subcode, "HoldReason": BY_US.reason}
-    job = Job(job_ad(JobStatus=HELD, RequestMemory=1000, MemoryProvisioned=1024, **hold))
+    job = JobRecord(job_ad(JobStatus=HELD, RequestMemory=1000, MemoryProvisioned=1024, **hold))
     assert (
         weigh(job, None, 64_000, 0).next_request_mib
         == next_retry(JOB._replace(hold=BY_US), 64_000).request_mib

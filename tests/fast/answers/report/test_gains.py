@@ -1,51 +1,19 @@
-"""What lending gained and cost: on the node, in `report` and in the metrics."""
+"""What lending gained and cost, in `report` and its metrics."""
 
 import classad2
 import htcondor2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from hawkeye_mem.base.gain import beyond_stock
-from hawkeye_mem.decisions.decide import decide
-from hawkeye_mem.decisions.past import Past
-from tests.fast.test_endings import EVICTED
-from tests.fast.test_lending import LENDING, node
-from tests.fast.test_pausing import MIDDLE, OLD, PAGED_OUT, SHORT, at, report
+from tests.support.job_endings import EVICTED
 from tests.support.paper_pool import SCHEDD, PaperPool
-from tests.support.samples import EPOCH_S, machine_ads, partitionable
-
-HOUR_S = 3600
+from tests.support.samples import EPOCH_S
+from tests.support.trial_pool import HOUR_S, add_twins, evicted_run, hours, ran
 
 
 @pytest.fixture
 def pool(cli, monkeypatch):
-    """Twins of 5,000 MB, of which `trial` lends."""
-    pool = PaperPool(cli, monkeypatch)
-    for name, modes in (("trial", "enforce evict lend pause"), ("twin", "")):
-        (slot,) = machine_ads(5000, partitionable(1, 5000))
-        slot.update({"Name": f"slot1@{name}", "HawkeyeMemModes": modes, "TotalCpus": 16, "TotalMemory": 5000})
-        slot.update({"CondorVersion": "$CondorVersion: 25.14.1 $", "InTrial": name == "trial"})
-        pool.slots.append(slot)
-    return pool
-
-
-def ran(pool, machine, count, first=1, **attributes):
-    for number in range(first, first + count):
-        pool.ran(100, **{"LastRemoteHost": f"slot1_{number}@{machine}", "RequestMemory": 1000, **attributes})
-
-
-def hours(row):
-    return tuple(round(row[f"{kind}_core_hours"], 1) for kind in ("gained", "lost"))
-
-
-def evicted_run(pool, machine, **attributes):
-    run = {"ClusterId": 99, "JobStatus": 2, "RemoteHost": f"slot1_99@{machine}", "LastRemoteHost": None}
-    run |= {"JobCurrentStartDate": EPOCH_S - 5 * HOUR_S, "EpochWriteDate": EPOCH_S - 3 * HOUR_S}
-    pool.ran(100, into=pool.epochs, **run, **EVICTED, **attributes)
-
-
-def test_a_claim_that_did_not_fit_leaves_its_memory_to_later_ones():
-    assert list(beyond_stock([600, 600, 400, 1], 1000)) == [False, True, False, True]
+    return add_twins(PaperPool(cli, monkeypatch))
 
 
 def test_fifteen_jobs_beside_the_twins_five_gained_ten_core_hours(pool):
@@ -125,30 +93,6 @@ def test_every_schedd_is_read_and_a_silent_one_is_named(pool, monkeypatch):
     answer = pool.answer("report", "-global")
     assert (answer["jobs_read"], answer["schedds"]) == (4, {"read": ["one", "two"], "silent": ["down"]})
     assert "The schedd down did not answer" in answer["unknown"][0]
-
-
-def test_where_cores_are_the_limit_it_says_that_lending_will_not_help(pool):
-    ran(pool, "twin", 5, RequestMemory=200, run_s=600)
-    assert "Lending will not help" in pool.said("report")
-
-
-def test_the_forecast_draws_from_the_whole_period(pool, monkeypatch):
-    monkeypatch.setattr("hawkeye_mem.answers.report.ledger.MODELLED_JOBS", 10)
-    ran(pool, "twin", 10, RequestMemory=200, run_s=600)  # the newest
-    ran(pool, "twin", 90, run_s=600, JobCurrentStartDate=EPOCH_S - 9 * HOUR_S)
-    assert pool.answer("report")["lending"]["least"] > 1.5
-
-
-def test_the_node_counts_the_cores_that_run_beyond_its_stock_memory():
-    past = Past()
-    for at_s in (0, 100):
-        last, past = decide(node(at_s, *[100] * 8), past, LENDING)  # of which six fit
-    assert last.account == (200, 0, 0)
-
-
-def test_the_node_counts_pauses_and_evicted_runs():
-    assert report(SHORT, at(50, 900, 2000, 2000, PAGED_OUT)).account == (0, 0, 50)
-    assert report(at(0, 100, free_mib=0), at(2, 2100, slots=(OLD, MIDDLE))).account == (0, 302, 0)
 
 
 def test_pool_and_the_metrics_have_the_nodes_own_figures(pool):

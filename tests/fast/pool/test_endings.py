@@ -1,31 +1,23 @@
-"""why, advise and report on the same jobs: sites' own rules, thin evidence, expressions and lost jobs."""
+"""why, advise and report agree on how a run ended: by a rule, by a kill, or for good."""
 
 import classad2
 import pytest
 
+from tests.support.job_endings import (
+    EVICTED,
+    ON_MEMORY,
+    ON_RERUN,
+    ON_TIME,
+    OOM_HOLD,
+    REQUEUED,
+    advice,
+    hold,
+    incidents,
+    removal,
+    stopped,
+)
 from tests.support.paper_pool import PaperPool
 from tests.support.samples import EPOCH_S, machine_ads, partitionable
-
-ON_MEMORY = "expression 'MemoryUsage > RequestMemory || CpusUsage > RequestCpus' evaluated to TRUE"
-ON_TIME = "expression 'time() - JobStartDate > 86400' evaluated to TRUE"
-ON_RERUN = "expression 'JobStatus == 1 && NumJobStarts > 0' evaluated to TRUE"
-OOM_HOLD = {
-    "JobStatus": 5,
-    "HoldReasonCode": 34,
-    "HoldReasonSubCode": 102,
-    "HoldReason": "over its memory limit",
-}
-EVICTED = {"VacateReason": "Error from slot1_1@host: hawkeye-mem evicted the job: 20 MB were left"}
-REQUEUED = {"VacateReason": "Job not found at execution machine", "VacateReasonCode": 1008}
-
-
-def hold(code, reason):
-    return {"JobStatus": 5, "HoldReasonCode": code, "HoldReasonSubCode": 0, "HoldReason": reason}
-
-
-def removal(reason):
-    return {"JobStatus": 3, "LastJobStatus": 2, "RemoveReason": reason}
-
 
 RULES = {
     "SYSTEM_PERIODIC_HOLD": hold(26, f"The system macro SYSTEM_PERIODIC_HOLD {ON_MEMORY}"),
@@ -47,24 +39,9 @@ def pool(cli, monkeypatch):
     return pool
 
 
-def stopped(pool, use_mib, **attributes):
-    """Job 99, where its status puts it."""
-    into = pool.history if attributes.get("JobStatus", 4) in (3, 4) else pool.queue
-    pool.ran(use_mib, into=into, **{"ClusterId": 99, "ExitCode": None, **attributes})
-
-
-def advice(pool):
-    (found,) = pool.answer("advise")["batches"]
-    return found
-
-
 def advised_mib(pool):
     found = advice(pool)
     return found["retry_mib"] or found["request_mib"]
-
-
-def incidents(pool):
-    return {cause: n for cause, n in pool.answer("report")["incidents"]["by_cause"].items() if n}
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -106,45 +83,6 @@ def test_on_exit_hold_after_a_kill(pool, reason, use_mib, answer):
     assert incidents(pool) == {"killed": 1}
 
 
-def test_jobs_that_crashed_give_no_number(pool):
-    pool.ran(22, count=5, ExitCode=1, RequestMemory=4096)
-    assert advice(pool)["request_mib"] is None
-
-
-@pytest.mark.parametrize("known_to", ["the schedd", "the sampler"])
-def test_a_sibling_that_still_runs_is_covered(pool, known_to):
-    pool.ran(31, count=5)
-    stopped(pool, 800 if known_to == "the schedd" else 2, JobStatus=2, RemoteHost="slot1_1@host")
-    if known_to == "the sampler":
-        slot = {"Name": "slot1_1@host", "DynamicSlot": True, "JobId": "99.0", "SlotRssMB": 800}
-        pool.slots.append(classad2.ClassAd(slot))
-    assert advice(pool)["request_mib"] == 1024
-    assert "The advice also covers 800 MB" in pool.said("advise")
-
-
-@pytest.mark.parametrize(
-    ("run_s", "image_mib", "request_mib"),
-    [
-        pytest.param(50, 415, 640, id="the image has the peak"),
-        pytest.param(50, 0, None, id="no image"),
-        pytest.param(50, 30_000, None, id="an image that is address space"),
-        pytest.param(12, 15, None, id="too short for either"),
-        pytest.param(400, 415, 640, id="one reading after the start"),
-        pytest.param(3600, 415, 640, id="a long run with a brief peak"),
-        pytest.param(3600, 30_000, 128, id="a long run with much address space"),
-    ],
-)
-def test_the_resident_size_of_a_short_run_is_no_peak(pool, run_s, image_mib, request_mib):
-    pool.ran(9, run_s=run_s, count=5, ImageSize=image_mib * 1024)
-    assert advice(pool)["request_mib"] == request_mib
-
-
-def test_a_short_run_with_no_known_peak_keeps_the_advice_up(pool):
-    pool.ran(9, count=5)
-    pool.ran(9, run_s=50, ImageSize=760 * 1024)
-    assert advice(pool)["request_mib"] == 700
-
-
 def test_advice_stops_at_the_largest_node(pool):
     pool.slots[:] = machine_ads(8000, partitionable(1, 8192), total_mib=8192)
     largest_mib = pool.slots[0].eval("HawkeyeMemCeilingMB") - 39  # half a percent, for drift
@@ -171,45 +109,10 @@ def test_an_old_hold_on_a_node_that_was_starved_since_goes_by_the_jobs_figures(p
     assert pool.answer("why", 99)["answer"] == answer
 
 
-@pytest.mark.parametrize(
-    ("attributes", "measured"),
-    [
-        pytest.param({"DaskWorkerMemory": 2**30, **removal("via condor_rm")}, 5, id="Dask's workers"),
-        pytest.param(removal("via condor_rm"), 0, id="jobs that their owner removed"),
-    ],
-)
-def test_only_a_worker_has_done_its_work_when_it_is_removed(pool, attributes, measured):
-    pool.ran(300, count=5, **attributes)
-    assert advice(pool)["measured"] == measured
-    assert sum(user["jobs"] for user in pool.answer("report")["requests"]) == measured
-
-
-def test_jobs_that_are_left_in_the_queue_count(pool):
-    pool.ran(300, count=5, into=pool.queue)
-    assert advice(pool)["request_mib"] == 384
-    assert pool.answer("report")["requests"][0]["jobs"] == 5
-
-
 def test_jobs_without_a_stage_are_told_how_to_name_one(pool):
     for number in range(5):
         pool.ran(300, Cmd=f"/work/{number}/.command.run")
     assert "give each kind its own batch_name" in pool.said("advise")
-
-
-@pytest.mark.parametrize(
-    "request_memory", ["Base / 1048576", "3 * ResidentSetSize / 1024", "TARGET.Memory / 2"]
-)
-def test_a_request_that_is_an_expression_is_what_the_job_got(pool, request_memory):
-    got = {"RequestMemory": classad2.ExprTree(request_memory), "Base": 2**30, "MemoryProvisioned": 1024}
-    pool.ran(900, count=5, MachineAttrAvailMemPerSlot0=1024, **got)
-    assert advice(pool)["requested_mib"] == 1024
-    assert pool.answer("why", "1.0")["request_mib"] == 1024
-    assert pool.answer("report")["starts_without_room"]["total"] == 0
-
-
-def test_a_request_that_was_raised_after_the_start_had_its_room(pool):
-    stopped(pool, 700, RequestMemory=4096, MemoryProvisioned=768, MachineAttrAvailMemPerSlot0=768, **OOM_HOLD)
-    assert pool.answer("report")["starts_without_room"]["total"] == 0
 
 
 def test_an_idle_jobs_request_can_depend_on_the_machine(pool):
@@ -232,14 +135,6 @@ def test_one_absurd_request_hides_no_other_job(pool, name):
     absurd, plain = pool.answer("why")["groups"]
     assert absurd["answer"] == ("never" if name == "RequestMemory" else "not_memory")
     assert plain["answer"] == "matches"
-
-
-def test_only_the_first_start_on_a_claim_is_on_record(pool):
-    for ago_s in (1000, 2000, 3000):
-        pool.ran(9, run_s=ago_s, LastPublicClaimId="<host>#1#1", MachineAttrAvailMemPerSlot0=10)
-    found = pool.answer("report")
-    assert found["starts"] == {"total": 3, "recorded": 1}
-    assert found["starts_without_room"]["core_hours_delayed"] == round(3000 / 3600, 3)
 
 
 def test_a_dag_that_has_left_the_queue_is_found_by_its_file(pool):
@@ -322,17 +217,6 @@ def test_a_job_that_the_access_point_retried_says_so(pool):
     pool.ran(1000, RequestMemory=1600, **earlier)
     assert pool.answer("why", 1)["notes"] == ["The access point gave it more memory 2 times, after holds."]
     assert "The access point retried 1 job with more memory" in pool.said("report")
-
-
-def test_the_model_takes_the_pools_own_size(pool):
-    for name in ("second", "third"):
-        pool.slots.append(classad2.ClassAd({"Name": f"slot1@{name}", "SlotID": 1}))
-    pool.slots[0]["TotalCpus"] = 2
-    pool.ran(300, run_s=600, count=2)
-    simulate = ("simulate", "--memory", "4G", "--cores", 2, "--policy", "stock")
-    assert pool.answer("report")["lending"]["nodes"] == 3
-    assert pool.answer(*simulate)["nodes"] == 3
-    assert pool.answer(*simulate, "--nodes", 7)["nodes"] == 7
 
 
 def test_a_job_that_is_evicted_between_two_queries_is_still_found(pool, monkeypatch):

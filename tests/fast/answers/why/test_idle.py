@@ -1,26 +1,19 @@
-"""What `why` concludes from slot ads and job ads."""
+"""What `why` says of an idle job."""
 
 from types import SimpleNamespace
 
 import classad2
 import pytest
 
-from hawkeye_mem.answers.why import explanation
 from hawkeye_mem.answers.why import idle as idle_answers
-from hawkeye_mem.pool import blame, match_limit, obstacles, selection
-from hawkeye_mem.pool.jobs import Job
-from hawkeye_mem.pool.machines import Machine
-from hawkeye_mem.pool.obstacles import Candidate, Obstacle
+from hawkeye_mem.pool import match_limit, obstacles
+from hawkeye_mem.pool.obstacles import IdleJob, Obstacle
 from hawkeye_mem.pool.surveys import Survey
 from hawkeye_mem.sample import Logins
-from tests.support.samples import EPOCH_S, busy, job_ad, machine_ads, partitionable, static
+from tests.support.samples import busy, job_ad, machine_ads, partitionable, static
 
 ROOM = "TARGET.AvailMemPerSlot >= RequestMemory"
 EMPTY = partitionable(1, 16000)
-OOM_HOLD = {
-    **{"JobStatus": 5, "HoldReasonCode": 34, "HoldReasonSubCode": 102, "EnteredCurrentStatus": EPOCH_S},
-    **{"HoldReason": "Job has gone over cgroup memory limit", "LastRemoteHost": "slot1_1@host"},
-}
 
 
 def idle(requirements=ROOM):
@@ -62,7 +55,7 @@ def explain(job, *machines):
 )
 def test_each_obstacle(slots, obstacle):
     assert (
-        obstacles.examine(Candidate(idle(f"{ROOM} && TARGET.DesktopInUse =!= true")), slots()).obstacle
+        obstacles.examine(IdleJob(idle(f"{ROOM} && TARGET.DesktopInUse =!= true")), slots()).obstacle
         is obstacle
     )
 
@@ -96,55 +89,6 @@ def test_wait_is_told_from_never_and_from_other_causes():
 def test_notes_on_the_requirements(requirements, note):
     (found,) = explain(idle(requirements), machine_ads(9000, EMPTY)).notes
     assert note in found
-
-
-@pytest.mark.parametrize(
-    ("more", "available_mib", "answer"),
-    [
-        ({"MachineAttrAvailMemPerSlot0": 300}, 9000, "over_request"),
-        ({"MachineAttrAvailMemPerSlot0": 300, "EnteredCurrentStatus": EPOCH_S - 3600}, 9000, "unclear"),
-        ({"EnteredCurrentStatus": EPOCH_S - 20}, 9000, "node_ran_out"),
-        ({"JobStatus": 4, "ExitBySignal": True, "ExitSignal": 9, "ResidentSetSize": 2048}, 9000, "unclear"),
-        ({}, 400, "node_ran_out"),
-        ({}, 10, "node_ran_out"),
-        ({"EnteredCurrentStatus": EPOCH_S - 3600}, 10, "over_request"),
-        ({"MachineAttrAvailMemPerSlot0": 700}, 9000, "over_request"),
-        ({"HoldReasonCode": 13, "HoldReasonSubCode": 2, "HoldReason": "no such file"}, 10, "not_memory"),
-    ],
-    ids=[
-        "short at its start, but open at its end",
-        "short at its start, end unknown",
-        "reopened just after",
-        "a SIGKILL far below its limit",
-        "open, with less than its limit",
-        "starved now",
-        "starved only later",
-        "had its room",
-        "another hold",
-    ],
-)
-def test_whose_fault_a_hold_is(more, available_mib, answer):
-    job = Job(job_ad(**{**OOM_HOLD, **more}))
-    found = blame.weigh(job, Machine(machine_ads(available_mib, EMPTY)), 0, EPOCH_S)
-    assert explanation.explain(job, found, job.id).answer == answer
-
-
-@pytest.mark.parametrize("typed", ["12.3", " 12.3 ", "012.03"])
-def test_a_job_id_as_people_type_it(typed):
-    assert selection.Subject(typed).constraint == "ClusterId == 12 && ProcId == 3"
-
-
-@pytest.mark.parametrize("typed", ['a" || true || "', "a\\", 'a\\"', "a) || (true"])
-def test_a_user_name_stays_text(typed):
-    constraint = classad2.ExprTree(selection.Subject(typed).constraint)
-    assert constraint.eval(classad2.ClassAd({"Owner": typed})) is True
-    assert constraint.eval(classad2.ClassAd({"Owner": "b"})) is False
-
-
-def test_a_job_knows_why_we_evicted_it_and_takes_no_other_vacate_for_ours():
-    ours = "Error from slot1_2@node1: hawkeye-mem evicted the job: the machine had only 20 MB available"
-    found = [Job(job_ad(VacateReason=reason)).eviction for reason in (ours, "Claim preempted")]
-    assert found == ["the machine had only 20 MB available", ""]
 
 
 def with_attributes(slots, **attributes):
@@ -265,14 +209,3 @@ def test_the_limit_of_20_jobs_is_blamed_only_where_it_exists(version, settings, 
     survey = surveyed(idle(), machine_ads(9000, EMPTY))
     match_limit.count_ahead(schedd, [survey])
     assert survey.hidden_behind == ahead
-
-
-def test_a_job_outside_the_slots_runs_on_nothing():
-    job = Job(job_ad(JobStatus=2, JobUniverse=7))
-    assert "outside the pool's slots" in explanation.explain(job, None, job.id).facts[0]
-
-
-def test_a_dag_gives_its_state():
-    ad = job_ad(JobStatus=2, JobUniverse=7, Cmd="/usr/bin/condor_dagman", DAG_NodesTotal=9, DAG_NodesDone=4)
-    (fact,) = explanation.explain(Job(ad), None, "7.0").facts
-    assert fact == "It is a DAG of 9 nodes. DAGMan last reported 4 done."
