@@ -20,7 +20,7 @@ def run(_options: argparse.Namespace) -> int:
     while (site := read_access_point()).value(RETRYING):
         fault = ""
         try:
-            rounds.retry_held_jobs(site.submit_requirements)
+            rounds.retry_held_jobs(site.submit_requirements, str(Path(site.value("LOG"), rounds.LOG_FILE)))
         except Failure as failure:
             fault = str(failure)
         Path(site.value("LOG"), rounds.STATUS_FILE).write_text(fault)

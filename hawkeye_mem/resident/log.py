@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import time
 
-from hawkeye_mem.base.text import printable
+from hawkeye_mem.base.capped_log import append_line
 from hawkeye_mem.decisions.eviction.naming import Victim
 from hawkeye_mem.decisions.health.starvation import Starvation
 
 FILE_NAME = "HawkeyeMemLog"
-MAX_BYTES = 256 * 1024  # about 2,000 changes
 
 
 class StateLog:
@@ -30,16 +27,7 @@ class StateLog:
         self._append(time_s, f"resumed: {_job(victim)}, after {steady_s - victim.named_steady_s:.0f} s")
 
     def _append(self, time_s: int | None, text: str) -> None:
-        when = time.strftime("%Y-%m-%d %H:%M:%S%z", time.localtime(time_s))
-        line = f"{when} {printable(text)}\n".encode()
-        # A full disk must not stop the figures.
-        with contextlib.suppress(OSError), open(self._path, "a+b") as log:
-            if log.tell() + len(line) > MAX_BYTES:
-                log.seek(-MAX_BYTES // 2, os.SEEK_END)
-                newer_half = log.read().partition(b"\n")[2]
-                log.truncate(0)
-                log.write(newer_half)
-            log.write(line)
+        append_line(self._path, time_s, text)
 
 
 def _job(victim: Victim) -> str:

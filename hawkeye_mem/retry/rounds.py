@@ -9,17 +9,20 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 
+from hawkeye_mem.ad import empty_slot
 from hawkeye_mem.base import reruns
+from hawkeye_mem.base.capped_log import append_line
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.holds import NODE_POLICY, OUT_OF_RESOURCES, Hold
 from hawkeye_mem.base.job_names import RAISED_AT, RETRIES
 from hawkeye_mem.base.records import OWN_RECORD, with_values
-from hawkeye_mem.base.requests import SLOT_STEP_MIB, dependable_mib
+from hawkeye_mem.base.requests import SLOT_STEP_MIB
 from hawkeye_mem.probes.htcondor.evaluator import evaluate
 from hawkeye_mem.probes.htcondor.tools import run_tool
 from hawkeye_mem.retry.rule import MOST_RETRIES, HeldJob, Retry, next_retry
 
 STATUS_FILE = "HawkeyeMemRetryStatus"  # in LOG. It is written after each round, and holds any fault
+LOG_FILE = "HawkeyeMemRetryLog"  # in LOG. It has a line for each request that we rewrite
 _DEFAULT_PERIOD_S = 60
 _JOBS_PER_CALL = 500  # the others wait for the next round
 _MOST_SIZES_TRIED = 64  # against the site's submit requirements
@@ -49,12 +52,12 @@ _FIGURES = (
 
 
 def period_s(knob_text: str) -> int:
-    """We look as often as the schedd looks at periodic_release."""
+    """The time between two rounds, from the knob that says how often the schedd tests periodic_release."""
     return (int(knob_text) if knob_text.isdecimal() else 0) or _DEFAULT_PERIOD_S
 
 
-def retry_held_jobs(submit_requirements: Sequence[str]) -> None:
-    """Raises the first Failure once all jobs have been tried, so that one job holds up no other."""
+def retry_held_jobs(submit_requirements: Sequence[str], log_path: str) -> None:
+    """Do one round. A Failure is raised only after every job has been tried."""
     jobs = _without_own_rules([job for job in _held_jobs() if next_retry(job, sys.maxsize)])
     largest_mib = _largest_slot_mib() if jobs else 0
     if not largest_mib:
@@ -63,11 +66,11 @@ def retry_held_jobs(submit_requirements: Sequence[str]) -> None:
     alike = collections.defaultdict(list)
     for job in jobs:
         if job.id in allowed_mib and (retry := next_retry(job, allowed_mib[job.id])):
-            alike[retry].append(job.id)
+            alike[retry].append(job)
     failures = []
-    for retry, job_ids in alike.items():
+    for retry, held in alike.items():
         try:
-            _release(job_ids[:_JOBS_PER_CALL], retry)
+            _release(held[:_JOBS_PER_CALL], retry, log_path)
         except Failure as failure:
             failures.append(failure)
     if failures:
@@ -78,10 +81,10 @@ def _held_jobs() -> Iterator[HeldJob]:
     """The jobs that a node has held, and that have no retry_request_memory."""
     columns = ("ClusterId", "ProcId", "HoldReasonCode", "HoldReasonSubCode", *_FIGURES)
     selection = ["-allusers", "-constraint", f"{_HELD_BY_A_NODE} && !{_RETRIES_ITSELF}"]
-    for (cluster, process, code, subcode, *figures), reason in _rows(
-        "condor_q", selection, columns, "HoldReason"
-    ):
-        yield HeldJob(f"{cluster}.{process}", Hold(code, subcode, reason), *figures)
+    for numbers, (reason, user) in _rows("condor_q", selection, columns, "HoldReason", "User"):
+        cluster, process, code, subcode, request_mib, slot_mib, sampled_mib, retries, holds = numbers
+        hold = Hold(code, subcode, reason)
+        yield HeldJob(f"{cluster}.{process}", hold, request_mib, slot_mib, sampled_mib, retries, holds, user)
 
 
 def _without_own_rules(jobs: Sequence[HeldJob]) -> list[HeldJob]:
@@ -90,7 +93,7 @@ def _without_own_rules(jobs: Sequence[HeldJob]) -> list[HeldJob]:
         return []
     columns = ("ClusterId", "ProcId", "PeriodicRelease", reruns.JUDGED_NAMES)
     rows = _rows("condor_q", ["-allusers", "-constraint", _HELD_BY_A_NODE], columns, OWN_RECORD)
-    by_id = {f"{cluster}.{process}": record for (cluster, process, *_), record in rows}
+    by_id = {f"{cluster}.{process}": record for (cluster, process, *_), (record,) in rows}
     jobs = [job for job in jobs if job.id in by_id]
     records = [by_id[job.id] for job in jobs]
     verdicts = reruns.judge(records, int(time.time()), evaluate)
@@ -104,7 +107,8 @@ def _without_own_rules(jobs: Sequence[HeldJob]) -> list[HeldJob]:
 
 
 def _allowed_mib(jobs: Sequence[HeldJob], largest_mib: int, requirements: Sequence[str]) -> dict[str, int]:
-    """By job: the most that it may request. The schedd tests its submit requirements only at submission."""
+    """The most that each job may request, by the job's id."""
+    # The schedd tests its submit requirements only at submission, so we must keep to them ourselves.
     rules = [rule for rule in requirements if "requestmemory" in rule.lower()]
     if not rules:
         return {job.id: largest_mib for job in jobs}
@@ -125,40 +129,46 @@ def _allowed_mib(jobs: Sequence[HeldJob], largest_mib: int, requirements: Sequen
 
 
 def _passes(rules: Sequence[str], request_mib: int) -> str:
-    """In a rule, the job is TARGET. What it reads of the schedd is undefined here, and so allows nothing."""
+    """An expression that is true for a job which would pass all the rules with this request."""
+    # In a rule, the job is TARGET. What a rule reads of the schedd is undefined here, and so allows nothing.
     unscoped = (re.sub(r"(?i)\bTARGET\.", "", rule) for rule in rules)
     passes = " && ".join(f"({rule}\n)" for rule in unscoped)
     return f"([RequestMemory = {request_mib}; HawkeyeMemResult = {passes}].HawkeyeMemResult =?= true)"
 
 
-def _release(job_ids: Sequence[str], retry: Retry) -> None:
+def _release(jobs: Sequence[HeldJob], retry: Retry, log_path: str) -> None:
+    job_ids, which = [job.id for job in jobs], f"retry {retry.number} of {MOST_RETRIES}"
     edits = (f"RequestMemory={retry.request_mib}", f"{RETRIES}={retry.number}", f"{RAISED_AT}={retry.holds}")
     run_tool("condor_qedit", *job_ids, *edits)
-    reason = f"hawkeye-mem: retry {retry.number} of {MOST_RETRIES}, with request_memory = {retry.request_mib}"
+    for job in jobs:
+        change = f"request_memory from {job.request_mib} to {retry.request_mib} MB"
+        append_line(log_path, None, f"job {job.id} of {job.user}: {which}, {change}: {job.hold.reason[:200]}")
+    reason = f"hawkeye-mem: {which}, with request_memory = {retry.request_mib}"
     run_tool("condor_release", "-reason", reason, *job_ids)
 
 
 def _largest_slot_mib() -> int:
-    """What the best node could give one job when it is empty."""
-    # A silent sampler gives no ceiling. A ceiling that counts on a large program's end is only a guess.
-    is_guess = "HawkeyeMemCeilingMB > AvailMemoryMB + JobsMemoryMB + (DesktopMemoryMB ?: 0)"
-    has_ceiling = f"isInteger(HawkeyeMemCeilingMB) && ({is_guess}) =!= true"
-    is_known = f"DynamicSlot =!= true && (HasHawkeyeMem =!= true || {has_ceiling})"
-    columns = ("TotalSlotMemory", "HasHawkeyeMem", "HawkeyeMemCeilingMB")
-    rows = _rows("condor_status", ["-constraint", is_known], columns)
-    sizes_mib = (
-        dependable_mib(mib, ceiling_mib if has_us else None) for (mib, has_us, ceiling_mib), _ in rows
-    )
-    return max(sizes_mib, default=0)
+    """The largest request that we would give a job in this pool. 0 if no node is known."""
+    # A node whose sampler is silent is left out, since a job might never start there.
+    is_known = "DynamicSlot =!= true && (HasHawkeyeMem =!= true || isInteger(HawkeyeMemCeilingMB))"
+    # One is added, since `_rows` gives 0 for what is undefined.
+    columns = ("HasHawkeyeMem", *(f"{name} + 1" for name in empty_slot.NAMES))
+    largest_mib = 0
+    for (has_plugin, *numbers), _ in _rows("condor_status", ["-constraint", is_known], columns):
+        figures = {name: number - 1 for name, number in zip(empty_slot.NAMES, numbers) if number}
+        largest_mib = max(largest_mib, empty_slot.empty_slot(figures.get, bool(has_plugin)).advised_mib)
+    return largest_mib
 
 
 def _rows(
-    tool: str, arguments: Sequence[str], columns: Sequence[str], text: str = '""'
-) -> Iterator[tuple[list[int], str]]:
-    """Whole numbers and then one line of text, whatever a job has put in its ad."""
-    numbers = (f"int({column})" for column in columns)
-    output = run_tool(tool, *arguments, "-af:t", *numbers, f'replaceall("[^ -~]", strcat({text}), "?")')
-    for line in output.splitlines():
-        *words, last = line.split("\t")
+    tool: str, arguments: Sequence[str], numbers: Sequence[str], *texts: str
+) -> Iterator[tuple[list[int], list[str]]]:
+    """For each ad that the tool lists, the values of these expressions. A number that is undefined is 0."""
+    # A job's ad can have any text, so all but printable ASCII is replaced.
+    columns = [f"int({each})" for each in numbers]
+    columns += (f'replaceall("[^ -~]", strcat({each}), "?")' for each in texts)
+    for line in run_tool(tool, *arguments, "-af:t", *columns).splitlines():
+        words = line.split("\t")
         if len(words) == len(columns):
-            yield [int(word) if word.isdecimal() else 0 for word in words], last
+            values = [int(word) if word.isdecimal() else 0 for word in words[: len(numbers)]]
+            yield values, words[len(numbers) :]

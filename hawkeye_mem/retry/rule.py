@@ -11,7 +11,7 @@ MOST_RETRIES = 3
 
 
 class HeldJob(NamedTuple):
-    """A figure that is not known is 0."""
+    """A job that a node has held. A figure that is not known is 0."""
 
     id: str
     hold: Hold
@@ -20,6 +20,7 @@ class HeldJob(NamedTuple):
     sampled_mib: int  # by HTCondor, up to 300 s before the hold
     retries: int
     holds: int
+    user: str = ""
 
     @property
     def had_mib(self) -> int:
@@ -28,12 +29,12 @@ class HeldJob(NamedTuple):
 
 class Retry(NamedTuple):
     request_mib: int
-    number: int
-    holds: int
+    number: int  # 1 for the job's first retry
+    holds: int  # the job's NumHolds, by which we know a retry whose release failed
 
 
 def next_retry(job: HeldJob, most_mib: int) -> Retry | None:
-    """`most_mib` is the largest request that a node can take and the site allows."""
+    """The job's next retry, or None if it stays held. `most_mib` is the largest request that we may give."""
     stop, used_mib = job.hold.stop(), max(job.sampled_mib, job.hold.stated_mib)
     if stop is None or job.hold.code in SCHEDDS_RULES or job.retries >= MOST_RETRIES:
         return None

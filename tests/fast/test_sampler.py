@@ -3,6 +3,7 @@
 import attr
 import pytest
 
+from hawkeye_mem.base.capped_log import MAX_BYTES
 from hawkeye_mem.base.units import Size
 from hawkeye_mem.decisions.health.starvation import UNCURED_S, Starvation
 from hawkeye_mem.resident import log as statelog
@@ -117,7 +118,7 @@ def test_the_log_stays_under_its_cap_and_keeps_whole_newest_lines(tmp_path):
     for number in range(3000):
         log.write(Starvation(True, EPOCH_S, f"{'x' * 100} {number}"))
     text = (tmp_path / statelog.FILE_NAME).read_text()
-    assert statelog.MAX_BYTES / 3 < len(text) <= statelog.MAX_BYTES
+    assert MAX_BYTES / 3 < len(text) <= MAX_BYTES
     numbers = [int(line.split()[-1]) for line in text.splitlines() if line.startswith("2027-")]
     assert numbers == list(range(3000 - text.count("\n"), 3000))
 
