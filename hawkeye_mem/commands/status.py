@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import argparse
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import attr
 
 from hawkeye_mem.ad.render import plain_values
-from hawkeye_mem.base.text import WIDTH, counted, duration
+from hawkeye_mem.base.progress import waiting
+from hawkeye_mem.base.text import WIDTH, counted, duration, printable
 from hawkeye_mem.captures.replay import replay
 from hawkeye_mem.commands.once import report_of
 from hawkeye_mem.commands.terminal import bar_cells, figure, paint, table, wrapped
@@ -18,6 +20,7 @@ from hawkeye_mem.decisions.eviction.victims import Candidate
 from hawkeye_mem.decisions.health import holders
 from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.decisions.room.lending import NotLent
+from hawkeye_mem.probes.largest_programs import RunningProgram, largest_programs
 from hawkeye_mem.probes.live import open_installation, read_twice
 from hawkeye_mem.resident.state import StateFile, state_path
 from hawkeye_mem.sample import Kind, Published, Slot
@@ -35,40 +38,69 @@ _LOOKS = {
     "free": (".", "dim"),
 }
 _SHOWN_ONLY_IF_PRESENT = (holders.HUGE_PAGES, holders.ZFS)
+_PROGRAMS_SHOWN = 5
 
 
 def run(options: argparse.Namespace) -> int:
     if options.replay is None:
-        installation = open_installation()
-        readings, startd, saved = read_twice(installation), installation.startd, None
-        if (
-            startd and installation.settings.evicts
-        ):  # lending and pauses rest on what the running sampler remembers
-            saved = StateFile(state_path(installation.config.get("LOG", "")), f"{startd.pid} ")
-        report = report_of(readings, saved)
+        with waiting("measuring"):
+            report, published = _look()
+            programs = largest_programs(_PROGRAMS_SHOWN)
     else:
         readings = replay(options.replay)
-        report = report_of(readings)
+        report, published, programs = report_of(readings), readings.published, None  # a capture has no names
     if options.format == "json":
-        print(json.dumps(_as_json(report, readings.published), indent=2))
+        print(json.dumps(_as_json(report, published, programs), indent=2))
     else:
-        print("\n".join(screen(report, readings.published)))
+        print("\n".join(screen(report, published, programs or ())))
     return 0
 
 
-def screen(report: Report, published: Published | None) -> list[str]:
-    """A running sampler's state and rooms rest on history that one look lacks, so they come first."""
+def _look() -> tuple[Report, Published | None]:
+    """This node as we measure it now, and what its running sampler has told the startd."""
+    installation = open_installation()
+    readings, startd, saved = read_twice(installation), installation.startd, None
+    # Lending and pauses rest on what the running sampler remembers.
+    if startd and installation.settings.evicts:
+        saved = StateFile(state_path(installation.config.get("LOG", "")), f"{startd.pid} ")
+    return report_of(readings, saved), readings.published
+
+
+def screen(report: Report, published: Published | None, programs: Sequence[RunningProgram] = ()) -> list[str]:
+    """The lines of the text. Where the running sampler has published a figure, that one is shown."""
+    # The sampler's state and rooms rest on a history that one look lacks.
     state = _figures(report) + _state(report, published) + _lending(report, published)
-    return [*_bar(report), "", *state, *_paused(report), *_order(report), "", *_slots(report, published)]
+    state += _paused(report) + _order(report)
+    return [*_bar(report), "", *_programs(programs), *state, "", *_slots(report, published)]
 
 
-def _as_json(report: Report, published: Published | None) -> dict[str, object]:
+def _programs(programs: Sequence[RunningProgram]) -> list[str]:
+    if not programs:
+        return []
+    rows = [("LARGEST OUTSIDE JOBS", "USER", "PROCESSES", "MB")]
+    rows += [
+        (
+            printable(each.name, 30),
+            printable(each.user or "?", 24),
+            figure(each.processes),
+            figure(each.memory_mib),
+        )
+        for each in programs
+    ]
+    heading, *body = table(rows, "<<>>")
+    return [paint(heading, "bold"), *body, ""]
+
+
+def _as_json(
+    report: Report, published: Published | None, programs: Sequence[RunningProgram] | None
+) -> dict[str, object]:
     """`measured` is this one look, and `published` what the running sampler has told the startd."""
     return {
         "starved": published.starved if published else report.starved,
         "reason": published.reason if published else report.reason,
         "total_mib": report.sample.memory.total_mib,
         "holders_mib": holders.holders_mib(report.sample),
+        "largest_programs": programs and [program._asdict() for program in programs],
         "slots": _slot_rows(report, published),
         "eviction_order": [each.slot.name for each in _candidates(report)],
         "paused": _pauses(report),
@@ -105,6 +137,7 @@ def _slot_rows(report: Report, published: Published | None) -> list[dict[str, An
 
 
 def _bar(report: Report) -> list[str]:
+    """The bar of all RAM, with its legend."""
     memory = report.sample.memory
     if memory.total_mib is None or memory.free_mib is None:
         return ["RAM       unknown"]
@@ -193,6 +226,7 @@ def _paused(report: Report) -> list[str]:
 
 
 def _candidates(report: Report) -> list[Candidate]:
+    """The jobs that run, in the order in which they would be evicted."""
     if report.situation is None or not report.settings.evicts:
         return []
     return [each for each in order(report.situation) if each.slot.name not in report.evictions.paused]

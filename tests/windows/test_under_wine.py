@@ -61,7 +61,9 @@ def test_watch_prints_ads_and_exits_when_its_reader_goes(program):
 
 
 def test_status_works_and_commands_that_cannot_say_why(program):
-    assert "State     open" in wine(program, "status").stdout
+    shown = wine(program, "status").stdout
+    assert "State     open" in shown
+    assert "python.exe" in shown.partition("LARGEST OUTSIDE JOBS")[2]
     for arguments, cause in ((["pool"], "Python bindings"), (["capture", "new"], "Linux's kernel files")):
         result = wine(program, *arguments)
         assert (result.returncode, cause in result.stderr, result.stderr.count("\n")) == (1, True, 1)
