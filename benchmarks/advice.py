@@ -9,12 +9,12 @@ import gzip
 import json
 import math
 import sys
-from types import SimpleNamespace
 
 import classad2
 
 from hawkeye_mem.answers.advice import advise
 from hawkeye_mem.pool.jobs import JobRecord
+from hawkeye_mem.pool.measurements import Measurements, measure
 from hawkeye_mem.pool.stages import LEAST_JOBS
 
 Run = collections.namedtuple("Run", "peak_mib run_s request_mib")
@@ -24,8 +24,8 @@ def advised(learnt):
     ads = (
         {"JobStatus": 4, "RemoteWallClockTime": 600, "ResidentSetSize": run.peak_mib * 1024} for run in learnt
     )
-    jobs = [JobRecord(classad2.ClassAd(ad)) for ad in ads]
-    return advise(SimpleNamespace(jobs=jobs, blames={}, largest_mib=0, can_retry=False))[0].request_mib
+    jobs = [measure(JobRecord(classad2.ClassAd(ad))) for ad in ads]
+    return advise(Measurements(jobs, largest_mib=0, can_retry=False))[0].request_mib
 
 
 def peak_times(margin):

@@ -11,6 +11,7 @@ Gauge = tuple[str, str, Optional[float], dict[str, str]]  # its name, meaning, v
 
 
 def as_text(gauges: Iterable[Gauge]) -> Iterator[str]:
+    """The lines of the file. A gauge whose value is None is left out."""
     # By their labels, since cleaning can make two names alike, and a repeated series spoils the whole file.
     series: dict[tuple[str, str], dict[str, float]] = collections.defaultdict(dict)
     for name, meaning, value, labels in gauges:

@@ -30,7 +30,7 @@ class Hold(NamedTuple):
     reason: str
 
     def stop(self, use_was_high: bool = False) -> MemoryStop | None:
-        """One rule often covers cores or run time too, so its words count only beside a high use."""
+        """How memory caused this hold, or None if it did not. `use_was_high` means near the request."""
         is_marked, names_memory = self.subcode == _MEMORY_SUBCODE, bool(MEMORY_WORDS.search(self.reason))
         if HELD_BY_US in self.reason:
             return MemoryStop.OUR_HOLD
@@ -40,11 +40,12 @@ class Hold(NamedTuple):
             return MemoryStop.OOM_HOLD
         if self.code == NODE_POLICY and is_marked:
             return MemoryStop.SITE_HOLD
+        # One rule often covers cores or run time too, so its words count only beside a high use.
         is_rule = self.code in (NODE_POLICY, *SCHEDDS_RULES)
         return MemoryStop.SITE_HOLD if is_rule and names_memory and (is_marked or use_was_high) else None
 
     @property
     def stated_mib(self) -> int:
-        """The use that its reason gives, or 0."""
+        """The job's use as the reason states it, or 0."""
         stated = re.search(r"(?:the job used|usage:) ([0-9]{1,12}) ", self.reason)
         return int(stated[1]) if stated else 0

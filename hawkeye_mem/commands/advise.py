@@ -9,20 +9,23 @@ from hawkeye_mem.answers.advice import MARGIN, Advice, advise, percentile
 from hawkeye_mem.base.text import counted, printable
 from hawkeye_mem.commands.terminal import figure, paint, table, wrapped
 from hawkeye_mem.pool import selection
+from hawkeye_mem.pool.measurements import read_measurements
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.stages import LEAST_JOBS
-from hawkeye_mem.pool.workload import Runs
+from hawkeye_mem.pool.subjects import Subject
 
 _BAR_CELLS = 30
 
 
 def run(options: argparse.Namespace) -> int:
     wanted, whose = selection.checked(options.constraint), "that matches"
-    if options.subject is not None or not options.constraint:
-        subject = selection.Subject(options.subject)
-        wanted, whose = selection.all_of(subject.constraint, wanted), f"of {subject.typed}"
-    runs = Runs(Schedd(options.pool, options.name), options.pool, wanted, options.limit)
-    found = advise(runs)
+    subject = Subject(options.subject) if options.subject is not None or not options.constraint else None
+    schedd = Schedd(options.pool, options.name)
+    if subject:
+        wanted = selection.all_of(subject.constraint(schedd, with_earlier_runs=True), wanted)
+        whose = f"of {subject.typed}"
+    measurements = read_measurements(schedd, options.pool, wanted, options.limit)
+    found = advise(measurements)
     if options.format == "json":
         print(json.dumps({"limit": options.limit, "batches": list(map(_as_json, found))}, indent=2))
     elif not found:
@@ -30,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
     else:
         has_several_users = len({item.stage.user for item in found}) > 1
         for item in found:
-            print("\n".join(_text(item, has_several_users, runs.largest_mib)), end="\n\n")
+            print("\n".join(_text(item, has_several_users, measurements.largest_mib)), end="\n\n")
         print(f"From at most the newest {options.limit:,} finished jobs; -limit changes that.")
     return 0
 

@@ -10,16 +10,16 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 
-from hawkeye_mem.answers.overview import black_holes, prometheus
+from hawkeye_mem.answers.overview import prometheus
 from hawkeye_mem.answers.overview.black_holes import Suspect
-from hawkeye_mem.answers.overview.totals import Overview
+from hawkeye_mem.answers.overview.totals import Overview, read_schedd_totals
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import counted, duration, printable
-from hawkeye_mem.commands.output import write
+from hawkeye_mem.commands.output import printing_to
 from hawkeye_mem.commands.terminal import bar_cells, figure, paint, table, wrapped
-from hawkeye_mem.pool import jobs, machines, selection
+from hawkeye_mem.pool import machines, selection
 from hawkeye_mem.pool.collector import Collector
-from hawkeye_mem.pool.machines import MachineState, MachineStatus
+from hawkeye_mem.pool.machines import UNPROTECTED, MachineState, MachineStatus
 from hawkeye_mem.pool.schedd import Schedd
 
 _BAR_CELLS = 10
@@ -41,37 +41,40 @@ def run(options: argparse.Namespace) -> int:
     try:
         overview, history_note = _gather(options)
     except Failure:
-        if options.format == "prometheus":
-            write(prometheus.metrics(None, time.time()), options.output)
+        if options.format == "prometheus":  # no old value may outlive the collector
+            with printing_to(options.output):
+                print("\n".join(prometheus.metrics(None, time.time())))
         raise
-    if options.format == "json":
-        write([json.dumps(_as_json(overview, history_note))], options.output)
-    elif options.format == "prometheus":
-        write(prometheus.metrics(overview, time.time()), options.output)
-    else:
-        write(_text(overview, history_note, time.time()), options.output)
+    with printing_to(options.output):
+        if options.format == "json":
+            print(json.dumps(_as_json(overview, history_note)))
+        elif options.format == "prometheus":
+            print("\n".join(prometheus.metrics(overview, time.time())))
+        else:
+            print("\n".join(_text(overview, history_note, time.time())))
     return 0
 
 
 def _gather(options: argparse.Namespace) -> tuple[Overview, str]:
     """The overview, and what history it is from or why there is none."""
     constraint, collector = selection.checked(options.constraint), Collector(options.pool)
-    found = list(machines.read_machines(collector, constraint))
+    found = machines.read_machines(collector, constraint)
     overuse = machines.read_overuse(collector, constraint)
-    recent = f"EnteredCurrentStatus > {int(time.time()) - black_holes.RECENT_S}"
     try:
-        history = Schedd(options.pool, options.name).history(recent, options.limit)
-        holes = black_holes.find_black_holes(map(jobs.JobRecord, history))
+        schedd = Schedd(options.pool, options.name)
+        totals = read_schedd_totals(schedd, options.pool, found, options.limit, time.time())
     except Failure as failure:
         if options.name:
             raise
         return Overview(found, overuse, None), str(failure)  # a central manager has no schedd
-    shown = {machine.name for machine in found}
-    holes = [hole for hole in holes if hole.machine in shown or not options.constraint]
-    return Overview(found, overuse, holes), f"at most the newest {options.limit:,} jobs of the last 24 hours"
+    if options.constraint:
+        shown = {machine.name for machine in found}
+        totals = totals._replace(black_holes=[hole for hole in totals.black_holes if hole.machine in shown])
+    return Overview(found, overuse, totals), f"at most the newest {options.limit:,} jobs of the last 24 hours"
 
 
 def _as_json(overview: Overview, history_note: str) -> dict[str, object]:
+    schedd = overview.schedd
     return {
         "machines": [{**vars(machine), "state": machine.state.value} for machine in overview.machines],
         "totals": {
@@ -85,11 +88,13 @@ def _as_json(overview: Overview, history_note: str) -> dict[str, object]:
             "paused_jobs": overview.paused_jobs,
             "gained_core_hours": overview.gained_core_hours,
             "lost_core_hours": overview.lost_core_hours,
+            "oversized_jobs": schedd and schedd.oversized_jobs,
+            "retried_jobs": schedd and schedd.retried_jobs,
         },
         "usual_version": overview.usual_version,
         "on_another_version": [machine.name for machine in overview.on_another_version],
         "far_over_request": list(map(vars, overview.overuse)),
-        "black_holes": overview.black_holes and list(map(_hole_as_json, overview.black_holes)),
+        "black_holes": schedd and list(map(_hole_as_json, schedd.black_holes)),
         "history": history_note,
     }
 
@@ -128,7 +133,8 @@ def _text(overview: Overview, history_note: str, now_s: float) -> Iterator[str]:
     if overview.gained_core_hours or overview.lost_core_hours:
         gained, lost = overview.gained_core_hours, overview.lost_core_hours
         yield wrapped(
-            f"Since then, lending gained {gained:,.1f} core-hours. Evictions and pauses cost {lost:,.1f}."
+            f"Since then, {gained:,.1f} core-hours ran on lent memory, and evictions and pauses cost "
+            f"{lost:,.1f}. Neither counts jobs that stock HTCondor would have started and we kept waiting."
         )
     for machine in [each for each in overview.machines if each.paused_jobs][:_MOST_LISTED]:
         longest = duration(now_s - (machine.paused_since_s or now_s))
@@ -141,7 +147,10 @@ def _text(overview: Overview, history_note: str, now_s: float) -> Iterator[str]:
     if waiting := [machine.name for machine in overview.machines if machine.needs_restart]:
         yield "\n" + wrapped(_listed("Waiting for a restart of the startd", waiting), rest="  ")
     yield from _overuse(overview)
-    yield from _black_holes(overview.black_holes, history_note)
+    if overview.schedd and (count := overview.schedd.oversized_jobs):
+        never = f"{counted(count, 'idle job')} can never start, because no node could offer that much room."
+        yield "\n" + wrapped(f"{never} `hawkeye-mem report` names the users.")
+    yield from _black_holes(overview.schedd.black_holes if overview.schedd else None, history_note)
 
 
 def _listed(title: str, names: Sequence[str]) -> str:
@@ -161,7 +170,7 @@ def _rows(found: Sequence[MachineStatus], now_s: float) -> Iterator[str]:
             figure(machine.swap_pressure),
             {True: "in use", False: "-", None: "?"}[machine.desktop_in_use],
             "".join(letter for letter, mode in zip("EVLP", machines.MODES) if mode in machine.modes) or "-",
-            _words(machine.state.value) + ("!" if machine.lost_policy or machine.fault else ""),
+            _words(machine.state.value) + ("!" if _is_marked(machine) else ""),
             duration(now_s - machine.since_s) if machine.since_s else "?",
         )
         for machine in found
@@ -175,6 +184,11 @@ def _rows(found: Sequence[MachineStatus], now_s: float) -> Iterator[str]:
         yield paint((line + beside).rstrip(), _COLOURS.get(machine.state))
         if machine.reason and len(machine.reason) > room and machine.state is not MachineState.OPEN:
             yield wrapped(machine.reason, "    ", "    ")
+
+
+def _is_marked(machine: MachineStatus) -> bool:
+    """Whether the machine has a fault that the name of its state does not show."""
+    return bool(machine.lost_policy or machine.fault or machine.unprotected)
 
 
 def _bar(machine: MachineStatus) -> str:
@@ -217,6 +231,9 @@ def _findings(overview: Overview) -> dict[str, list[str]]:
     """The machines for each finding. One bad line in a shared file is one finding, on however many."""
     names = collections.defaultdict(list)
     for machine in overview.machines:
+        if machine.unprotected:
+            cure = "`hawkeye-mem restart` would have kept the sampler"
+            names[f"Unprotected ({UNPROTECTED}). {cure}"].append(machine.name)
         if machine.lost_policy:
             names[f"With a policy that is not working ({machine.lost_policy})"].append(machine.name)
         if machine.fault:

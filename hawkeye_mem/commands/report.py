@@ -13,28 +13,32 @@ from hawkeye_mem.answers.report.page import page
 from hawkeye_mem.answers.report.sections import Section, sections
 from hawkeye_mem.answers.report.summary import Summary, summary
 from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.base.progress import waiting
 from hawkeye_mem.base.text import printable
-from hawkeye_mem.commands.output import write
+from hawkeye_mem.commands.output import printing_to
 from hawkeye_mem.commands.terminal import paint, table, wrapped
-from hawkeye_mem.pool import machines, selection
+from hawkeye_mem.pool import selection
+from hawkeye_mem.pool.collector import NOT_DYNAMIC, Collector
+from hawkeye_mem.pool.nodes import read_nodes
 from hawkeye_mem.pool.period import Period
 from hawkeye_mem.pool.schedd import Schedd, all_schedds
-from hawkeye_mem.simulation.history import forecast
 
 
 def run(options: argparse.Namespace) -> int:
     try:
         figures = _gather(options)
     except Failure:
-        if options.format == "prometheus":
-            write(prometheus.metrics(None), options.output)
+        if options.format == "prometheus":  # no old value may outlive a failure
+            with printing_to(options.output):
+                print("\n".join(prometheus.metrics(None)))
         raise
-    if options.format == "json":
-        write([json.dumps(figures, indent=2)], options.output)
-    elif options.format == "prometheus":
-        write(prometheus.metrics(figures), options.output)
-    else:
-        write((page if options.format == "html" else _text)(sections(figures)), options.output)
+    with printing_to(options.output):
+        if options.format == "json":
+            print(json.dumps(figures, indent=2))
+        elif options.format == "prometheus":
+            print("\n".join(prometheus.metrics(figures)))
+        else:
+            print("\n".join((page if options.format == "html" else _text)(sections(figures))))
     return 0
 
 
@@ -42,16 +46,18 @@ def _gather(options: argparse.Namespace) -> Summary:
     constraint, now_s = selection.checked(options.constraint), int(time.time())
     names = _machine_names(options)
     schedds = all_schedds(options.pool) if options.is_global else [Schedd(options.pool, options.name)]
-    nodes = [node for node in machines.read_nodes(options.pool) if names is None or node.name in names]
-    period = Period(schedds, constraint, now_s - options.since, now_s, names)
-    ledger = Ledger(period, options.limit, nodes)
-    return summary(ledger, period, {} if options.format == "prometheus" else forecast(ledger.modelled, nodes))
+    period = Period(schedds, options.pool, constraint, now_s - options.since, now_s, names)
+    ledger = Ledger(period, options.limit, read_nodes(options.pool))
+    with waiting("adding up"):
+        return summary(ledger, period)
 
 
 def _machine_names(options: argparse.Namespace) -> set[str] | None:
+    """The machines that --machines selects, or None without that option."""
     if not options.machines:
         return None
-    names = machines.matching(options.pool, selection.checked(options.machines, "--machines"))
+    wanted = selection.all_of(NOT_DYNAMIC, selection.checked(options.machines, "--machines"))
+    names = Collector(options.pool).machine_names(wanted)
     if not names:
         raise Failure("the collector lists no machine that matches --machines")
     return names

@@ -39,12 +39,13 @@ _HTCONDOR_KNOBS = {
 
 def run(options: argparse.Namespace) -> int:
     config = {**_HTCONDOR_KNOBS, **dict(map(_assignment, options.set or ()))}
-    machine, policies = _machine(options, config), _policies(options, config)
+    policies = _policies(options, config)
+    all_jobs, assumptions, nodes = _workload(options)
+    machine = _machine(options, config)
     settings = read_settings(config, machine.ram_mib)
     if settings.problems:
         raise Failure("; ".join(settings.problems).replace(" is ignored", ""))
     settings = attr.evolve(settings, site=Site(polling_s=_seconds(config, "POLLING_INTERVAL")))
-    all_jobs, assumptions, nodes = _workload(options)
     machine = attr.evolve(machine, nodes=options.nodes or nodes)
     if options.seed is not None:
         random.Random(options.seed).shuffle(all_jobs)
@@ -129,6 +130,7 @@ def _policies(options: argparse.Namespace, config: Mapping[str, str]) -> dict[st
 
 
 def _workload(options: argparse.Namespace) -> tuple[list[Job], list[str], int]:
+    """The jobs, what was assumed, and the number of nodes. A pool's own node fills in missing options."""
     if options.trace is not None:
         jobs = list(with_progress(read_trace(options.trace), "reading jobs"))
         if not jobs:
@@ -138,7 +140,11 @@ def _workload(options: argparse.Namespace) -> tuple[list[Job], list[str], int]:
     # Only this needs HTCondor's bindings.
     from hawkeye_mem.simulation.history import read_history
 
-    return read_history(options)
+    jobs, assumptions, nodes, kind = read_history(options)
+    if kind:
+        options.static_slots = options.static_slots or (0 if options.cores else kind.static_slots)
+        options.memory, options.cores = options.memory or kind.ram_mib, options.cores or kind.cores
+    return jobs, assumptions, nodes
 
 
 def _text(outcomes: Mapping[str, Outcome], machine: Machine, job_count: int, too_large: int) -> Iterator[str]:

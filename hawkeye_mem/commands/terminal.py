@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import sys
@@ -14,33 +15,38 @@ COLOURS = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cya
 
 
 def paint(text: str, colour: str | None) -> str:
-    wanted = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return f"\x1b[{COLOURS[colour]}m{text}\x1b[0m" if wanted and colour and text else text
+    """The text in that colour, if standard output is a terminal that wants colour."""
+    if not colour or not text or not sys.stdout.isatty():
+        return text
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return text
+    return f"\x1b[{COLOURS[colour]}m{text}\x1b[0m"
 
 
 def wrapped(text: str, first: str = "", rest: str = "") -> str:
-    """What stands between backticks is for pasting, and stays on one line."""
+    """The text in lines that fit a terminal. `first` and `rest` go before the first line and the others."""
+    # What stands between backticks is for pasting, and stays on one line.
     glued = re.sub("`[^`]*`", lambda span: span[0].replace(" ", "\0"), printable(text))
     wrapper = textwrap.TextWrapper(WIDTH, first, rest, break_long_words=False, break_on_hyphens=False)
     return wrapper.fill(glued).replace("\0", " ")
 
 
 def bar_cells(amounts: Sequence[int], width: int) -> list[int]:
-    """Cells for each amount. They add up to the width, since the boundaries are what is rounded."""
+    """The number of cells for each amount, in a bar of this width."""
     whole = max(1, sum(amounts))
-    ends = [round(width * sum(amounts[:count]) / whole) for count in range(len(amounts) + 1)]
+    # The boundaries are rounded, and not the lengths, so that the cells add up to the width.
+    ends = [round(width * end / whole) for end in itertools.accumulate(amounts, initial=0)]
     return [end - start for start, end in zip(ends, ends[1:])]
 
 
 def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
-    """`alignments` has a `<` or a `>` for each column."""
+    """One line for each row, in columns. `alignments` has a `<` or a `>` for each column."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells)]
-    return [
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, alignments, widths)).rstrip()
-        for row in cells
-    ]
+    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(alignments, widths))
+    return [layout.format(*row).rstrip() for row in cells]
 
 
 def figure(value: float | None, unit: str = "") -> str:
+    """The number with commas, or `?` if it is unknown."""
     return "?" if value is None else f"{value:,}{unit}"

@@ -9,16 +9,26 @@ from hawkeye_mem.answers.why.causes import CauseGroup
 from hawkeye_mem.base.text import printable
 from hawkeye_mem.commands.terminal import wrapped
 from hawkeye_mem.pool import selection
-from hawkeye_mem.pool.jobs import COMPLETED, HELD, IDLE, REMOVED, SUSPENDED
+from hawkeye_mem.pool.jobs import BLOCKED, COMPLETED, HELD, IDLE, PREPARING, REMOVED, SUSPENDED
 from hawkeye_mem.pool.obstacles import Obstacle
 from hawkeye_mem.pool.schedd import Schedd
+from hawkeye_mem.pool.subjects import Subject
 from hawkeye_mem.pool.workload import Workload
 
 _MOST_NAMED = 8
+_STATUSES = {
+    IDLE: "idle",
+    HELD: "held",
+    COMPLETED: "finished",
+    REMOVED: "removed",
+    SUSPENDED: "suspended",
+    BLOCKED: "blocked",
+    PREPARING: "preparing",
+}
 
 
 def run(options: argparse.Namespace) -> int:
-    subject, slots = selection.Subject(options.job), selection.checked(options.constraint)
+    subject, slots = Subject(options.job), selection.checked(options.constraint)
     workload = Workload(Schedd(options.pool, options.name), options.pool, subject, slots)
     groups = causes.by_cause(workload)
     if options.format == "json":
@@ -32,8 +42,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _status(group: CauseGroup) -> str:
-    names = {IDLE: "idle", HELD: "held", COMPLETED: "finished", REMOVED: "removed", SUSPENDED: "suspended"}
-    return names.get(group.job.status or 0, "running")
+    return _STATUSES.get(group.job.status or 0, "running" if group.job.is_running else "in an unknown state")
 
 
 def _text(group: CauseGroup) -> Iterator[str]:
@@ -50,7 +59,7 @@ def _text(group: CauseGroup) -> Iterator[str]:
 
 
 def _paragraph(text: str, first: str) -> Iterator[str]:
-    """A command at its end gets a line to itself, however long, to be pasted."""
+    """The lines of a note or an action. A command at its end gets a line to itself, to be pasted."""
     words, _, command = text[:-1].rpartition("`") if text.endswith("`") else (text, "", "")
     yield wrapped(words, first, "   ")
     if command:
@@ -81,7 +90,7 @@ def _as_json(group: CauseGroup) -> dict[str, object]:
         "action": group.explanation.action.replace("`", ""),
         "notes": group.explanation.notes,
         "machines": {each.value: len(found.having(each)) for each in Obstacle} if found else None,
-        "best_offer": {"machine": best.machine, "mib": best.room_mib} if best else None,
+        "best_offer": {"machine": best.slot.machine, "mib": best.slot.room_mib or 0} if best else None,
         "count": len(group.members),
         "jobs": [member.id for member in group.members],
         "dag_nodes": _dag_nodes(group),

@@ -1,1 +1,1 @@
-"""Answers for people on an access point, from the collector and the schedd. The sampler never imports it."""
+"""Reading the collector, the queue and the history, for people on an access point."""

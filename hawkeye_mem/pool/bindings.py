@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import math
 import sys
@@ -27,10 +28,12 @@ except ImportError:
 __all__ = ["classad2", "htcondor2"]
 
 Ad = Any  # a classad2.ClassAd; the bindings carry no types
-_AN_EXPRESSION = classad2.ExprTree("undefined")  # a row parses its expressions only in eval
+_NUMBERS = (int, float)
+_EXPRESSION_MARK = "/Expr("  # in JSON, an expression is a string that starts with this
 
 
 def unreachable(daemon: str) -> Failure:
+    """The error for a daemon that gave no answer, with the cure if the bindings are the cause."""
     message = f"cannot reach {daemon}, or it refused the query"
     bindings = versions.parse(htcondor2.version())
     installed = versions.parse(run_tool("condor_version")) if has_tool("condor_version") else ()
@@ -43,71 +46,90 @@ def unreachable(daemon: str) -> Failure:
 
 
 class _Row(dict[str, object]):
-    """A line of `condor_history -jsonl` by lower-case names. It costs less to parse than an ad."""
+    """A line of `condor_history -jsonl`. The tool spells each name as we spelt it in -attributes."""
 
-    def __init__(self, line: str) -> None:
-        self._line = line
-        for name, value in json.loads(line, strict=False).items():
-            self[name.lower()] = (
-                _AN_EXPRESSION if type(value) is str and value.startswith("/Expr(") else value
-            )
+    __slots__ = ("line",)
+    line: str
 
-    def eval(self, name: str) -> object:
-        return classad2.parseOne(self._line, classad2.Parser.JSON).eval(name)
+    def as_ad(self) -> Ad:
+        return classad2.parseOne(self.line, classad2.Parser.JSON)
+
+
+_decode = json.JSONDecoder(strict=False).decode
 
 
 def parse_row(line: str) -> Ad:
+    """A line of JSON, in a form that the functions below read as they read an ad."""
+    # Python's parser takes a tenth of the time of HTCondor's, and few rows have an expression that we need.
     try:
-        return _Row(line)
+        row = _Row(_decode(line))
     except ValueError:  # HTCondor writes some values, such as infinity, that are not JSON
         return classad2.parseOne(line, classad2.Parser.JSON)
+    row.line = line
+    return row
 
 
-def _unevaluated(ad: Ad, name: str) -> object:
+@functools.cache
+def _reference(name: str) -> Any:
+    """The expression that reads one attribute. The name may be a user's text, so it is quoted."""
+    escaped = name.replace("\\", "\\\\").replace("'", "\\'")
+    return classad2.ExprTree(f"'{escaped}'")
+
+
+def value_of(ad: Ad, name: str) -> Any:
+    """The attribute's value, of any type."""
+    if type(ad) is _Row:
+        value = ad.get(name)
+        if type(value) is not str or not value.startswith(_EXPRESSION_MARK):
+            return value
+        ad = ad.as_ad()
     try:
-        return ad.get(name.lower()) if type(ad) is _Row else ad[name]
-    except (KeyError, UnicodeDecodeError):
-        return None
-
-
-def _value(ad: Ad, name: str) -> object:
-    value = _unevaluated(ad, name)  # for a literal, a fifth of the cost of eval
-    try:
-        return ad.eval(name) if isinstance(value, classad2.ExprTree) else value
+        return _reference(name).eval(ad)
     except UnicodeDecodeError:
         return None
 
 
 def is_expression(ad: Ad, name: str) -> bool:
-    return isinstance(_unevaluated(ad, name), classad2.ExprTree)
+    """Whether the attribute is there, and is more than a plain value."""
+    if type(ad) is _Row:
+        return str(ad.get(name)).startswith(_EXPRESSION_MARK)
+    try:
+        return isinstance(ad.get(name), classad2.ExprTree)
+    except UnicodeDecodeError:
+        return False
 
 
-# Each gives None for a value that is missing, undefined or of another type.
+# Each of the next four gives None for a value that is missing, undefined or of another type.
+# They test the exact type, since both bool and classad2.Value are kinds of int.
 
 
 def integer(ad: Ad, name: str) -> int | None:
-    value = real(ad, name)
-    return None if value is None else int(value)
+    value = value_of(ad, name)
+    return int(value) if type(value) in _NUMBERS and 0 <= value < math.inf else None
 
 
 def real(ad: Ad, name: str) -> float | None:
-    value: Any = _value(ad, name)
-    # The exact type, since both bool and classad2.Value are kinds of int.
-    return value if type(value) in (int, float) and 0 <= value < math.inf else None
+    value = value_of(ad, name)
+    return value if type(value) in _NUMBERS and 0 <= value < math.inf else None
 
 
 def flag(ad: Ad, name: str) -> bool | None:
-    value = _value(ad, name)
-    return value if isinstance(value, bool) else None
+    value = value_of(ad, name)
+    return value if type(value) is bool else None
 
 
 def text(ad: Ad, name: str) -> str | None:
-    value = _value(ad, name)
-    return value if isinstance(value, str) else None
+    value = value_of(ad, name)
+    return value if type(value) is str else None
+
+
+def result_of(expression: Any, ad: Ad) -> object:
+    """The value of a parsed expression in an ad or a row."""
+    return expression.eval(ad.as_ad() if type(ad) is _Row else ad)
 
 
 def evaluate(records: Sequence[str], expressions: Sequence[str]) -> list[list[int | None]]:
-    """See base.records.Evaluate."""
+    """The value of each expression in each record, as base.records.Evaluate describes."""
     trees = [classad2.ExprTree(f"int({expression})") for expression in expressions]
     rows = ([tree.eval(ad) for tree in trees] for ad in map(classad2.ClassAd, records))
     return [[value if type(value) is int else None for value in row] for row in rows]

@@ -20,7 +20,7 @@ _NEAR_LIMIT = 0.9
 
 
 class Party(enum.Enum):
-    """The values are answers of `why`."""
+    """Who ran out of memory. The values are answers of `why`."""
 
     JOB = "over_request"
     NODE = "node_ran_out"
@@ -35,14 +35,14 @@ class Blame(NamedTuple):
 
 
 def weigh_all(pool: str | None, jobs: Iterable[JobRecord], largest_mib: int) -> dict[str, Blame]:
-    """For the jobs that memory stopped, by their ids."""
+    """The blame for each job that memory stopped, by the job's id."""
     stopped = [job for job in jobs if job.stop]
     machines = read_named(pool, {job.machine for job in stopped}) if stopped else {}
     return {job.id: weigh(job, machines.get(job.machine), largest_mib, time.time()) for job in stopped}
 
 
 def weigh(job: JobRecord, machine: MachineStatus | None, largest_mib: int, now_s: float) -> Blame:
-    """`machine` is the one that the job last ran on, as it is now."""
+    """The blame for one job. `machine` is the one that the job last ran on, as it is now."""
     party, evidence = _party(job, machine, now_s)
     if party is not Party.JOB:
         return Blame(party, evidence, job.use_mib, max(job.request_mib, math.ceil(job.use_mib)))
@@ -53,6 +53,7 @@ def weigh(job: JobRecord, machine: MachineStatus | None, largest_mib: int, now_s
 
 
 def _party(job: JobRecord, machine: MachineStatus | None, now_s: float) -> tuple[Party, str]:
+    """Who ran out of memory, and the evidence in words."""
     if job.stop not in (MemoryStop.OOM_HOLD, MemoryStop.KILLED):
         return Party.JOB, ""  # a policy measured the job itself
     if machine and (evidence := _ran_out(job, machine)):
@@ -72,13 +73,15 @@ def _party(job: JobRecord, machine: MachineStatus | None, now_s: float) -> tuple
 
 
 def _had_memory(job: JobRecord, machine: MachineStatus, now_s: float) -> bool:
-    """Its state is from before the kill, and would have changed by now. It may be starved by a reserve."""
+    """Whether the machine's state has not changed since before the kill, although it had time to."""
+    # Such a machine may be starved all the same, by a large reserve.
     stopped_s = job.status_since_s
     is_current = (machine.sampled_s or 0) >= stopped_s or now_s - stopped_s >= _COLLECTOR_LAG_S
     return is_current and machine.state in REPORTING and 0 < (machine.since_s or 0) <= stopped_s
 
 
 def _ran_out(job: JobRecord, machine: MachineStatus) -> str | None:
+    """The evidence that the machine ran out of memory at the kill, or None."""
     stopped_s, since_s = job.status_since_s, machine.since_s or 0
     is_near = abs((machine.sampled_s or 0) - stopped_s) <= _REOPENS_WITHIN_S
     if is_near and machine.available_mib is not None and machine.jobs_mib is not None:

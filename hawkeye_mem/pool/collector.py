@@ -6,46 +6,51 @@ import collections
 from collections.abc import Iterable, Iterator, Sequence
 
 from hawkeye_mem.base.errors import Failure
-from hawkeye_mem.base.progress import show_progress
+from hawkeye_mem.base.progress import waiting
 from hawkeye_mem.pool.bindings import Ad, classad2, htcondor2, integer, text, unreachable
 from hawkeye_mem.pool.selection import all_of
 
-# A parsed slot takes 15 KiB, with the expressions behind its START. Each batch costs the collector a scan.
-BATCH_SLOTS = 16_000
+# A parsed slot takes 30 KiB, with the expressions behind its START. Each batch costs the collector a scan.
+BATCH_SLOTS = 2000
+_BRIEF_SLOTS_PER_SLOT = 5  # this many slots that are read in brief take the memory of one whole slot
 NOT_DYNAMIC = "DynamicSlot =!= true"
 FIRST_SLOT = f"SlotID == 1 && {NOT_DYNAMIC}"  # one ad for each machine
 # A machine's static slots are many and much alike, so most of them are read only in brief.
 STATIC = '(SlotType =?= "Static" && isString(Name) && TotalSlots > 2) =?= true'
 _MACHINE = '(isString(Machine) ? Machine : "")'
+_ASKING = "asking the collector"
 
 
 class Collector:
+    """The collector of the named pool, or of this machine's pool."""
+
     def __init__(self, pool: str | None) -> None:
         self.name = pool or htcondor2.param.get("COLLECTOR_HOST")
         if not self.name:
             raise Failure("no collector is configured on this machine: name one with -pool")
         self._handle = htcondor2.Collector(pool) if pool else htcondor2.Collector()
+        self._activity = _ASKING
 
     def query(self, constraint: str, names: Sequence[str], kind: str = "Startd") -> list[Ad]:
-        """The collector adds to `names` whatever their expressions refer to."""
+        """The matching ads, with these attributes and all that their expressions refer to."""
         try:
-            return list(self._handle.query(getattr(htcondor2.AdType, kind), constraint, list(names)))
+            with waiting(self._activity):
+                return list(self._handle.query(getattr(htcondor2.AdType, kind), constraint, list(names)))
         except Exception:  # the bindings' exception for this differs by version
             raise unreachable(f"the collector at {self.name}") from None
 
     def parts(self, constraint: str) -> Iterator[str]:
         """Constraints that together cover the static and partitionable slots, each for whole machines."""
+        batches = self._batches()
         try:
-            show_progress("asking the collector")
-            batches = self._batches()
             for number, batch in enumerate(batches, start=1):
-                show_progress(f"reading slots: part {number} of {len(batches)}")
+                self._activity = f"reading slots: part {number} of {len(batches)}"
                 yield all_of(NOT_DYNAMIC, batch, constraint)
         finally:
-            show_progress("")
+            self._activity = _ASKING
 
     def whole(self, part: str, static_slots: Iterable[Ad], names: Sequence[str]) -> dict[str, list[Ad]]:
-        """By machine: these static slots, and every slot that is not read in brief."""
+        """The slots of a part, by machine: the given static slots, and every slot that is not STATIC."""
         chosen = among(text(slot, "Name") for slot in static_slots)
         return self.by_machine(all_of(part, f"!({STATIC}) || {chosen}"), names)
 
@@ -55,11 +60,16 @@ class Collector:
             machines[startd_name(ad)].append(ad)
         return machines
 
+    def machine_names(self, constraint: str) -> set[str]:
+        """The names of the machines that have a matching slot."""
+        return set(self.by_machine(constraint, ()))
+
     def _batches(self) -> list[str]:
-        """Ranges of machine names. The bindings hold a whole answer in memory, and cannot page."""
+        """A constraint for each range of machine names."""
+        # The bindings hold a whole answer in memory, and cannot page.
         first_slots = self.query(FIRST_SLOT, ["Machine", "TotalSlots", "SlotType"])
         sizes = sorted(
-            (name.lower(), 1 if text(ad, "SlotType") == "Partitionable" else integer(ad, "TotalSlots") or 1)
+            (name.lower(), _weight(ad))
             for ad in first_slots
             if (name := text(ad, "Machine") or "").isascii() and name.isprintable()
         )
@@ -73,20 +83,28 @@ class Collector:
         return [f"{low} && !({high})" for low, high in zip(lower, [*lower[1:], "false"])]
 
 
+def _weight(first_slot: Ad) -> int:
+    """The memory that reading a machine takes, in whole slots."""
+    if text(first_slot, "SlotType") == "Partitionable":
+        return 1
+    return 1 + (integer(first_slot, "TotalSlots") or 0) // _BRIEF_SLOTS_PER_SLOT
+
+
 def ask(pool: str | None, constraint: str, names: Sequence[str]) -> dict[str, list[Ad]]:
-    """Slots by machine, or none if the collector is down: the schedd alone still gives an answer."""
+    """Slots by machine, or none if the collector is down."""
     try:
         return Collector(pool).by_machine(constraint, names)
-    except Failure:
+    except Failure:  # the schedd alone still gives an answer
         return {}
 
 
 def startd_name(ad: Ad) -> str:
-    """What follows the slot's own name. Several glideins on one host are several machines."""
+    """The name of the slot's machine. Several glideins on one host are several machines."""
     name = text(ad, "Name") or "(unnamed)"
     return name.partition("@")[2] or name
 
 
 def among(names: Iterable[str | None], attribute: str = "Name") -> str:
-    """A constraint for just these names. The collector finds a name in a record without a search."""
+    """A constraint that is true where the attribute is one of these names."""
+    # A daemon finds a name in a record without a search, which it would need for a list.
     return f"{classad2.ClassAd(dict.fromkeys(filter(None, names), True))!r}[{attribute}] =?= true"

@@ -6,11 +6,12 @@ import enum
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from hawkeye_mem.base import versions
-from hawkeye_mem.base.requests import dependable_mib
-from hawkeye_mem.pool.bindings import Ad, flag, integer, real, text
-from hawkeye_mem.pool.collector import FIRST_SLOT, NOT_DYNAMIC, STATIC, Collector, among, ask, startd_name
+from hawkeye_mem.base.holds import PAUSED_BY_US
+from hawkeye_mem.pool.bindings import Ad, classad2, flag, integer, real, result_of, text
+from hawkeye_mem.pool.collector import NOT_DYNAMIC, STATIC, Collector, among, ask, startd_name
+from hawkeye_mem.pool.jobs import RUNNING, SUSPENDED, JobRecord
 from hawkeye_mem.pool.selection import all_of
 
 NAMES = (
@@ -20,24 +21,34 @@ NAMES = (
     *("MemoryStarved", "MemoryReason", "MemoryStateSince", "MemoryLentMB", "MemoryEvictions"),
     *("HawkeyeMemLost", "HawkeyeMemFault", "HawkeyeMemModes", "HawkeyeMemCoreSeconds"),
     *("MemoryPausedJobs", "MemoryPausedSince"),
-    *("TotalMemory", "TotalSlotMemory", "TotalSlotCpus"),
+    *("TotalMemory", "TotalSlotMemory", "TotalSlotCpus", "HawkeyeMemCeilingMB"),
 )
-SIZE_NAMES = ("Memory", "TotalSlotMemory", "DetectedMemory", "HawkeyeMemCeilingMB")
-_NODE_NAMES = ("TotalCpus", "TotalMemory", "CondorVersion", "SlotType", "HasHawkeyeMem", "HawkeyeMemModes")
 MODES = ("enforce", "evict", "lend", "pause")
 _BRIEF_NAMES = ("State", "Cpus", "Memory", "TotalSlotMemory", "MyCurrentTime", "AvailMemPerSlot")
-_IS_STOPPING = 'State == "Claimed" && Draining =!= true && unparse(Requirements) == "false"'
+# Our configuration is there, and the sampler has said nothing since the startd started. During a drain,
+# a slot of HTCondor 25.10.1 or later has only the second of these attributes.
+_IS_SILENT = (
+    'isUndefined(HasHawkeyeMem) && (unparse(HawkeyeMemAdmits) != "" || unparse(HawkeyeMemJobIsShort) != "")'
+)
+_PARSED_IS_SILENT = classad2.ExprTree(_IS_SILENT)
+# A peaceful restart or shutdown ends the sampler at once. Its last sample can look fresh for minutes.
+_SHUTS_DOWN = 'State == "Claimed" && Draining =!= true && unparse(Requirements) == "false"'
+_IS_OVERDRAWN = 'SlotType == "Partitionable" && sum(ChildMemory) > TotalSlotMemory'
+UNPROTECTED = (
+    "a peaceful restart or shutdown has ended the sampler, and the jobs have requested more than the node "
+    "has, so nothing would evict a job if memory ran short"
+)
 # RAM plus swap over this multiple of the slot's Memory is "far over".
 FAR_OVER = 1.5
 
 
 class MachineState(enum.Enum):
-    """Worst first."""
+    """The states of a machine, the worst first."""
 
     STARVED = "starved"
     STALE = "stale"
     UNREADABLE = "unreadable"
-    STOPPING = "stopping"  # in a peaceful restart or shutdown, which ends the sampler
+    STOPPING = "stopping"  # it takes no new job, and its startd restarts or exits after the last one
     OPEN = "open"
     NO_PLUGIN = "no_plugin"
 
@@ -50,22 +61,36 @@ _FAULTY_STATES = {
 }
 
 
+class StartdCondition(NamedTuple):
+    """What the collector can tell about a machine, beyond the attributes that we read."""
+
+    is_silent: bool = False  # it has our configuration, and has never had a sample
+    shuts_down: bool = False
+    is_overdrawn: bool = False  # its claims pass its stock memory. Known only while it shuts down
+
+
+_AS_USUAL = StartdCondition()
+
+
 class MachineStatus:
-    """Its fields are keys in the JSON of `pool`."""
+    """One machine, from its slots. The fields are keys in the JSON of `pool`."""
 
     def __init__(
-        self, slots: Sequence[Ad], brief_slots: Sequence[Ad] = (), is_stopping: bool = False
+        self, slots: Sequence[Ad], brief_slots: Sequence[Ad] = (), startd: StartdCondition = _AS_USUAL
     ) -> None:
         ad = _newest(slots)
         self.name = startd_name(ad)
-        self.state = _state(ad)
-        if is_stopping and self.state is MachineState.STALE:
-            self.state = MachineState.STOPPING
-        self.sampled_s = integer(ad, "HawkeyeMemSampleTime")
-        self.since_s = self.sampled_s if self.state is MachineState.STALE else integer(ad, "MemoryStateSince")
-        self.reason = (text(ad, "MemoryReason") or "") if self.state is not MachineState.NO_PLUGIN else ""
-        self.version = text(ad, "HawkeyeMemVersion")
         modes = (text(ad, "HawkeyeMemModes") or "").split()
+        is_closing = "closing" in modes  # `hawkeye-mem restart` waits for the last job
+        is_stopping = startd.shuts_down or is_closing
+        self.state = _state(ad, startd, is_closing)
+        self.sampled_s = integer(ad, "HawkeyeMemSampleTime")
+        is_stale = self.state is MachineState.STALE
+        self.since_s = self.sampled_s if is_stale else integer(ad, "MemoryStateSince")
+        self.reason = (text(ad, "MemoryReason") or "") if self.state is not MachineState.NO_PLUGIN else ""
+        if startd.is_silent:
+            self.reason = "no sample since the startd started: the sampler is not running"
+        self.version = text(ad, "HawkeyeMemVersion")
         self.modes = [mode for mode in MODES if mode in modes]
         self.needs_restart = "restart" in modes and not is_stopping
         self.total_mib = integer(ad, "DetectedMemory")  # TotalMemory is whatever the site set MEMORY to
@@ -81,10 +106,20 @@ class MachineStatus:
         self.gained_core_hours, self.evicted_core_hours, self.paused_core_hours = _core_hours(ad)
 
         # Why a policy that is switched on does not work.
-        self.lost_policy = None if self.state is MachineState.STOPPING else text(ad, "HawkeyeMemLost")
+        self.lost_policy = None if startd.shuts_down else text(ad, "HawkeyeMemLost")
         self.fault = text(ad, "HawkeyeMemFault")  # a knob that is ignored, or a figure that is missing
-        self.faults = list(filter(None, (_FAULTY_STATES.get(self.state), self.lost_policy, self.fault)))
+        self.unprotected = startd.shuts_down and startd.is_overdrawn
+        faults = (
+            self.unprotected and UNPROTECTED,
+            _FAULTY_STATES.get(self.state),
+            self.lost_policy,
+            self.fault,
+        )
+        self.faults = [fault for fault in faults if fault]
 
+        # The most room that one of its slots could have. A slot that was not read in full may have more.
+        sizes_mib = (integer(ad, "TotalSlotMemory"), integer(ad, "HawkeyeMemCeilingMB"))
+        self.ceiling_mib = min((mib for mib in sizes_mib if mib is not None), default=None)
         free = [slot for slot in (*slots, *brief_slots) if _can_take_a_job(slot)]
         rooms_mib = (integer(slot, "AvailMemPerSlot") or 0 for slot in free)
         self.best_offer_mib = max(rooms_mib, default=0) if self.state in REPORTING else None
@@ -99,7 +134,7 @@ class MachineStatus:
 
 
 class Overuse:
-    """Its fields are keys in the JSON of `pool`."""
+    """A running job that is far over its slot's memory. The fields are keys in the JSON of `pool`."""
 
     def __init__(self, ad: Ad) -> None:
         self.slot = text(ad, "Name") or "?"
@@ -109,59 +144,62 @@ class Overuse:
         self.use_mib = (integer(ad, "SlotRssMB") or 0) + (integer(ad, "SlotSwapMB") or 0)
 
 
-class NodeSpec:
-    """What a machine is, where its state does not matter."""
-
-    def __init__(self, slots: Sequence[Ad]) -> None:
-        ad = slots[0]
-        self.name = startd_name(ad)
-        sizes_mib = (integer(ad, "DetectedMemory"), integer(ad, "TotalMemory"))
-        self.ram_mib = min(filter(None, sizes_mib), default=0)  # that jobs may have
-        self.cores = integer(ad, "TotalCpus") or 0
-        self.most_mib = max(map(largest_request_mib, slots))
-        self.version = versions.parse(text(ad, "CondorVersion") or "")  # of HTCondor
-        self.modes = (text(ad, "HawkeyeMemModes") or "").split()
-        # By slot name, for those that could lend. They show their stock size while they do.
-        self.stock_mib = {
-            (text(slot, "Name") or "").partition("@")[0]: integer(slot, "TotalSlotMemory") or 0
-            for slot in slots
-            if text(slot, "SlotType") == "Partitionable" and flag(slot, "HasHawkeyeMem")
-        }
+def is_silent(slot: Ad) -> bool:
+    """Whether the slot has our configuration and no sample. The ad must have its Requirements."""
+    return result_of(_PARSED_IS_SILENT, slot) is True
 
 
-def read_nodes(pool: str | None) -> list[NodeSpec]:
-    telling = f'{FIRST_SLOT} || SlotType =?= "Partitionable"'
-    return list(map(NodeSpec, ask(pool, telling, (*_NODE_NAMES, *SIZE_NAMES)).values()))
-
-
-def matching(pool: str | None, constraint: str) -> set[str]:
-    """The names of the machines that have such a slot."""
-    return set(Collector(pool).by_machine(all_of(NOT_DYNAMIC, constraint), ()))
+def update_from_slots(pool: str | None, jobs: Sequence[JobRecord]) -> None:
+    """Correct each running job by its slot's ad: its use, and whether and why it is suspended."""
+    slots = [job.slot for job in jobs if job.is_running and job.slot]
+    names = ("JobId", "Activity", "EnteredCurrentActivity", "SlotRssMB", "HawkeyeMemPauseReason")
+    machines = ask(pool, among(slots), names) if slots else {}
+    ads = {(text(ad, "Name"), text(ad, "JobId")): ad for each in machines.values() for ad in each}
+    for job in jobs:
+        if not job.is_running or (ad := ads.get((job.slot, job.id))) is None:
+            continue
+        # HTCondor's own figure is up to 15 minutes old.
+        job.use_mib = max(job.use_mib, integer(ad, "SlotRssMB") or 0)
+        job.pause = (text(ad, "HawkeyeMemPauseReason") or "").partition(f"{PAUSED_BY_US}: ")[2]
+        # A schedd that has restarted during a suspension misses its end. The newer news counts.
+        activity, since_s = text(ad, "Activity"), integer(ad, "EnteredCurrentActivity") or 0
+        has_gone_on = activity in ("Busy", "Retiring") and since_s >= (job.suspended_since_s or 0)
+        if job.status == SUSPENDED and has_gone_on:
+            job.status, job.suspended_since_s = RUNNING, None
 
 
 def read_named(pool: str | None, names: Iterable[str]) -> dict[str, MachineStatus]:
+    """The machines with these names, as far as the collector has them."""
     there = all_of(NOT_DYNAMIC, among(names, "splitSlotName(Name)[1]"))
     return {name: MachineStatus(slots) for name, slots in ask(pool, there, NAMES).items()}
 
 
-def read_machines(collector: Collector, constraint: str) -> Iterator[MachineStatus]:
+def read_machines(collector: Collector, constraint: str) -> list[MachineStatus]:
+    """Every machine that has a slot which matches the constraint."""
+    silent = collector.machine_names(all_of(NOT_DYNAMIC, _IS_SILENT))
+    shutting_down = collector.machine_names(_SHUTS_DOWN)
+    overdrawn = collector.machine_names(_IS_OVERDRAWN) if shutting_down else set()
     # Only free slots have figures of their own. The first stands for the rest, unless a constraint drops it.
     telling = 'State =?= "Unclaimed" || SlotID =?= 1' if constraint == "true" else "true"
-    stopping = collector.by_machine(_IS_STOPPING, ())
-    for part in collector.parts(constraint):
+
+    def read_part(part: str) -> Iterator[MachineStatus]:
         brief = collector.by_machine(all_of(part, STATIC, telling), _BRIEF_NAMES)
         newest = {name: _newest(slots) for name, slots in brief.items()}
         for name, slots in collector.whole(part, newest.values(), NAMES).items():
             others = [slot for slot in brief.get(name, ()) if slot is not newest[name]]
-            yield MachineStatus(slots, others, name in stopping)
+            startd = StartdCondition(name in silent, name in shutting_down, name in overdrawn)
+            yield MachineStatus(slots, others, startd)
+
+    return [machine for part in collector.parts(constraint) for machine in read_part(part)]
 
 
 def _newest(slots: Sequence[Ad]) -> Ad:
-    """Each slot is sent by itself, so one may be newer than the rest."""
-    return max(slots, key=lambda slot: integer(slot, "MyCurrentTime") or 0)
+    # Each slot is sent by itself, so one may be newer than the rest.
+    return slots[0] if len(slots) == 1 else max(slots, key=lambda slot: integer(slot, "MyCurrentTime") or 0)
 
 
 def _core_hours(ad: Ad) -> Sequence[float | None]:
+    """The core-hours that the node has gained, lost to evictions, and spent paused."""
     found = re.fullmatch(
         r"([0-9]{1,15}) ([0-9]{1,15}) ([0-9]{1,15})", text(ad, "HawkeyeMemCoreSeconds") or ""
     )
@@ -180,32 +218,22 @@ def _held_back_cores(slot: Ad, ram_share: float) -> int:
     return round(cores * max(0, 1 - (integer(slot, "AvailMemPerSlot") or 0) / share_mib))
 
 
-def most_mib(slot: Ad) -> int:
-    """The most room that the slot could ever have. A stale sample has no ceiling."""
-    whole_mib = max(integer(slot, "TotalSlotMemory") or 0, integer(slot, "Memory") or 0)
-    limits_mib = [whole_mib, integer(slot, "HawkeyeMemCeilingMB")]
-    if flag(slot, "HasHawkeyeMem"):
-        limits_mib.append(integer(slot, "DetectedMemory"))
-    return min(mib for mib in limits_mib if mib is not None)
-
-
-def largest_request_mib(slot: Ad) -> int:
-    """The largest request that we would advise for the slot."""
-    return dependable_mib(most_mib(slot), integer(slot, "HawkeyeMemCeilingMB"))
-
-
 def read_overuse(collector: Collector, constraint: str) -> list[Overuse]:
     is_over = f'State == "Claimed" && SlotRssMB + (SlotSwapMB ?: 0) > {FAR_OVER} * Memory'
     names = ("Name", "JobId", "RemoteUser", "Memory", "SlotRssMB", "SlotSwapMB")
     return list(map(Overuse, collector.query(all_of(is_over, constraint), names)))
 
 
-def _state(ad: Ad) -> MachineState:
-    if not flag(ad, "HasHawkeyeMem"):
+def _state(ad: Ad, startd: StartdCondition, is_closing: bool) -> MachineState:
+    if not flag(ad, "HasHawkeyeMem") and not startd.is_silent:
         return MachineState.NO_PLUGIN
-    if flag(ad, "HawkeyeMemFresh") is False:
+    if startd.shuts_down:
+        return MachineState.STOPPING
+    if startd.is_silent or flag(ad, "HawkeyeMemFresh") is False:
         return MachineState.STALE
     starved = flag(ad, "MemoryStarved")
     if starved is None or integer(ad, "AvailMemoryMB") is None:
         return MachineState.UNREADABLE
-    return MachineState.STARVED if starved else MachineState.OPEN
+    if starved:
+        return MachineState.STARVED
+    return MachineState.STOPPING if is_closing else MachineState.OPEN

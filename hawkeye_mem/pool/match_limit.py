@@ -14,6 +14,7 @@ _MOST_JOBS_AHEAD = 1000
 
 
 def count_ahead(schedd: Schedd, surveys: Iterable[Survey]) -> None:
+    """Set `hidden_behind` in each survey whose job matches a machine."""
     most = _limit(schedd)
     for survey in surveys:
         if most and survey.having(Obstacle.NONE):
@@ -33,6 +34,7 @@ def _hidden_behind(schedd: Schedd, ad: Ad, most: int) -> int:
 
 
 def _limit(schedd: Schedd) -> int:
+    """How many of a user's jobs the schedd offers in a cycle. 0 means no limit."""
     if schedd.version < versions.LIMITS_MATCHES_PER_USER:
         return 0
     if units.bare(schedd.setting("SCHEDD_ENABLE_PER_USER_MATCH_LIMITS") or "true") not in units.YES:

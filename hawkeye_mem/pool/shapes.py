@@ -6,6 +6,7 @@ import collections
 import re
 from typing import NamedTuple
 
+from hawkeye_mem.base.progress import with_progress
 from hawkeye_mem.pool.bindings import Ad, integer, text
 from hawkeye_mem.pool.jobs import IDLE, job_id
 from hawkeye_mem.pool.obstacles import slot_names_in
@@ -28,14 +29,15 @@ class Member(NamedTuple):
 
 
 def idle_shapes(schedd: Schedd, wanted: str) -> list[tuple[Ad | None, list[Member]]]:
-    """Each shape's members, and the first one's whole ad. That is None past MOST_SHAPES."""
+    """For each shape, its first job's whole ad and its members. Only MOST_SHAPES shapes get an ad."""
     members = collections.defaultdict(list)
     requests_mib = {}
     idle = all_of(wanted, f"JobStatus == {IDLE}")
     # Once a job has been through a negotiation, it lists what the machines' policies read.
     listed = schedd.queue(all_of(idle, "isString(AutoClusterAttrs)"), ["AutoClusterAttrs"], limit=1)
     significant = re.findall(r"\w+", text(listed[0], "AutoClusterAttrs") or "") if listed else []
-    for ad in schedd.queue(idle, sorted({*_OWN_NAMES, *_SHAPE_NAMES, *significant})):
+    ads = schedd.queue(idle, sorted({*_OWN_NAMES, *_SHAPE_NAMES, *significant}))
+    for ad in with_progress(ads, "sorting idle jobs"):
         member = Member(job_id(ad), text(ad, "DAGNodeName"))
         request_mib = integer(ad, "RequestMemory") or 0
         key = _key(ad, request_mib)
@@ -57,6 +59,7 @@ def idle_shapes(schedd: Schedd, wanted: str) -> list[tuple[Ad | None, list[Membe
 
 
 def _key(ad: Ad, request_mib: int) -> str:
+    """Text that is equal for jobs of one shape. This spoils the ad."""
     if not slot_names_in(ad, "RequestMemory"):
         ad["RequestMemory"] = float(request_mib)  # which, unlike an integer, can have any size
     for name in (*_OWN_NAMES, "ServerTime"):

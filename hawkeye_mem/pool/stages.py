@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import collections
+import functools
 import os
 import re
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple, Protocol, TypeVar
 
-from hawkeye_mem.pool.jobs import JobRecord
+from hawkeye_mem.pool.jobs import JobNames
 
 LEAST_JOBS = 5  # fewer give no advice
-_MOST_CHOICES = 4
+_MOST_CHOICES = 3
+_LEAST_SAMPLES = 3  # a word that fewer of a DAG's nodes share may be chance
 _NAMES_OF_EVERY_JOB = ("CWLJob", "WDLTaskJob", "HTCondorCluster")  # Toil's, and Dask's default
+_WORDS_FOR_ANY_JOB = ("job", "node", "run", "stage", "step", "task")
+_LONGEST_NAME = 200
 
 
 class Stage(NamedTuple):
@@ -23,32 +27,63 @@ class Stage(NamedTuple):
     request_mib: int | None = None  # where no name settles it, the request does
 
 
-class Word(NamedTuple):
+class _Named(Protocol):
+    @property
+    def names(self) -> JobNames: ...
+
+
+class _EndWord(NamedTuple):
+    """The first or the last word of a node's name, in one run of a DAG."""
+
     user: str
     dag: str
     place: int
     text: str
 
 
-def by_stage(jobs: Iterable[JobRecord]) -> dict[Stage, list[JobRecord]]:
-    """Each job goes to the first of its choices that has enough jobs, or else to the first that it shares."""
-    jobs = [job for job in jobs if job.runs_on_a_node]
-    words = collections.Counter(word for job in jobs for word in _end_words(job))
-    left = [(job, _choices(job, words)) for job in jobs]
-    stages = collections.defaultdict(list)
+NamedJob = TypeVar("NamedJob", bound=_Named)
+
+
+def by_stage(jobs: Collection[NamedJob]) -> dict[Stage, list[NamedJob]]:
+    """The jobs of each stage. A job goes to the first of its choices that has enough jobs.
+
+    Where no choice has enough, the job goes to the first that it shares with another job.
+    """
+    words = collections.Counter(
+        word for job in jobs if _has_own_submit_file(job.names) for word in _end_words(job.names)
+    )
+    choices_of = functools.lru_cache(maxsize=1024)(functools.partial(_choices, words=words))
+    stages: dict[Stage, list[NamedJob]] = collections.defaultdict(list)
+    left = list(jobs)
     for least in (LEAST_JOBS, 2, 1):
         for index in range(_MOST_CHOICES):
-            chosen = [choices[min(index, len(choices) - 1)] for _, choices in left]
-            counts = collections.Counter(chosen)
-            for (job, _), stage in zip(left, chosen):
-                if counts[stage] >= least:
-                    stages[stage].append(job)
-            left = [each for each, stage in zip(left, chosen) if counts[stage] < least]
-    return stages
+            # Only the hash is kept, since each of 100,000 jobs may have a choice that no other job has.
+            counts = collections.Counter(hash(_nth(choices_of(job.names), index)) for job in left)
+            waiting, left = left, []
+            for job in waiting:
+                stage = _nth(choices_of(job.names), index)
+                (stages[stage] if counts[hash(stage)] >= least else left).append(job)
+    named: dict[Stage, list[NamedJob]] = collections.defaultdict(list)
+    for stage, members in stages.items():
+        named[_named_by_its_node(stage, members)] += members
+    return named
 
 
-def _choices(job: JobRecord, words: Mapping[Word, int]) -> list[Stage]:
-    batch = re.sub(r"\+[0-9]+$", "", job.batch_name)  # DAGMan adds the number of this run: fit.dag+12
+def _nth(choices: list[Stage], index: int) -> Stage:
+    return choices[min(index, len(choices) - 1)]
+
+
+def _named_by_its_node(stage: Stage, jobs: Iterable[_Named]) -> Stage:
+    """The stage. If it has no name of its own and is only one node of a DAG, it gets that node's name."""
+    nodes = {job.names.dag_node for job in jobs} if stage.request_mib is not None else ()
+    if len(nodes) != 1 or None in nodes:
+        return stage
+    return Stage(stage.user, stage.batch, min(nodes, key=str), stage.source)
+
+
+def _choices(job: JobNames, words: Mapping[_EndWord, int]) -> list[Stage]:
+    """The stages that the job could belong to, the likeliest first."""
+    batch = re.sub(r"\+[0-9]+$", "", job.batch)  # DAGMan adds the number of this run: fit.dag+12
     if job.is_alone_in_cluster:
         batch = re.sub(r"-[0-9]+$", "", batch)  # Snakemake and Dask add the job's: align-7
     program, submit_file = _pattern(job.program), _pattern(job.submit_file)
@@ -57,7 +92,7 @@ def _choices(job: JobRecord, words: Mapping[Word, int]) -> list[Stage]:
         name = job.tools_stage and re.sub("^[0-9]{6}_[0-9]{6}:", "", job.tools_stage)  # CRAB's has a time
         return [Stage(job.user, batch or program, name, (), request_mib)]
     if job.dag_node:
-        return _choices_in_a_dag(job, batch, job.dag_node[:200], words)
+        return _choices_in_a_dag(job, batch, (program, submit_file), words)
     if batch:
         return [Stage(job.user, batch, None), Stage(job.user, _pattern(batch), None, (), job.request_mib)]
     return [
@@ -67,29 +102,50 @@ def _choices(job: JobRecord, words: Mapping[Word, int]) -> list[Stage]:
     ]
 
 
-def _choices_in_a_dag(job: JobRecord, dag: str, node: str, words: Mapping[Word, int]) -> list[Stage]:
-    source = _pattern(job.program), _pattern(job.submit_file)
-    numbered = Stage(job.user, dag, re.sub(r"[_.-]?[0-9]+$", "", node), source)  # align_1
-    stem = os.path.splitext(os.path.basename(job.submit_file))[0]
-    is_named_by_file = stem and (stem in node or _pattern(node) == "*")  # align_liver, from align.sub
-    last = Stage(job.user, dag, source[1] or source[0], source, job.request_mib)
-    if stem and (stem in node or node in stem) and (ends := _end_words(job)):
+def _choices_in_a_dag(
+    job: JobNames, dag: str, source: tuple[str, str], words: Mapping[_EndWord, int]
+) -> list[Stage]:
+    node, stem = _node(job), _stem(job)
+    names_the_stage = f"_{_with_underscores(stem)}_" in f"_{_with_underscores(node)}_" and stem != node
+    if stem and stem not in _WORDS_FOR_ANY_JOB and (names_the_stage or _pattern(node) == "*"):
+        return [Stage(job.user, dag, stem, source)]  # align_liver_2, from align.sub
+
+    # A node's whole name is no choice. A DAG that has run five times would get a stage for each sample.
+    names = (re.sub(r"[_.-]?[0-9]+$", "", node), _pattern(node))  # of align_1, and of s1_align
+    numbered = [Stage(job.user, dag, name, source) for name in names if name != node]
+    if _has_own_submit_file(job):
         # align_liver, from align_liver.sub. A DAG has more samples than stages.
-        last = Stage(job.user, dag, max(ends, key=words.__getitem__).text)
-    return [
-        numbered,
-        Stage(job.user, dag, stem, source) if is_named_by_file else numbered,
-        Stage(job.user, dag, _pattern(node), source),  # s1_align
-        last,
-    ]
+        word = max(_end_words(job), key=words.__getitem__, default=None)
+        if word and words[word] >= _LEAST_SAMPLES:
+            return [*numbered, Stage(job.user, dag, word.text)]
+    return [*numbered, Stage(job.user, dag, source[1] or source[0], source, job.request_mib)]
 
 
-def _end_words(job: JobRecord) -> list[Word]:
+def _has_own_submit_file(job: JobNames) -> bool:
+    """Whether the job is a DAG's node, and its submit file is named after that node."""
+    return bool(job.dag_node) and _node(job) in _stem(job)
+
+
+def _end_words(job: JobNames) -> list[_EndWord]:
     """The first and the last word of its DAG node's name, if that has several."""
-    words = re.split("[_.-]", (job.dag_node or "")[:200])
-    return [Word(job.user, job.batch_name, place, words[place]) for place in (0, -1) if words[1:]]
+    words = _with_underscores(_node(job)).split("_")
+    return [_EndWord(job.user, job.batch, place, words[place]) for place in (0, -1) if words[1:]]
 
 
+def _node(job: JobNames) -> str:
+    return (job.dag_node or "")[:_LONGEST_NAME]
+
+
+def _stem(job: JobNames) -> str:
+    """The name of its submit file, without the folder and the ending."""
+    return os.path.splitext(os.path.basename(job.submit_file))[0]
+
+
+def _with_underscores(name: str) -> str:
+    return name.replace(".", "_").replace("-", "_")
+
+
+@functools.lru_cache(maxsize=1024)
 def _pattern(path: str) -> str:
     """A file's name with a star for each number, hash or UUID."""
-    return re.sub("[0-9a-f][0-9a-f-]{7,}|[0-9]+", "*", os.path.basename(path)[:200])
+    return re.sub("[0-9a-f][0-9a-f-]{7,}|[0-9]+", "*", os.path.basename(path)[:_LONGEST_NAME])

@@ -1,90 +1,81 @@
-"""Jobs for the model from a schedd's history, which has peaks and no curves."""
+"""Jobs and a node for the model, from a schedd's history and the collector."""
 
 from __future__ import annotations
 
 import argparse
-import random
-import statistics
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+from hawkeye_mem.answers.report.forecast import Forecaster, NodeKind
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import counted
-from hawkeye_mem.pool import jobs as job_ads
 from hawkeye_mem.pool import selection
-from hawkeye_mem.pool.machines import NodeSpec, read_nodes
+from hawkeye_mem.pool.jobs import COMPLETED, NOT_ON_A_NODE, JobRecord
+from hawkeye_mem.pool.nodes import read_nodes
 from hawkeye_mem.pool.schedd import Schedd
 from hawkeye_mem.pool.stages import by_stage
-from hawkeye_mem.settings import Settings, Site
-from hawkeye_mem.simulation import outcome
 from hawkeye_mem.simulation.jobs import Job, job_from
-from hawkeye_mem.simulation.machine import Machine
-from hawkeye_mem.simulation.outcome import Outcome
-from hawkeye_mem.simulation.policies import POLICIES
 from hawkeye_mem.simulation.traces import MAX_MIB, MAX_RUN_S
 
-_FINISHED_ON_A_NODE = "JobStatus == 4 && JobUniverse != 7 && JobUniverse != 9 && JobUniverse != 12"
+_FINISHED_ON_A_NODE = f"JobStatus == {COMPLETED} && !({NOT_ON_A_NODE})"
 _READINGS = 20
-_DRAWS, _JOBS_IN_A_DRAW = 3, 400
-_LEAST_GAIN = 1.05
-_FORECAST_KEYS = (
-    *("jobs", "memory_mib", "cores", "nodes", "throughput", "least", "most", "failed", "evicted"),
-    *("twice_ram", "cores_are_the_limit"),
-)
+# A shorter queue would show mostly how a node starts: it fills once, and watches its jobs before it lends.
+_LEAST_FILLS, _LEAST_STOCK_S = 20, 4 * 3600
+_MOST_REPEATED_JOBS = 5000
 
 
-def read_history(options: argparse.Namespace) -> tuple[list[Job], list[str], int]:
-    """The jobs that the options select, what was assumed about them, and the pool's number of nodes."""
+class PoolHistory(NamedTuple):
+    jobs: list[Job]
+    assumptions: list[str]
+    nodes: int  # in the modelled pool
+    kind: NodeKind | None = None  # the node to model, unless the options describe one
+
+
+def read_history(options: argparse.Namespace) -> PoolHistory:
+    """The jobs that the options select, and the kind of node that `report` would put first."""
     wanted = selection.all_of(_FINISHED_ON_A_NODE, selection.checked(options.constraint))
-    history = Schedd(options.pool, options.name).history(wanted, options.limit)
-    jobs, assumptions = from_jobs(map(job_ads.JobRecord, history))
+    finished = list(map(JobRecord, Schedd(options.pool, options.name).history(wanted, options.limit)))
+    nodes = read_nodes(options.pool)
+    forecaster = Forecaster(nodes)
+    for job in finished:
+        forecaster.add(job)
+    forecasts = [] if options.memory and options.cores else forecaster.forecasts()
+    if forecasts and forecasts[0].has_own_jobs:
+        finished = [job for job in finished if job.machine in forecasts[0].kind.names]
+    jobs, assumptions = from_jobs(finished)
     if not jobs:
         raise Failure("the history has no finished job that matches: name a trace, or another schedd")
-    return jobs, assumptions, len(read_nodes(options.pool)) or 1
+    if not forecasts:
+        if not (options.memory and options.cores):
+            raise Failure("the collector lists no node that these jobs fit: give --memory and --cores")
+        return PoolHistory(jobs, assumptions, len(nodes) or 1)
+
+    kind = forecasts[0].kind
+    if forecasts[1:]:
+        assumptions.append(
+            f"Of the pool's {len(forecasts):,} kinds of node, this one has the most to gain. "
+            "`hawkeye-mem report` lists them, and --memory and --cores model another."
+        )
+    if (repeats := _repeats(jobs, kind)) > 1:
+        assumptions.append(f"The {counted(len(jobs), 'job')} ran {repeats:,} times, to keep the node busy.")
+    return PoolHistory(jobs * repeats, assumptions, len(kind.names), kind)
 
 
-def forecast(finished: Iterable[job_ads.JobRecord], nodes: Sequence[NodeSpec]) -> Mapping[str, object]:
-    """For the JSON of `report`: on the pool's commonest kind of node. Unknown if no job fits that."""
-    kinds = [(node.ram_mib, node.cores) for node in nodes if node.ram_mib and node.cores]
-    machine = Machine(*statistics.mode(kinds or [(0, 0)]), nodes=len(nodes))
-    jobs = [job for job in from_jobs(finished)[0] if outcome.fits(job, machine)]
-    if not jobs:
-        return dict.fromkeys(_FORECAST_KEYS)
-    policies = {name: POLICIES[name] for name in ("overcommit", "fixed-2x")}
-    settings = Settings(site=Site(polling_s=1))
-    draws = [outcome.compare(_drawn(jobs, seed), machine, policies, settings) for seed in range(_DRAWS)]
-    lending, twice_ram = (_over_draws([draw[name] for draw in draws]) for name in policies)
-    asked_mib_s = sum(job.request_mib * job.run_s for job in jobs)
-    had_mib_s = sum(job.cpus * job.run_s for job in jobs) * machine.ram_mib / machine.cores
-    return {
-        "jobs": _DRAWS * _JOBS_IN_A_DRAW,
-        "memory_mib": machine.ram_mib,
-        "cores": machine.cores,
-        "nodes": machine.nodes,
-        **lending,
-        "twice_ram": twice_ram,
-        "cores_are_the_limit": asked_mib_s <= had_mib_s and lending["throughput"] < _LEAST_GAIN,
-    }
+def _repeats(jobs: Sequence[Job], kind: NodeKind) -> int:
+    """How often the queue must run for a result that holds for a node which always has work."""
+    fitting = [job for job in jobs if kind.fits(job.request_mib, job.cpus)]
+    shares = [max(job.request_mib / kind.ram_mib, job.cpus / kind.cores) for job in fitting]
+    if not fitting:
+        return 1
+    stock_s = sum(share * job.run_s for share, job in zip(shares, fitting))
+    wanted = math.ceil(max(_LEAST_FILLS / sum(shares), _LEAST_STOCK_S / stock_s))
+    return max(1, min(wanted, _MOST_REPEATED_JOBS // len(jobs)))
 
 
-def _drawn(jobs: Sequence[Job], seed: int) -> list[Job]:
-    """In their own order. Jobs repeat, so that a short history still gives a node the time to learn."""
-    places = random.Random(seed).choices(range(len(jobs)), k=_JOBS_IN_A_DRAW)
-    return [jobs[place] for place in sorted(places)]
-
-
-def _over_draws(outcomes: Sequence[Outcome]) -> dict[str, float]:
-    work = [each.throughput or 0 for each in outcomes]
-    return {
-        "throughput": round(statistics.mean(work), 3),
-        "least": min(work),
-        "most": max(work),
-        "failed": sum(each.failed for each in outcomes),
-        "evicted": sum(each.evicted for each in outcomes),
-    }
-
-
-def from_jobs(finished: Iterable[job_ads.JobRecord]) -> tuple[list[Job], list[str]]:
-    staged = [(job, str(stage)) for stage, jobs in by_stage(finished).items() for job in jobs]
+def from_jobs(finished: Iterable[JobRecord]) -> tuple[list[Job], list[str]]:
+    """The model's jobs in the order of their starts, and what was assumed about them."""
+    staged = [(job, str(stage)) for stage, jobs in by_stage(list(finished)).items() for job in jobs]
     modelled, unmeasured = [], 0
     for job, stage in sorted(staged, key=lambda pair: pair[0].start_s):
         request_mib = job.request_mib or job.limit_mib

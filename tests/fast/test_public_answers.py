@@ -47,8 +47,13 @@ KEYS = {
         "incidents.by_cause.": CAUSES,
         "incidents.by_node.": f"node {CAUSES}",
         "incidents.by_day.": "DAY",
+        "oversized.": "largest_request_mib most_room_mib kept_out_now requests",
+        "lending.by_kind.": "jobs memory_mib cores nodes throughput least most cores_are_the_limit",
         "requests.": "user jobs requested_gib_hours unused_gib_hours",
-        "lending.": "jobs memory_mib cores throughput failed evicted gained_core_hours lost_core_hours",
+        "lending.": """
+            jobs memory_mib cores throughput failed evicted gained_core_hours lost_core_hours all_core_hours
+            gained_share
+        """,
     },
 }
 # Each with its labels.
@@ -58,6 +63,7 @@ best_offer_bytes{machine} jobs_bytes{machine} desktop_bytes{machine} desktop_in_
 swap_pressure_ratio{machine} lent_bytes{machine} evictions{machine} policy_lost{machine} fault{machine}
 machines_with_faults mode{machine,mode} machines{state} idle_cores held_back_cores{reason}
 jobs_far_over_request black_hole_fast_failures{machine} paused_jobs{machine} longest_pause_seconds{machine}
+unprotected{machine} oversized_jobs retried_jobs
 """
 
 

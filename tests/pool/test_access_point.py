@@ -116,7 +116,7 @@ def test_the_report_tells_what_was_arranged(start_pool):
     }
     assert incidents == {"good.test": {"held_by_hawkeye_mem": 1}, "hole.test": {"killed": 1}}
     assert [(user["user"], user["jobs"]) for user in found["requests"]] == [(f"{USER}@test", 2)]
-    assert (found["cut_short"], found["lending"]["failed"]) == (True, 0)
+    assert (found["cut_short"], len(found["lending"]["by_kind"])) == (True, 1)
     assert "3 of 6 recorded starts had no room" in pool.hawkeye_mem("report").stdout
     assert "<svg" in pool.hawkeye_mem("report", "--format", "HTML").stdout
     assert "-limit stopped" in json.dumps(pool.answer("report", "-limit", 2))

@@ -1,12 +1,15 @@
 """why, pool and advise, asked by an ordinary user."""
 
+import os
+import re
 import signal
+import time
 
 import pytest
 
 from tests.support import lending
-from tests.support.pool import HAWKEYE_MEM, RECORD_LINE, USER, htcondor_version, partitionable, static
-from tests.support.room import NO_ROOM
+from tests.support.pool import EVICT, HAWKEYE_MEM, RECORD_LINE, USER, htcondor_version, partitionable, static
+from tests.support.room import NO_ROOM, leaving
 from tests.support.waiting import stays, wait_for
 
 ROOM = "TARGET.AvailMemPerSlot >= RequestMemory"
@@ -203,7 +206,8 @@ def test_expressions_claims_and_lost_jobs_in_the_history(start_pool):
     wait_for(lambda: not short.queue() and pool.answer("report")["jobs_read"] == 3, "the history")
     assert pool.answer("why", short.cluster)["request_mib"] == 2048
     assert pool.answer("report")["starts"] == {"total": 3, "recorded": 1}
-    simulated = pool.hawkeye_mem("simulate", "--memory", "4G").stdout
+    simulated = pool.hawkeye_mem("simulate", "--policy", "stock").stdout
+    assert "a modelled node with 8,192 MB, 3 cores" in simulated
     assert "Assumed: History has peaks and no curves" in simulated
     assert "Assumed: 3 jobs had no measured use" in simulated
 
@@ -246,3 +250,130 @@ def test_a_raised_memory_misleads_neither_pool_nor_why(start_pool):
     pool.reconfigure_and_wait(HAWKEYE_MEM_OVERCOMMIT=None)
     wait_for(lambda: pool.answer("pool")["machines"][0]["modes"] == [], "lending to end")
     assert_answers()
+
+
+def metric(pool, name):
+    lines = pool.hawkeye_mem("pool", "--format", "prometheus").stdout.splitlines()
+    return [float(line.split()[-1]) for line in lines if re.match(rf"hawkeye_mem_{name}[ {{]", line)]
+
+
+def test_a_node_that_has_lent_is_accounted_for_and_a_peaceful_restart_is_its_fault(start_pool):
+    # With HTCondor's own interval, the collector's copy of the last sample stays fresh for minutes.
+    pool = start_pool({**partitionable(16), **lending.SITE, "UPDATE_INTERVAL": 300}, set_up=True)
+    lending.fill(pool, request_cpus=6)
+    borrower = pool.submit("sleep:600", request_memory=lending.LARGE_MIB)
+    wait_for(lambda: borrower.started() and time.time() > borrower.times("start")[0] + 6, "a job on a loan")
+    gains = pool.answer("report", "--since", "5s")["lending"]
+    assert 3 < 3600 * gains["gained_core_hours"] < 6  # its one core, though every job is older than that
+    assert gains["gained_share"] == pytest.approx(1 / 13, abs=0.03)
+
+    growing = pool.submit("sleep:1", request_memory="2900 + NumJobStarts", request_cpus=16)
+    assert pool.answer("why", growing.cluster)["answer"] == "wait"
+
+    pool.run("condor_restart", "-peaceful", "-daemon", "startd")
+    wait_for(lambda: metric(pool, "unprotected") == [1], "the fault", within_s=30)
+    overview = pool.answer("pool")
+    assert (overview["machines"][0]["state"], overview["totals"]["with_faults"]) == ("stopping", 1)
+    assert "`hawkeye-mem restart`" in said(pool, "pool")
+
+
+@pytest.mark.alone
+def test_waiting_helps_a_whole_node_job_unless_it_asks_for_room_and_the_advised_size_starts(start_pool):
+    pool = start_pool({**partitionable(), "HAWKEYE_MEM_ENFORCE": True})
+    ram_mib, small = pool.value("Memory"), pool.submit("sleep:600")
+    wait_for(lambda: pool.value("Memory", collector=True) < ram_mib, "a busy node")
+    whole = pool.submit("sleep:0", request_memory=ram_mib)
+    asking = pool.submit("sleep:0", "needs-room.sub", request_memory=ram_mib)
+    assert pool.answer("why", whole.cluster)["answer"] == "wait"
+    never = pool.answer("why", asking.cluster)
+    assert never["answer"] == "never"
+    (named,) = pool.answer("report")["oversized"]["requests"]
+    assert (named["request_mib"], named["idle_jobs"], metric(pool, "oversized_jobs")) == (ram_mib, 1, [1])
+
+    small.remove()
+    wait_for(whole.finished, "the job that was told to wait")
+    advised_mib = re.search(r"at most ([\d,]+) MB", never["action"])[1].replace(",", "")
+    pool.run("condor_qedit", asking.cluster, "RequestMemory", advised_mib, user=USER)
+    wait_for(asking.finished, "the job with the advised request")
+
+    # A node whose system needs this much takes no job without room.
+    pool.reconfigure_files(**leaving(ram_mib // 2))
+    pool.restart_startd()
+    wait_for(
+        lambda: (pool.value("HawkeyeMemCeilingMB", collector=True) or ram_mib) < 0.9 * ram_mib,
+        "a lower ceiling",
+    )
+    assert pool.answer("why", pool.submit("sleep:0", request_memory=ram_mib).cluster)["answer"] == "never"
+    named = wait_for(lambda: pool.answer("report")["oversized"]["requests"], "the report")
+    assert (named[0]["request_mib"], named[0]["idle_jobs"], named[0]["ended_jobs"]) == (ram_mib, 1, 1)
+
+
+def test_a_node_whose_sampler_never_starts_is_stale_until_it_is_switched_off(start_pool):
+    pool = start_pool(partitionable(1), plugin=False)
+    assert pool.answer("pool")["totals"]["with_faults"] == 0
+    pool.set_plugin(True)
+    pool.reconfigure(late={"STARTD_CRON_HAWKEYE_MEM_EXECUTABLE": "/bin/false"})
+    wait_for(lambda: pool.answer("pool")["totals"]["machines"]["stale"], "the node to be stale")
+    assert metric(pool, "fault") == [1]
+    assert obstacles(pool, pool.submit("sleep:1", "needs-room.sub")) == {"stale": 1}
+
+    pool.reconfigure(late={"STARTD_CRON_HAWKEYE_MEM_EXECUTABLE": None}, HAWKEYE_MEM_ENABLE=False)
+    wait_for(lambda: pool.answer("pool")["totals"]["machines"]["no_plugin"], "it to be switched off")
+    assert pool.answer("pool")["totals"]["with_faults"] == 0
+
+
+def test_a_job_is_running_if_it_went_on_while_its_schedd_was_down(start_pool):
+    policy = {"WANT_SUSPEND": True, "SUSPEND": "$(Busy)", "CONTINUE": "!$(Busy)", "POLLING_INTERVAL": 1}
+    pool = start_pool({**partitionable(), **policy, "Busy": True, "MASTER_BACKOFF_CONSTANT": 1})
+    job = pool.submit("sleep:600")
+    wait_for(lambda: job.queue() == [{"JobStatus": 7}], "the suspension")
+    assert pool.answer("why", job.cluster)["status"] == "suspended"
+
+    pool.master.send_signal(signal.SIGSTOP)  # or it would restart the schedd too soon
+    schedd = pool.daemon("condor_schedd")
+    for process in (schedd, *schedd.children()):
+        process.kill()
+    pool.reconfigure_files(Busy=False)
+    pool.daemon("condor_startd").send_signal(signal.SIGHUP)
+    wait_for(lambda: pool.value("Activity", "slot1_1", collector=True) == "Busy", "the job to go on")
+    pool.master.send_signal(signal.SIGCONT)
+    wait_for(lambda: job.queue() == [{"JobStatus": 7}], "the new schedd, which has missed that")
+    assert pool.answer("why", job.cluster)["status"] == "running"
+
+
+def test_a_run_whose_cause_is_not_on_record_counts_as_lost(start_pool):
+    pool = start_pool(
+        {**partitionable(), **EVICT, "JOB_EPOCH_HISTORY": "$(SPOOL)/epochs"}, name="submit.test"
+    )
+    job = pool.submit("sleep:600")
+    wait_for(lambda: job.started() and time.time() > job.times("start")[0] + 2, "some work")
+    pool.run("condor_vacate_job", "-fast", job.cluster, user=USER)
+    wait_for(lambda: job.started() == 2, "its second run")
+    wait_for(pool.submit("sleep:1").finished, "another job")
+
+    def lost_s(*arguments):
+        return 3600 * pool.answer("report", *arguments)["lending"]["evicted_core_hours"]
+
+    if htcondor_version() >= (25, 2, 1):
+        assert lost_s() == 0  # its owner vacated it
+        epochs = pool.folder / "spool/epochs"
+        wait_for(lambda: epochs.read_text().count("*** EPOCH") == 2, "a record of both runs")
+        records = epochs.read_text()
+        epochs.write_text(
+            records[records.index("\n", records.index("*** EPOCH")) + 1 :]
+        )  # as a rotation does
+        assert "The epoch history starts at" in said(pool, "report")
+    assert 0 < lost_s() == lost_s("-name", "submit.test")
+
+
+def test_a_job_that_waits_for_common_input_is_not_running(start_pool):
+    if htcondor_version() < (25, 11):
+        pytest.skip("this release has no common input")
+    pool = start_pool(partitionable())
+    endless = pool.folder / "jobs/input"
+    os.mkfifo(endless)
+    endless.chmod(0o666)
+    job = pool.submit("sleep:1", count=2, should_transfer_files="YES", transfer_common_input=endless)
+    wait_for(lambda: {"JobStatus": 9} in job.queue(), "the job to wait for its input", within_s=30)
+    assert "is running" not in (text := said(pool, "why", job.cluster))
+    assert "waits for its common input files" in text

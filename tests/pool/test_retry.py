@@ -1,5 +1,7 @@
 """`setup --access-point --retry`, and the submit file that does the same by itself."""
 
+import getpass
+
 from tests.support.pool import HAWKEYE_MEM, HELD, USER, htcondor_version, partitionable
 from tests.support.waiting import wait_for
 
@@ -69,6 +71,12 @@ def test_a_job_that_is_held_for_memory_runs_again_with_more(start_pool):
     wait_for(lambda: small.finished() == 2, "their second runs")
     assert small.started() == 4
     assert log.read_text().count("hawkeye-mem: retry 1 of 3, with request_memory = 512") == 2
+    lines = [line for line in pool.log("HawkeyeMemRetryLog").splitlines() if f" job {small.cluster}." in line]
+    assert len(lines) == 2
+    assert (
+        f"of {USER or getpass.getuser()}@test: retry 1 of 3, request_memory from 100 to 512 MB: " in lines[0]
+    )
+    assert pool.answer("pool")["totals"]["retried_jobs"] >= 2
     assert ended_with(by_cgroup, "RequestMemory", "HawkeyeMemRetries") == ["384", "1"]
     assert ended_with(half_done, "RequestMemory", "HawkeyeMemRetries") == ["384", "3"]
     assert ended_with(on_the_largest, "RequestMemory", "HawkeyeMemRetries") == ["1000", "1"]

@@ -61,12 +61,23 @@ def test_a_dag_is_explained_by_its_nodes_and_advised_by_its_stages(start_pool):
     ]
     (folder / "fit.dag").write_text("".join(lines))
     pool.run("condor_submit_dag", "-import_env", "fit.dag", user=USER)
-    wait_for(lambda: pool.run("condor_history", "-af", "ProcId").stdout.count("\n") == 10, "ten nodes", 150)
+    pool.run("mkdir", "other", user=USER)
+    (folder / "other/fit.dag").write_text('JOB stranger node.sub\nVARS stranger mib="1" request="100"\n')
+    pool.run("condor_submit_dag", "-import_env", "other/fit.dag", user=USER)
+    wait_for(
+        lambda: pool.run("condor_history", "-af", "ProcId").stdout.count("\n") == 12,
+        "eleven nodes and a DAG",
+        150,
+    )
 
     text = wait_for(lambda: "It is a DAG of 11 nodes" in (text := said(pool, "why", 1)) and text, "its state")
     assert ", node merge, is idle" in text.partition("It is a DAG")[0]
     assert "no machine here can ever run this" in text
     assert pool.answer("why", "./fit.dag")["dag_nodes"] == ["merge"]
+    assert [batch["stage"] for batch in pool.answer("advise", "other/fit.dag")["batches"]] == ["stranger"]
+    assert pool.answer("advise", "fit.dag") == pool.answer("advise", 1)
+    node = pool.run("condor_history", "-constraint", 'DAGNodeName == "sort_0"', "-af", "ClusterId").stdout
+    assert pool.answer("why", node.strip())["action"].endswith("hawkeye-mem advise 1")
     stages = {batch["stage"]: batch for batch in pool.answer("advise", 1)["batches"]}
     assert {stage: batch["request_mib"] for stage, batch in stages.items()} == {"align": 256, "sort": 128}
     assert bool(stages["sort"]["may_include_cache"]) == (htcondor_version() < (23, 10))

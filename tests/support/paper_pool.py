@@ -14,18 +14,20 @@ SCHEDD = classad2.ClassAd({"Name": "submit", "CondorVersion": "$CondorVersion: 2
 
 
 class PaperPool:
-    """Its clock stands a minute after the samples of `tests.support.samples`."""
+    """Its clock stands a minute after the samples of `tests.support.samples`. Histories are newest first."""
 
     def __init__(self, cli, monkeypatch):
         self.slots, self.queue, self.history, self.epochs = [], [], [], []
-        self.schedds = [SCHEDD]
-        self._cli = cli
-        collector = SimpleNamespace(query=self._query_collector, locate=lambda _: SCHEDD)
+        self.schedds, self.knobs = [classad2.ClassAd(repr(SCHEDD))], {}
+        self.local, self._cli = self.schedds[0], cli
+        collector = SimpleNamespace(query=self._query_collector, locate=lambda _: self.local)
         monkeypatch.setattr(htcondor2, "param", {"COLLECTOR_HOST": "paper"})
         monkeypatch.setattr(htcondor2, "Collector", lambda *_: collector)
         monkeypatch.setattr(htcondor2, "Schedd", lambda _: SimpleNamespace(query=self._query_schedd))
         monkeypatch.setattr(
-            htcondor2, "RemoteParam", lambda _: {"JOB_EPOCH_HISTORY": "file"} if self.epochs else {}
+            htcondor2,
+            "RemoteParam",
+            lambda _: {"JOB_EPOCH_HISTORY": "file", **self.knobs} if self.epochs else self.knobs,
         )
         monkeypatch.setattr("subprocess.Popen", self._condor_history)
         monkeypatch.setattr("getpass.getuser", lambda: "ada")
@@ -73,7 +75,8 @@ class PaperPool:
         constraint, limit, names = (
             command[command.index(f"-{word}") + 1] for word in ("constraint", "limit", "attributes")
         )
-        found = _matching(self.epochs if "-epochs" in command else self.history, constraint)[: int(limit)]
+        ads = self.epochs if "-epochs" in command else self.history
+        found = _matching(ads[::-1] if "-forwards" in command else ads, constraint)[: int(limit)]
         tool = contextlib.ExitStack()
         tool.stdout = [_projected(ad, names.split(",")).printJson().replace("\n", "") for ad in found]
         tool.returncode, tool.kill = 0, lambda: None

@@ -17,6 +17,8 @@ TIMES_PEERS = 3
 
 @attr.define
 class Suspect:
+    """One machine's runs of the stages that also ran elsewhere."""
+
     machine: str
     runs: int = 0
     failures: int = 0
@@ -27,9 +29,12 @@ class Suspect:
 
 
 def find_black_holes(jobs: Iterable[JobRecord]) -> list[Suspect]:
+    """The machines that are probably black holes, the one with the most failures first."""
     suspects: dict[str, Suspect] = {}
     # A job that its owner removed is no evidence.
-    ended = (job for job in jobs if job.machine and (job.status == COMPLETED or job.stop))
+    ended = [
+        job for job in jobs if job.runs_on_a_node and job.machine and (job.status == COMPLETED or job.stop)
+    ]
     for stage in by_stage(ended).values():
         by_machine = collections.defaultdict(list)
         for job in stage:

@@ -10,7 +10,7 @@ from hawkeye_mem.pool.machines import REPORTING, MachineState, MachineStatus
 
 
 def metrics(overview: Overview | None, now_s: float) -> Iterator[str]:
-    """With no overview the collector is down, and no old value may outlive it."""
+    """The lines of the metrics. With no overview, they say only that the collector is down."""
     return as_text(_of_the_pool(overview, now_s))
 
 
@@ -28,7 +28,13 @@ def _of_the_pool(overview: Overview | None, now_s: float) -> Iterator[Gauge]:
     for reason, cores in overview.held_back_cores.items():
         yield "held_back_cores", "Idle cores that lack room.", cores, {"reason": reason}
     yield "jobs_far_over_request", "Running jobs far over their slot's memory.", len(overview.overuse), {}
-    for hole in overview.black_holes or ():
+    if overview.schedd is None:
+        return
+    meaning = "Idle jobs that stock would start, and for which no node could offer room."
+    yield "oversized_jobs", meaning, overview.schedd.oversized_jobs, {}
+    meaning = "Jobs in the queue or of the last day that the access point has retried."
+    yield "retried_jobs", meaning, overview.schedd.retried_jobs, {}
+    for hole in overview.schedd.black_holes:
         yield "black_hole_fast_failures", "Recent fast failures.", hole.failures, {"machine": hole.machine}
 
 
@@ -49,14 +55,21 @@ def _of_a_machine(machine: MachineStatus, now_s: float) -> Iterator[Gauge]:
     yield "paused_jobs", "Jobs that wait in swap for memory.", machine.paused_jobs, own
     if machine.paused_jobs is not None:
         longest_s = max(0, int(now_s) - (machine.paused_since_s or int(now_s)))
-        yield "longest_pause_seconds", "Of those jobs.", longest_s, own
+        yield (
+            "longest_pause_seconds",
+            "How long the longest of the present pauses has lasted.",
+            longest_s,
+            own,
+        )
     meaning = "Run on memory that stock would not have given, since the startd started."
     yield "gained_core_hours", meaning, machine.gained_core_hours, own
     for cause, hours in (("evicted", machine.evicted_core_hours), ("paused", machine.paused_core_hours)):
-        yield "lost_core_hours", "In evicted runs and in pauses, since then.", hours, {**own, "cause": cause}
+        yield "lost_core_hours", "In evicted runs and in pauses.", hours, {**own, "cause": cause}
     if machine.version:
         yield "policy_lost", "1 while a policy is on and does not work.", bool(machine.lost_policy), own
-    if machine.state is not MachineState.NO_PLUGIN:
+    if machine.state is not MachineState.NO_PLUGIN or machine.faults:
+        meaning = "1 in a peaceful shutdown in which the claims pass the stock memory."
+        yield "unprotected", meaning, machine.unprotected, own
         yield "fault", "1 while anything is wrong with the plugin on the machine.", bool(machine.faults), own
     for mode in machine.modes:
         yield "mode", "1 for each of enforce, evict, lend and pause that it does.", 1, {**own, "mode": mode}

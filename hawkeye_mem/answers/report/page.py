@@ -43,5 +43,6 @@ def _figure(plot: Plot) -> Iterator[str]:
 
 
 def _text(text: str, limit: int = 2000) -> str:
-    """In ASCII, so that the page is the same whatever the terminal's character set."""
+    """The text, escaped for HTML."""
+    # In ASCII, so that the page is the same whatever the terminal's character set.
     return html.escape(printable(text, limit)).encode("ascii", "xmlcharrefreplace").decode()

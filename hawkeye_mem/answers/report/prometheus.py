@@ -9,7 +9,7 @@ from hawkeye_mem.answers.report.summary import Summary
 
 
 def metrics(figures: Summary | None) -> Iterator[str]:
-    """With no figures the history could not be read, and no old value may outlive that."""
+    """The lines of the metrics. With no figures, they say only that the history could not be read."""
     return as_text(_gauges(figures))
 
 
@@ -20,6 +20,11 @@ def _gauges(figures: Summary | None) -> Iterator[Gauge]:
         return
     read_s = figures["to_s"] - (figures["read_back_to_s"] or figures["from_s"])
     yield "report_period_seconds", "How far back the history was read.", read_s, {}
+    yield "report_core_hours", "Of all runs in that period.", figures["lending"]["all_core_hours"], {}
+    meaning = "Idle jobs that stock would start, and for which no node could offer room."
+    yield "report_oversized_jobs", meaning, figures["oversized"] and figures["oversized"]["kept_out_now"], {}
+    meaning = "Jobs that ended in that period, and that an access point had retried."
+    yield "report_retried_jobs", meaning, figures["incidents"]["retried_jobs"], {}
     for row in figures["lending"]["by_user"]:
         user = {"user": row["user"]}
         meaning = "Run on memory that stock would not have given, in that period."

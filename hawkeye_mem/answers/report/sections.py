@@ -1,8 +1,11 @@
 """The report's words and tables, the same for a terminal and for a page."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hawkeye_mem.answers.report.forecast import LEAST_GAIN
 from hawkeye_mem.answers.report.gains import KINDS
 from hawkeye_mem.answers.report.ledger import CAUSES
 from hawkeye_mem.answers.report.summary import Summary, when
@@ -32,6 +35,8 @@ def sections(summary: Summary) -> list[Section]:
         found += _gains(summary)
     if summary["starts"]["total"]:
         found += [_starts(summary), _incidents(summary), _requests(summary), _forecast(summary)]
+    if summary["oversized"]:
+        found.append(_oversized(summary["oversized"]))
     return found + ([Section("What this cannot know", summary["unknown"])] if summary["unknown"] else [])
 
 
@@ -94,16 +99,19 @@ def _requests(summary: Summary) -> Section:
 
 def _gains(summary: Summary) -> list[Section]:
     lending = summary["lending"]
-    total = (
-        "{gained_core_hours:,.2f} core-hours ran on memory that stock HTCondor would not have given. "
-        "{evicted_core_hours:,.2f} were lost to evictions, and {paused_core_hours:,.2f} were spent paused."
-    )
+    total = [
+        "{gained_core_hours:,.2f} core-hours ran on memory that stock HTCondor would not have given. That is "
+        "{share:.1%} of all {all_core_hours:,.2f}. {evicted_core_hours:,.2f} were lost to evictions, and "
+        "{paused_core_hours:,.2f} were spent paused.".format(**lending, share=lending["gained_share"] or 0),
+        "The difference is not a net gain. It leaves out the jobs that stock would have started and that we "
+        "kept waiting, so a node can show a gain here and still do less work than under stock.",
+    ]
     found = []
     for key, title in (("node", "What lending gained"), ("user", "The same by user")):
         every = lending[f"by_{key}"]
         shown = every[:_MOST_ROWS]
         rows = [(each[key], *(f"{each[f'{kind}_core_hours']:,.2f}" for kind in KINDS)) for each in shown]
-        sentences = [total.format_map(lending)] if key == "node" else []
+        sentences = [*total] if key == "node" else []
         sentences += [f"{counted(len(every), key)}{_shown(every)}."] if every[_MOST_ROWS:] else []
         plot = Plot("Core-hours gained", [(each[key], each["gained_core_hours"]) for each in shown])
         found.append(Section(title, sentences, [(key.title(), *map(str.title, KINDS)), *rows], [plot]))
@@ -111,25 +119,64 @@ def _gains(summary: Summary) -> list[Section]:
 
 
 def _forecast(summary: Summary) -> Section:
-    title, gain = "What lending would gain, from a model", summary["lending"]
-    if gain["throughput"] is None:
+    title, kinds = "What lending would gain", summary["lending"]["by_kind"]
+    if not kinds:
         return Section(title, ["Unknown: the collector lists no node that these jobs fit."])
-    if gain["cores_are_the_limit"]:
-        first = "Lending will not help: these jobs fill a node's cores before its memory."
-    else:
-        first = f"Lending does {_work(gain)}. MEMORY at twice RAM does {_work(gain['twice_ram'])}."
-    method = (
-        f"That is for {counted(gain['jobs'], 'job')} drawn from the whole period, each growing evenly, "
-        f"in a pool of {counted(gain['nodes'], 'node')} with {gain['memory_mib']:,} MB and "
-        f"{counted(gain['cores'], 'core')}. `hawkeye-mem simulate` tries more."
+    sentences = [
+        _verdict(kinds[0]),
+        f"The pool has {counted(len(kinds), 'kind')} of node{_shown(kinds)}. Each figure is the work against "
+        "stock's, on a node that always has jobs waiting. It comes from "
+        "the jobs' requests, peaks and cores. `hawkeye-mem simulate` also counts kills and evictions.",
+    ]
+    rows = [
+        (
+            _hardware(kind),
+            f"{kind['nodes']:,}",
+            f"{kind['jobs']:,}",
+            _work(kind["throughput"]),
+            _work(kind["twice_ram"]["throughput"])
+            + (", with kills" if kind["twice_ram"]["runs_out"] else ""),
+        )
+        for kind in kinds[:_MOST_ROWS]
+    ]
+    return Section(title, sentences, [("Kind of node", "Nodes", "Jobs", "Lending", "Twice RAM"), *rows])
+
+
+def _verdict(best: Summary) -> str:
+    """The sentence for the kind of node that has the most to gain."""
+    if best["cores_are_the_limit"]:
+        return "Lending will not help: on every node, the jobs fill the cores or slots before the memory."
+    where = f"{counted(best['nodes'], 'node')} with {_hardware(best)}"
+    if best["throughput"] is None:
+        return f"Memory limits the {where}, but too few jobs have a known peak for a forecast."
+    if best["throughput"] < LEAST_GAIN:
+        return "Lending will not help: where memory is the limit, the jobs use what they request."
+    work = "{throughput:.2f} times the work ({least:.2f} to {most:.2f})".format_map(best)
+    return f"Lending would do {work} on the {where}."
+
+
+def _hardware(kind: Summary) -> str:
+    slots = ", static" if kind["static_slots"] else ""
+    return f"{kind['memory_mib']:,} MB, {counted(kind['cores'], 'core')}{slots}"
+
+
+def _work(throughput: float | None) -> str:
+    return "?" if throughput is None else f"{throughput:.2f}"
+
+
+def _oversized(found: Summary) -> Section:
+    title, requests = "Jobs that enforcing would never start", found["requests"]
+    if not requests:
+        return Section(title, ["None: some node could offer room for each request that stock would start."])
+    sentence = (
+        f"Stock HTCondor would start these requests{_shown(requests)}, but no node could offer that much "
+        f"room. The most is {found['most_room_mib']:,} MB. `hawkeye-mem why` tells a user what to request."
     )
-    return Section(title, [first, method])
-
-
-def _work(policy: Summary) -> str:
-    words = "{throughput:.2f} times the work ({least:.2f} to {most:.2f}), with {failed:,} failed"
-    return words.format_map(policy) + (f" and {policy['evicted']:,} evicted" if policy["evicted"] else "")
+    row = ("{user}", "{request_mib:,}", "{idle_jobs:,}", "{ended_jobs:,}")
+    rows = [[cell.format_map(request) for cell in row] for request in requests[:_MOST_ROWS]]
+    return Section(title, [sentence], [("User", "Request, MB", "Idle", "Ended"), *rows])
 
 
 def _shown(rows: Sequence[object]) -> str:
+    """A clause that says that the table is cut short, if it is."""
     return f", of which the first {_MOST_ROWS} are shown" if len(rows) > _MOST_ROWS else ""

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import collections
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hawkeye_mem.answers.why import explanation, idle
-from hawkeye_mem.answers.why.explanation import NOTHING, Explanation
-from hawkeye_mem.pool.blame import Blame
+from hawkeye_mem.answers.why.explanation import NOTHING, Explanation, PoolFacts
 from hawkeye_mem.pool.jobs import JobRecord
 from hawkeye_mem.pool.shapes import Member
 from hawkeye_mem.pool.surveys import Survey
@@ -23,6 +22,8 @@ _WORST_FIRST = (
 
 
 class CauseGroup(NamedTuple):
+    """Jobs that get the same explanation."""
+
     job: JobRecord  # the one that speaks for all
     explanation: Explanation
     members: list[Member]
@@ -34,14 +35,14 @@ def by_cause(workload: Workload) -> list[CauseGroup]:
         answer = group.explanation
         return _WORST_FIRST.index(answer.answer), answer.action == NOTHING, -len(group.members)
 
-    return sorted([*_idle(workload), *_others(workload.others, workload.blames)], key=rank)
+    return sorted([*_idle(workload), *_others(workload)], key=rank)
 
 
 def _idle(workload: Workload) -> list[CauseGroup]:
-    """Shapes that get the same answer become one group."""
+    """The groups of idle jobs. Shapes that get the same answer become one group."""
     groups: dict[object, CauseGroup] = {}
     for survey, members in workload.idle:
-        answer = idle.explain(survey)
+        answer = idle.explain(survey, workload.largest_mib)
         group = CauseGroup(survey.job, answer, [], survey if survey.job.runs_on_a_node else None)
         groups.setdefault((answer.answer, *answer.facts, *answer.notes), group).members.extend(members)
     if workload.unexamined and workload.idle:
@@ -53,11 +54,12 @@ def _idle(workload: Workload) -> list[CauseGroup]:
     return list(groups.values())
 
 
-def _others(jobs: Sequence[JobRecord], blames: Mapping[str, Blame]) -> Iterator[CauseGroup]:
-    """The job that needs most speaks for its like, and a command for it is made to reach them all."""
+def _others(workload: Workload) -> Iterator[CauseGroup]:
+    """The groups of jobs that are not idle. In each, the job that needs most speaks for all."""
+    pool = PoolFacts(workload.largest_mib, workload.knows_can_pause)
     alike = collections.defaultdict(list)
-    for job in jobs:
-        found = blames.get(job.id)
+    for job in workload.others:
+        found = workload.blames.get(job.id)
         ending = job.stop, found and found.party, job.request_mib, job.failed, job.hold_code, job.is_lost
         is_over = job.use_mib > job.request_mib and (job.is_running or job.is_lost)
         kind = job.pause if job.is_running else ending, is_over, bool(job.evicted_runs)
@@ -67,11 +69,11 @@ def _others(jobs: Sequence[JobRecord], blames: Mapping[str, Blame]) -> Iterator[
         members = [Member(job.id, job.dag_node) for job, _ in cases]
         constraint = " || ".join(_RANGE.format(*each) for each in id_ranges(members))
         target = f"-constraint '{constraint}'" if len(members) > 1 else speaker.id
-        yield CauseGroup(speaker, explanation.explain(speaker, found, target), members, None)
+        yield CauseGroup(speaker, explanation.explain(speaker, found, target, pool), members, None)
 
 
 def id_ranges(members: Sequence[Member]) -> Iterator[tuple[int, int, int]]:
-    """The cluster, and the first and last process of each unbroken run."""
+    """For each unbroken range of job ids: the cluster, and the first and last process."""
     numbers = {(int(cluster), int(proc)) for cluster, proc in (member.id.split(".") for member in members)}
     for cluster, first in sorted(numbers):
         if (cluster, first - 1) not in numbers:

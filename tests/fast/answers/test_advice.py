@@ -12,6 +12,7 @@ from hawkeye_mem.answers import advice as advising
 from hawkeye_mem.commands.advise import _as_json, _text
 from hawkeye_mem.pool import blame
 from hawkeye_mem.pool.jobs import JobRecord
+from hawkeye_mem.pool.measurements import Measurements, measure
 from tests.support.paper_pool import PaperPool
 from tests.support.samples import job_ad, machine_ads, partitionable
 
@@ -32,9 +33,8 @@ def finished(mib, **more):
 
 
 def items(jobs, can_retry=True):
-    jobs = list(jobs)
-    blames = {job.id: blame.weigh(job, None, 0, 0) for job in jobs if job.stop}
-    return advising.advise(SimpleNamespace(jobs=jobs, blames=blames, largest_mib=0, can_retry=can_retry))
+    measured = [measure(job, blame.weigh(job, None, 0, 0) if job.stop else None) for job in jobs]
+    return advising.advise(Measurements(measured, 0, can_retry))
 
 
 def advise(jobs, can_retry):

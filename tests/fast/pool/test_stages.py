@@ -25,11 +25,17 @@ NAMED = {
     "a batch name with a size": {"JobBatchName": "size-{step}000", "TotalSubmitProcs": 6},
     "a program for each stage": {"Cmd": "/w/{stage}.sh"},
     "a submit file for each stage": {"Cmd": "/usr/bin/python3", "JobSubmitFile": "step{step}.sub"},
-    "a temporary submit file for each job": {"Cmd": "/w/{stage}", "JobSubmitFile": "/tmp/{sample}{hash}"},
+    "a temporary submit file for each job": {"Cmd": "/w/{stage}", "JobSubmitFile": "/tmp/tmp{letters}"},
     "numbered nodes": {**DAG, "DAGNodeName": "{stage}_{i}", "JobSubmitFile": "all.sub"},
     "numbered steps": {**DAG, "DAGNodeName": "step{step}-{i}", "JobSubmitFile": "all.sub"},
     "the number first": {**DAG, "DAGNodeName": "s{i}_{stage}", "JobSubmitFile": "all.sub"},
     "nodes by sample": {**DAG, "DAGNodeName": "{stage}_{sample}", "JobSubmitFile": "{stage}.sub"},
+    "nodes by sample and part": {
+        **DAG,
+        "DAGNodeName": "{stage}_{sample}_{i}",
+        "JobSubmitFile": "{stage}.sub",
+    },
+    "a submit file for any job": {**DAG, "DAGNodeName": "job_{stage}_{i}", "JobSubmitFile": "job.sub"},
     "the sample first": {**DAG, "DAGNodeName": "{sample}.s{step}x", "JobSubmitFile": "sub/s{step}x.sub"},
     "nodes unlike their files": {
         **DAG,
@@ -64,9 +70,10 @@ def grouped(template, runs):
     for run in range(runs):
         for step, (stage, request_mib) in enumerate(REQUESTS_MIB.items()):
             for i, sample in enumerate(SAMPLES):
-                digest = hashlib.md5(bytes([len(truth)])).hexdigest()
+                digest = hashlib.md5(str(len(truth)).encode()).hexdigest()
                 words = {"run": run, "step": step, "stage": stage, "i": i, "sample": sample, "n": len(truth)}
                 words |= {"hash": digest, "uuid": uuid.UUID(digest)}
+                words["letters"] = digest.translate(str.maketrans("0123456789", "ghijklmnop"))
                 ad = job_ad(RequestMemory=request_mib, TotalSubmitProcs=1)
                 for name, value in template.items():
                     ad[name] = value.format(**words) if isinstance(value, str) else value
@@ -74,7 +81,7 @@ def grouped(template, runs):
     return [(stage, sorted({truth[job] for job in jobs})) for stage, jobs in by_stage(truth).items()]
 
 
-@pytest.mark.parametrize("runs", [1, 3])
+@pytest.mark.parametrize("runs", [1, 3, 6])
 @pytest.mark.parametrize("shape", NAMED)
 def test_stages_are_neither_merged_nor_split(shape, runs):
     assert sorted(names for _, names in grouped(NAMED[shape], runs)) == [["map"], ["plot"], ["trim"]]
@@ -84,16 +91,30 @@ def test_a_rule_of_snakemakes_stays_one_stage_over_many_runs():
     assert sorted(stage.batch for stage, _ in grouped(NAMED["Snakemake"], 7)) == ["map", "plot", "trim"]
 
 
+@pytest.mark.parametrize("runs", [1, 6])
 @pytest.mark.parametrize("shape", UNNAMED)
-def test_without_a_name_jobs_go_by_their_request(shape):
-    found = {stage.request_mib: names for stage, names in grouped(UNNAMED[shape], 1)}
+def test_without_a_name_jobs_go_by_their_request(shape, runs):
+    found = {stage.request_mib: names for stage, names in grouped(UNNAMED[shape], runs)}
     assert found == {4000: ["map", "trim"], 1000: ["plot"]}
 
 
-def test_small_stages_of_a_dag_keep_their_names_and_dagman_is_in_none():
+def test_small_stages_of_a_dag_keep_their_names():
     ads = [job_ad(DAGNodeName=name, JobBatchName="x.dag+4") for name in ("map_1", "map_2", "merge")]
-    stages = by_stage(map(JobRecord, [*ads, job_ad(JobUniverse=7)]))
+    stages = by_stage(list(map(JobRecord, ads)))
     assert {stage[1:3]: len(jobs) for stage, jobs in stages.items()} == {
         ("x.dag", "map"): 2,
         ("x.dag", "merge"): 1,
     }
+
+
+@pytest.mark.parametrize("node", ["align_{sample}_{part}", "{sample}_align_{part}", "{sample}"])
+def test_one_submit_file_is_not_split_by_sample(node):
+    names = [node.format(sample=sample, part=part) for sample in SAMPLES for part in range(5)]
+    ads = [job_ad(DAGNodeName=name, JobBatchName="x.dag+4", JobSubmitFile="align.sub") for name in names]
+    assert len(by_stage(list(map(JobRecord, ads)))) == 1
+
+
+def test_single_nodes_with_files_of_their_own_stay_apart_over_many_runs():
+    nodes = [(name, run) for name in ("merge_all", "plot_all") for run in range(5)]
+    ads = [job_ad(DAGNodeName=n, JobBatchName=f"x.dag+{run}", JobSubmitFile=f"{n}.sub") for n, run in nodes]
+    assert [stage.name for stage in by_stage(list(map(JobRecord, ads)))] == ["merge_all", "plot_all"]

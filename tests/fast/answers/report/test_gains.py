@@ -3,8 +3,12 @@
 import classad2
 import htcondor2
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
+from hawkeye_mem.answers.report import gains
+from hawkeye_mem.base.gain import beyond_stock
 from tests.support.job_endings import EVICTED
 from tests.support.paper_pool import SCHEDD, PaperPool
 from tests.support.samples import EPOCH_S
@@ -25,7 +29,7 @@ def test_fifteen_jobs_beside_the_twins_five_gained_ten_core_hours(pool):
     assert hours(lending) == (10, 0)
     assert [(row["node"], *hours(row)) for row in lending["by_node"]] == [("trial", 10, 0)]
     assert [(row["user"], *hours(row)) for row in lending["by_user"]] == [("bob@lab", 10, 0)]
-    assert lending["least"] > 2 > lending["twice_ram"]["throughput"] - 0.1 > 1.5
+    assert lending["least"] > 2 == lending["twice_ram"]["throughput"]
     assert "10.00 core-hours ran on memory that stock" in pool.said("report")
 
 
@@ -116,6 +120,9 @@ def test_the_metrics_have_each_users_figures(pool):
     samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
     assert {(each.name, *each.labels.values()): round(each.value, 1) for each in samples} == {
         ("hawkeye_mem_report_up",): 1,
+        ("hawkeye_mem_report_core_hours",): 9,
+        ("hawkeye_mem_report_oversized_jobs",): 0,
+        ("hawkeye_mem_report_retried_jobs",): 0,
         ("hawkeye_mem_report_period_seconds",): answer["to_s"] - answer["read_back_to_s"],
         ("hawkeye_mem_user_gained_core_hours", 'b"ob@lab'): 2,
         ("hawkeye_mem_user_lost_core_hours", 'b"ob@lab', "evicted"): 2,
@@ -152,3 +159,122 @@ def test_why_tells_our_pause_from_the_sites_suspension(pool, reason, answer):
     ran(pool, "trial", 1, into=pool.queue, ClusterId=99, **suspended)
     why = pool.answer("why", 99)
     assert (why["answer"], why["status"], "for 5 min" in why["facts"][0]) == (answer, "suspended", True)
+
+
+def running(pool, slot, age_s, **attributes):
+    run = {"JobStatus": 2, "JobCurrentStartDate": EPOCH_S + 60 - age_s, "RemoteWallClockTime": 0}
+    ran(pool, "trial", 1, first=slot, into=pool.queue, **{**run, **attributes})
+
+
+@pytest.mark.parametrize(("since", "gained_hours"), [("7d", 2), ("1h", 1)])
+def test_the_younger_job_is_the_gain_although_both_are_older_than_the_period(pool, since, gained_hours):
+    running(pool, 1, 9 * HOUR_S, RequestMemory=4500, RequestCpus=12)
+    running(pool, 2, 2 * HOUR_S, User="bob@lab")
+    lending = pool.answer("report", "--since", since)["lending"]
+    assert [(row["user"], *hours(row)) for row in lending["by_user"]] == [("bob@lab", gained_hours, 0)]
+
+
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(1, 20), st.integers(1, 6)), max_size=12))
+def test_the_gain_is_what_the_nodes_own_rule_gives_second_by_second(runs):
+    spans = sorted(
+        gains.Span(at, at + length, mib, 1, "", str(n)) for n, (at, length, mib) in enumerate(runs)
+    )
+    expected, found = dict.fromkeys(spans, 0), dict.fromkeys(spans, 0)
+    for at_s in range(5, 40):
+        now = [span for span in spans if span.start_s <= at_s < span.end_s]
+        for span, is_gained in zip(now, beyond_stock([span.mib for span in now], 10)):
+            expected[span] += is_gained
+    for span, seconds in gains._beyond_stock_s(spans, 10, 5):
+        found[span] += seconds
+    assert found == expected
+
+
+def test_the_gain_is_a_share_of_all_core_hours_and_is_not_called_net(pool):
+    ran(pool, "trial", 7)
+    ran(pool, "twin", 3)
+    assert round(pool.answer("report")["lending"]["gained_share"], 2) == 0.2
+    assert "20.0% of all 10.00" in pool.said("report")
+    assert "not a net gain" in pool.said("report")
+
+
+def test_a_pause_counts_only_by_its_share_of_the_period(pool):
+    running(pool, 1, 10 * HOUR_S, CumulativeSuspensionTime=5 * HOUR_S)
+    running(pool, 2, 10 * HOUR_S, JobStatus=7, LastSuspensionTime=EPOCH_S - 4 * HOUR_S)
+    assert pool.answer("report", "--since", "1h")["lending"]["paused_core_hours"] == 1.5
+
+
+def test_a_pause_that_the_schedd_never_saw_end_is_over(pool):
+    running(pool, 1, 2 * HOUR_S, JobStatus=7, LastSuspensionTime=EPOCH_S - HOUR_S, ClusterId=99)
+    slot = {"Name": "slot1_1@trial", "JobId": "99.0", "Activity": "Busy", "EnteredCurrentActivity": EPOCH_S}
+    pool.slots.append(classad2.ClassAd({**slot, "DynamicSlot": True}))
+    assert pool.answer("report")["lending"]["paused_core_hours"] == 0
+
+
+def second_run(pool, **attributes):
+    """Job 99 lost a run of two hours, and then finished in one."""
+    twice = {"ClusterId": 99, "NumJobStarts": 2, "JobStartDate": EPOCH_S - 5 * HOUR_S}
+    twice |= {"RemoteWallClockTime": 3 * HOUR_S, "LastRemoteWallClockTime": HOUR_S}
+    ran(pool, "twin", 1, **{**twice, **attributes})
+
+
+def epochs_since(pool, hours_ago):
+    """The epoch history's oldest record. Add it after the others."""
+    pool.ran(1, into=pool.epochs, ClusterId=1, EpochWriteDate=EPOCH_S - hours_ago * HOUR_S)
+
+
+OLD = "$CondorVersion: 24.0.10 $"
+BY_ITS_OWNER = {"VacateReason": "Job vacated by its owner"}
+
+
+@pytest.mark.parametrize(
+    ("schedd", "job", "lost_hours"),
+    [({}, {}, 0), ({"CondorVersion": OLD}, {}, 2), ({}, {"CondorVersion": OLD}, 2)],
+    ids=["an eviction would be on record", "an old access point", "an old submitter"],
+)
+def test_an_earlier_run_is_lost_where_our_reason_could_not_be_kept(pool, schedd, job, lost_hours):
+    pool.local.update(schedd)
+    evicted_run(pool, "trial", **BY_ITS_OWNER, **job)
+    epochs_since(pool, 999)
+    second_run(pool, **job)
+    assert hours(pool.answer("report")["lending"]) == (0, lost_hours)
+
+
+def test_a_run_that_has_rotated_out_of_the_epoch_history_is_lost_and_it_says_so(pool):
+    epochs_since(pool, 1)
+    second_run(pool)
+    answer = pool.answer("report")
+    assert hours(answer["lending"]) == (0, 2)
+    assert "The epoch history starts at" in " ".join(answer["unknown"])
+
+
+@pytest.mark.parametrize(("reason", "lost_hours"), [(EVICTED, 2), (BY_ITS_OWNER, 0)])
+def test_the_oldest_run_on_record_counts_by_its_own_cause(pool, reason, lost_hours):
+    evicted_run(pool, "trial", **reason)
+    second_run(pool)
+    assert hours(pool.answer("report")["lending"]) == (0, lost_hours)
+
+
+@pytest.mark.parametrize("has_epochs", [False, True])
+def test_a_run_that_was_lost_before_the_period_is_not_in_it(pool, has_epochs):
+    if has_epochs:
+        evicted_run(pool, "trial")
+    second_run(pool)
+    answer = pool.answer("report", "--since", "30min")
+    assert (hours(answer["lending"]), answer["incidents"]["by_node"]) == ((0, 0), [])
+
+
+@pytest.mark.parametrize(
+    ("saving", "lost_hours"),
+    [
+        pytest.param({"NumVacatesByReason": {"SuccessfulCheckpoint": 1}}, 0, id="requeued at a checkpoint"),
+        pytest.param({"JobLastCheckpointTime": EPOCH_S, "CommittedTime": 2.5 * HOUR_S}, 0.5, id="after one"),
+    ],
+)
+def test_saved_work_is_not_lost(pool, saving, lost_hours):
+    second_run(pool, **saving)
+    assert hours(pool.answer("report")["lending"]) == (0, lost_hours)
+
+
+def test_a_second_run_that_the_queue_has_not_counted_yet_still_shows_the_first(pool):
+    running(pool, 1, 60, NumJobStarts=1, NumShadowStarts=2, RemoteWallClockTime=HOUR_S)
+    assert hours(pool.answer("report")["lending"]) == (0, 1)

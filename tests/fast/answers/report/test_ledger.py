@@ -13,7 +13,7 @@ from hawkeye_mem.answers.report.summary import summary
 from hawkeye_mem.pool.bindings import integer, parse_row
 from hawkeye_mem.pool.jobs import JobRecord
 from hawkeye_mem.pool.period import Period
-from hawkeye_mem.simulation.history import forecast, from_jobs
+from hawkeye_mem.simulation.history import from_jobs
 
 NOW_S, DAY_S = 1_800_000_000, 86400
 OUR_HOLD = "hawkeye-mem: the job used 300 MB"
@@ -40,9 +40,11 @@ def figures(history, runs=(), queue=(), limit=100):
     def jobs(constraint, *_):
         return [] if "member(JobStatus" in constraint else map(JobRecord, queue)
 
-    schedd = SimpleNamespace(name="submit", history=rows, jobs=jobs, setting=lambda _: bool(runs))
-    period = Period([schedd], "true", NOW_S - DAY_S, NOW_S)
-    return summary(Ledger(period, limit, []), period, forecast([], []))
+    schedd = SimpleNamespace(
+        name="submit", version=(25, 14, 1), history=rows, jobs=jobs, setting=lambda _: bool(runs)
+    )
+    period = Period([schedd], None, "true", NOW_S - DAY_S, NOW_S)
+    return summary(Ledger(period, limit, []), period)
 
 
 def test_starts_without_room_and_what_enforcing_would_have_changed():
@@ -104,7 +106,7 @@ def test_the_model_gets_jobs_in_their_order_and_says_what_it_assumed():
 
 def test_a_request_that_is_an_expression_is_evaluated():
     line = r'{"Base": 512, "RequestMemory": "\/Expr(2 * Base)\/"}'
-    assert integer(parse_row(line), "requestmemory") == 1024
+    assert integer(parse_row(line), "RequestMemory") == 1024
 
 
 def test_users_text_stays_text_on_the_page():

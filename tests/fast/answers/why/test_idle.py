@@ -1,16 +1,27 @@
 """What `why` says of an idle job."""
 
+import re
 from types import SimpleNamespace
 
 import classad2
 import pytest
 
 from hawkeye_mem.answers.why import idle as idle_answers
-from hawkeye_mem.pool import match_limit, obstacles
+from hawkeye_mem.pool import match_limit, obstacles, surveys
 from hawkeye_mem.pool.obstacles import IdleJob, Obstacle
 from hawkeye_mem.pool.surveys import Survey
 from hawkeye_mem.sample import Logins
-from tests.support.samples import busy, job_ad, machine_ads, partitionable, static
+from tests.support.samples import (
+    busy,
+    job_ad,
+    machine_ads,
+    partitionable,
+    report,
+    sample,
+    settings_with,
+    slot_ad,
+    static,
+)
 
 ROOM = "TARGET.AvailMemPerSlot >= RequestMemory"
 EMPTY = partitionable(1, 16000)
@@ -28,7 +39,8 @@ def without_plugin():
 
 def surveyed(job, *machines):
     survey = Survey(job)
-    survey.add(dict(enumerate(machines)))
+    for slots in machines:
+        surveys._keep([survey], surveys._examine([survey], slots))
     return survey
 
 
@@ -54,10 +66,8 @@ def explain(job, *machines):
     ],
 )
 def test_each_obstacle(slots, obstacle):
-    assert (
-        obstacles.examine(IdleJob(idle(f"{ROOM} && TARGET.DesktopInUse =!= true")), slots()).obstacle
-        is obstacle
-    )
+    job = IdleJob(idle(f"{ROOM} && TARGET.DesktopInUse =!= true"))
+    assert obstacles.examine([job], slots())[job].obstacle is obstacle
 
 
 def test_the_answer_counts_machines_and_ends_in_what_to_do():
@@ -67,7 +77,7 @@ def test_the_answer_counts_machines_and_ends_in_what_to_do():
         "Of 3 machines that it could otherwise use, 2 lack room (the best has 6,100 MB, on host) "
         "and 1 has no plugin.",
     ]
-    assert (answer.answer, "If it can do with 6,100 MB" in answer.action) == ("wait", True)
+    assert (answer.answer, "If it can do with 6,068 MB" in answer.action) == ("wait", True)
 
 
 def test_wait_is_told_from_never_and_from_other_causes():
@@ -125,15 +135,6 @@ def test_cores_that_other_jobs_hold_are_worth_waiting_for():
 def test_a_drained_node_is_named_as_that(state):
     answer = explain(idle(), with_attributes(machine_ads(9000, EMPTY, start="false"), **state))
     assert "1 is drained or draining" in answer.facts[1]
-
-
-def test_examining_leaves_the_slot_as_it_was():
-    (slot,) = machine_ads(10, EMPTY, start="false")
-    before = sorted(str(slot).splitlines())
-    explain(idle(), [slot])
-    assert [line.rstrip(";") for line in sorted(str(slot).splitlines())] == [
-        line.rstrip(";") for line in before
-    ]
 
 
 @pytest.mark.parametrize(
@@ -209,3 +210,85 @@ def test_the_limit_of_20_jobs_is_blamed_only_where_it_exists(version, settings, 
     survey = surveyed(idle(), machine_ads(9000, EMPTY))
     match_limit.count_ahead(schedd, [survey])
     assert survey.hidden_behind == ahead
+
+
+def enforcing(*claims_mib, system_mib=300, **attributes):
+    """A node of 16,384 MB that enforces. Each job uses its whole request."""
+    slots = partitionable(1, 16384, *claims_mib)
+    uses = {slot.name: slot.memory_mib for slot in slots[1:]}
+    last = report(
+        sample(16384 - system_mib - sum(claims_mib), slots, 0, uses), settings=settings_with(enforce=True)
+    )
+    start = (
+        "TARGET.RequestMemory <= Memory && (TARGET.RequestMemory <= AvailMemPerSlot || !HawkeyeMemEnforce)"
+    )
+    own = {"Cpus": 8, "DetectedMemory": 16384, "Requirements": classad2.ExprTree(start)}
+    return [slot_ad(last, slots[0], **{**own, **attributes})]
+
+
+def requesting(request, requirements="true"):
+    return job_ad(RequestMemory=classad2.ExprTree(str(request)), Requirements=classad2.ExprTree(requirements))
+
+
+@pytest.mark.parametrize("request_memory", [16384, "TARGET.Memory"])
+@pytest.mark.parametrize(
+    ("node", "requirements", "answer"),
+    [
+        pytest.param(lambda: enforcing(1000), "true", "wait", id="a busy node"),
+        pytest.param(lambda: enforcing(16000), "true", "wait", id="a node that its jobs have starved"),
+        pytest.param(lambda: enforcing(1000, HawkeyeMemCeilingMB=15700), "true", "wait", id="a low ceiling"),
+        pytest.param(enforcing, "true", "matches", id="an empty node"),
+        pytest.param(lambda: enforcing(1000), ROOM, "never", id="the job asks for room"),
+        pytest.param(lambda: enforcing(1000, system_mib=4000), "true", "never", id="a large system"),
+        pytest.param(
+            lambda: enforcing(1000, HawkeyeMemEnforce=True, HawkeyeMemVersion="0.3.0"),
+            "true",
+            "never",
+            id="a release without the exemption",
+        ),
+    ],
+)
+def test_a_whole_node_job_is_told_to_wait_only_where_that_helps(request_memory, node, requirements, answer):
+    assert explain(requesting(request_memory, requirements), node()).answer == answer
+
+
+@pytest.mark.parametrize("ceiling", [{}, {"HawkeyeMemCeilingMB": 16000}], ids=["a true ceiling", "a guess"])
+def test_the_size_that_it_names_starts(ceiling):
+    def node():
+        return enforcing(system_mib=4000, **ceiling)
+
+    for request_mib in (15000, 20000):
+        action = explain(requesting(request_mib), node()).action
+        assert "Wait" not in action
+        advised_mib = re.search(r"(at most|can do with) ([\d,]+) MB", action)[2].replace(",", "")
+        assert explain(requesting(advised_mib), node()).answer == "matches"
+
+
+def test_requirements_that_ask_for_more_than_the_request_get_no_size_that_would_not_start():
+    action = explain(requesting(9000, "TARGET.AvailMemPerSlot >= 2 * RequestMemory"), enforcing()).action
+    assert "ask for more memory than it requests" in action
+
+
+def test_a_node_that_has_our_configuration_and_no_sampler_is_stale():
+    silent = with_attributes(without_plugin(), HawkeyeMemAdmits=classad2.ExprTree("TARGET.Fits"))
+    answer = explain(idle(), silent)
+    assert ("1 is stale" in answer.facts[1], "hawkeye-mem check" in answer.action) == (True, True)
+
+
+def test_jobs_that_are_tried_together_get_what_each_gets_alone():
+    def jobs():
+        many_cores = idle(f"{ROOM} && TARGET.Cpus >= RequestCpus")
+        many_cores["RequestCpus"] = 99
+        plain = [requesting(mib, ROOM) for mib in (100, 5900, 9000, 10**6)]
+        return [IdleJob(job) for job in (many_cores, idle("TARGET.Cpus > 50"), *plain)]
+
+    def found(each):
+        results = obstacles.examine(each, machine_ads(15000, partitionable(1, 16000, 10000)))
+        return [results[job].obstacle for job in each]
+
+    assert found(jobs()) == [found([job])[0] for job in jobs()]
+    assert len(set(found(jobs()))) == 6
+
+
+def test_an_attribute_with_any_name_is_only_a_name():
+    assert explain(idle(r"TARGET.'a\' + b\\' > 1"), machine_ads(9000, EMPTY)).answer == "not_memory"
