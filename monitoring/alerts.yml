@@ -16,10 +16,18 @@ groups:
         annotations:
           summary: "A policy is on and does not work on {{ $labels.machine }}. Run hawkeye-mem check there."
 
+      - alert: HawkeyeMemUnprotected
+        expr: max by (machine) (hawkeye_mem_unprotected) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.machine }} has lent memory, and shuts down without its sampler. Next time, use hawkeye-mem restart."
+
       - alert: HawkeyeMemFault
         expr: |
           max by (machine) (hawkeye_mem_fault) == 1
-          unless on (machine) (hawkeye_mem_policy_lost == 1 or hawkeye_mem_machine_info{state="stale"})
+          unless on (machine) (
+            hawkeye_mem_policy_lost == 1 or hawkeye_mem_unprotected == 1 or hawkeye_mem_machine_info{state="stale"}
+          )
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -38,6 +46,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.machine }} evicted over 10 jobs in an hour. Read its HawkeyeMemLog."
+
+      - alert: HawkeyeMemOversizedJobs
+        # The first is hourly, and covers every access point.
+        expr: max(hawkeye_mem_report_oversized_jobs) > 0 or max(hawkeye_mem_oversized_jobs) > 0
+        for: 30m  # the only large node may be restarting
+        labels: {severity: warning}
+        annotations:
+          summary: "No node could offer room for {{ $value }} idle jobs. hawkeye-mem report names their users."
 
       - alert: HawkeyeMemMixedVersions
         expr: count(count by (version) (hawkeye_mem_machine_info{version!=""})) > 1

@@ -2,7 +2,8 @@
 rule_files: [../../monitoring/alerts.yml]
 tests:
   - input_series:
-      - {series: 'hawkeye_mem_machine_info{machine="bad", state="stale"}', values: 1x20}
+      # Its sampler has never reported, so it has no version.
+      - {series: 'hawkeye_mem_machine_info{machine="bad", state="stale", version=""}', values: 1x20}
       - {series: 'hawkeye_mem_machine_info{machine="good", state="open"}', values: 1x20}
     alert_rule_test:
       - {alertname: HawkeyeMemSamplerStale, eval_time: 9m}
@@ -29,6 +30,8 @@ tests:
       - {series: 'hawkeye_mem_fault{machine="bad"}', values: 1x40}
       - {series: 'hawkeye_mem_fault{machine="paged"}', values: 1x40}
       - {series: 'hawkeye_mem_policy_lost{machine="paged"}', values: 1x40}
+      - {series: 'hawkeye_mem_fault{machine="stopping"}', values: 1x40}
+      - {series: 'hawkeye_mem_unprotected{machine="stopping"}', values: 1x40}
     alert_rule_test:
       - {alertname: HawkeyeMemFault, eval_time: 29m}
       - alertname: HawkeyeMemFault
@@ -96,3 +99,37 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: "The metrics are old or absent. See systemctl status hawkeye-mem-metrics.timer."
+
+  - input_series:
+      - {series: 'hawkeye_mem_unprotected{machine="bad"}', values: 0x4 1x5}
+      - {series: 'hawkeye_mem_unprotected{machine="good"}', values: 0x10}
+    alert_rule_test:
+      - {alertname: HawkeyeMemUnprotected, eval_time: 4m}
+      - alertname: HawkeyeMemUnprotected
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, machine: bad}
+            exp_annotations:
+              summary: "bad has lent memory, and shuts down without its sampler. Next time, use hawkeye-mem restart."
+
+  - input_series:
+      - {series: 'hawkeye_mem_oversized_jobs', values: 3x10 0 3x40}
+    alert_rule_test:
+      - {alertname: HawkeyeMemOversizedJobs, eval_time: 40m}
+      - alertname: HawkeyeMemOversizedJobs
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "No node could offer room for 3 idle jobs. hawkeye-mem report names their users."
+
+  - input_series:
+      - {series: 'hawkeye_mem_oversized_jobs', values: 0x40}
+      - {series: 'hawkeye_mem_report_oversized_jobs', values: 2x40}
+    alert_rule_test:
+      - alertname: HawkeyeMemOversizedJobs
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "No node could offer room for 2 idle jobs. hawkeye-mem report names their users."
