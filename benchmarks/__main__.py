@@ -31,7 +31,7 @@ PARTS = {
     "startd": [(f"startd {node}", None) for node in ("partitionable 8", "partitionable 128", "static 128")],
     "streaming": [("streaming", 2048)],
     "latency": [("latency", None)],
-    "scale": [("scale partitionable", None), ("scale static", None)],
+    "scale": [("scale", None)],
     "history": [("history", None)],
     "outcome": [
         (f"user_mode 2048 outcome {policy} {seed}", None)

@@ -1,73 +1,100 @@
-"""`pool` and `why` beside condor_status, on a real collector with copies of a real node: scale.py LAYOUT"""
+"""`why` and `pool` beside HTCondor's own tools, on a real collector with many machines: scale.py [SEED]
+
+Each machine is a real node's partitionable slot, with sizes and jobs of its own, and with the attributes that
+the sampler would give it. Dynamic slots are left out. We do not read them, so they would slow only the peers.
+"""
 
 import random
-import re
-import statistics
 import sys
+import time
 
+import attr
 import classad2
 
-from benchmarks.meters import fill, run_measured
-from hawkeye_mem.pool import machines, obstacles
-from hawkeye_mem.pool.collector import NOT_DYNAMIC
-from tests.support import pool as pools
-from tests.support.guest import record
-from tests.support.pool import HAWKEYE_MEM, USER, Pool
+from benchmarks.beside import measure_beside
+from hawkeye_mem.pool import machines
+from tests.support import samples
+from tests.support.pool import Pool, partitionable
 from tests.support.waiting import wait_for
 
-SLOTS_PER_MACHINE = 10
-SITE = {"MEMORY": 160_000, "CLASSAD_LIFETIME": 7200, "UPDATE_INTERVAL": 5}
+GIB = 1024
+SITE = {"HAWKEYE_MEM_ENFORCE": True, "CLASSAD_LIFETIME": 7200, "UPDATE_INTERVAL": 5}
+KINDS = ((16, 8), (64, 32), (192, 48), (256, 128), (1024, 64))  # GB and cores
+ENFORCING = samples.settings_with(enforce=True)
+SHAPES = 20
 
 
-def advertise(pool, template, numbers):
-    """Each copy has a name, a time and offers of its own, so that the collector cannot share their values."""
-    seeded, path = random.Random(numbers[0]), pool.folder / "ads"
+def machine(template, number, seeded):
+    """The text of one slot ad. Most machines are nearly full, and a few are starved or stale."""
+    gib, cores = seeded.choice(KINDS)
+    ram_mib, jobs = gib * GIB - seeded.randrange(300, 900), seeded.randint(cores // 2, cores)
+    claims_mib = [seeded.choice((1, 2, 3)) * (ram_mib // cores // 256) * 128 for _ in range(jobs)]
+    while sum(claims_mib) > ram_mib:
+        claims_mib.pop()
+    slots = samples.partitionable(1, ram_mib, *claims_mib)
+    uses_mib = {slot.name: int(slot.memory_mib * seeded.random()) for slot in slots[1:]}
+    others_mib = ram_mib if seeded.random() < 0.03 else int(ram_mib * seeded.uniform(0.01, 0.2))
+    available_mib = max(10, ram_mib - sum(uses_mib.values()) - others_mib)
+    sample = samples.sample(available_mib, slots, 0, uses_mib, ram_mib)
+    sample = attr.evolve(sample, time_s=int(time.time()) - seeded.randrange(300))
+    age_s = 600 if seeded.random() < 0.02 else seeded.randrange(5)
 
-    def vary(match):
-        return re.sub(r"\b\d{4,5}\b", lambda _: str(seeded.randrange(7000)), match[0])
-
-    with open(path, "w") as file:
-        for number in numbers:
-            text = template.replace("node1", f"node{number:05}")
-            text = re.sub(r"(?m)^(AvailMem\w+|FreeMemoryMB|MemoryReason) = .*$", vary, text)
-            file.write(re.sub(r"(?m)^(HawkeyeMemSampleTime = \d+)", rf"\1 - {number % 30}", text))
-    pool.run("condor_advertise", "-multiple", "-tcp", "UPDATE_STARTD_AD", path)
-
-
-def compare(pool, label, arguments, names):
-    def run(*command):
-        return run_measured(*command, env=pool.environment, user=USER)
-
-    pairs = [
-        (run(HAWKEYE_MEM, *arguments), run("condor_status", "-constraint", NOT_DYNAMIC, "-af", *names))
-        for _ in range(3)
-    ]
-    ours_s, peer_s = (statistics.median(pair[side][0] for pair in pairs) for side in (0, 1))
-    figures = {"s": round(ours_s, 2), "condor_status s": round(peer_s, 2), "ratio": round(ours_s / peer_s, 2)}
-    record(label, {**figures, "MiB": round(pairs[0][0][2]), "condor_status MiB": round(pairs[0][1][2])})
+    ad = classad2.parseOne(template.replace("node1", f"node{number:05}"))
+    own = samples.slot_ad(samples.report(sample, settings=ENFORCING), slots[0], age_s)
+    # A startd sends only the values of these.
+    for name in ("Name", "SlotRssMB", "SlotSwapMB"):
+        del own[name]
+    ad.update({name: own.lookup(name) for name in own})
+    disk_kib = seeded.randrange(10**8, 10**9)
+    ad.update(dict.fromkeys(("DetectedMemory", "TotalMemory"), ram_mib))
+    ad.update({"TotalCpus": cores, "TotalSlotCpus": cores, "Cpus": cores - len(claims_mib)})
+    ad.update({"TotalSlotDisk": disk_kib, "Disk": int(disk_kib * seeded.random())})
+    ad.update({"ChildMemory": claims_mib, "ChildCpus": [1] * len(claims_mib)})
+    return ad.printOld()
 
 
-def main(layout):
-    with Pool({**getattr(pools, layout)(SLOTS_PER_MACHINE), **SITE}) as pool:
-        fill(pool.wait_until_advertised(), 9 if layout == "partitionable" else 5)
-        wait_for(lambda: len(pool.slots(collector=True)) == SLOTS_PER_MACHINE, "every slot")
-        wait_for(lambda: pool.value("JobsMemoryMB", collector=True) >= 15, "the jobs' sizes")
-        template = pool.run("condor_status", "-long").stdout
-        pool.daemon("condor_negotiator").suspend()
-        # No copy has room for it, so `why` has to examine every one.
-        jobs = pool.submit("sleep:1", "needs-room.sub", request_memory=8000)
-        job = classad2.parseOne(pool.run("condor_q", "-long", jobs.cluster).stdout)
-        loaded = 0
-        for count in (1000, 10_000):
-            for first in range(loaded, count, 500):
-                advertise(pool, template, range(first, first + 500))
-            loaded = count
-            wait_for(lambda count=count: len(pool.answer("pool")["machines"]) > count, "every machine", 600)
-            label = f"{count} {layout} machines"
-            compare(pool, f"pool, {label}", ["pool"], ["Name", *machines.NAMES])
-            compare(
-                pool, f"why, {label}", ["why", jobs.cluster], ["Name", *obstacles.IdleJob(job).slot_names]
-            )
+def advertise(pool, template, numbers, seeded):
+    path = pool.folder / "ads"
+    for first in range(0, len(numbers), 500):
+        path.write_text("\n".join(machine(template, each, seeded) for each in numbers[first : first + 500]))
+        pool.run("condor_advertise", "-multiple", "-tcp", "UPDATE_STARTD_AD", path)
+    listed = ("condor_status", "-af", "SlotID")
+    wait_for(lambda: pool.run(*listed).stdout.count("\n") > numbers[-1] + 1, "every machine")
+
+
+def submit_shapes(pool, seeded):
+    """One cluster, in which each job has requests of its own. Half of the jobs ask for room."""
+    lists = {
+        "mibs": [seeded.randrange(1, 48) * GIB + place for place in range(SHAPES)],
+        "cores": [seeded.choice((1, 1, 2, 4, 8, 16)) for _ in range(SHAPES)],
+        "asks": ["TARGET.AvailMemPerSlot >= RequestMemory", "true"] * (SHAPES // 2),
+    }
+    return pool.submit(
+        "sleep:1",
+        count=SHAPES,
+        **{name: ",".join(map(str, values)) for name, values in lists.items()},
+        request_memory="$CHOICE(Process, mibs)",
+        request_cpus="$CHOICE(Process, cores)",
+        requirements="$CHOICE(Process, asks)",
+    ).cluster
+
+
+def main(seed=1):
+    seeded = random.Random(int(seed))
+    with Pool({**partitionable(), **SITE}) as pool:
+        template = pool.wait_until_advertised().run("condor_status", "-long").stdout
+        pool.daemon("condor_negotiator").suspend()  # so that the jobs stay idle
+        cluster = submit_shapes(pool, seeded)
+        # Few machines have room for this job, so `why` has to find an obstacle on nearly every one.
+        one = pool.submit("sleep:1", "needs-room.sub", request_memory=8 * GIB).cluster
+        analyze = ("condor_q", "-better-analyze")
+
+        advertise(pool, template, range(2000), seeded)
+        measure_beside(pool, f"why, {SHAPES} shapes, 2,000 machines", ["why", cluster], [*analyze, cluster])
+        advertise(pool, template, range(2000, 10_000), seeded)
+        measure_beside(pool, "why, one job, 10,000 machines", ["why", one], [*analyze, one])
+        status = ["condor_status", "-af", "Name", *machines.NAMES]
+        measure_beside(pool, "pool, 10,000 machines", ["pool"], status)
 
 
 if __name__ == "__main__":
