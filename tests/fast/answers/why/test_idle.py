@@ -292,3 +292,9 @@ def test_jobs_that_are_tried_together_get_what_each_gets_alone():
 
 def test_an_attribute_with_any_name_is_only_a_name():
     assert explain(idle(r"TARGET.'a\' + b\\' > 1"), machine_ads(9000, EMPTY)).answer == "not_memory"
+
+
+def test_an_older_release_whose_ceiling_ignores_the_system_is_not_worth_waiting_for():
+    older = {"HawkeyeMemVersion": "0.3.0", "HawkeyeMemEnforce": True, "HawkeyeMemCeilingMB": 16000}
+    action = explain(requesting(15900), enforcing(system_mib=1000, **older)).action
+    assert action.startswith("The end of other jobs will not be enough")
