@@ -1,7 +1,6 @@
-"""The samplers of other startds on this host. Each writes its Share to a file, which the others read.
+"""Exchange figures with the samplers of other startds on this host.
 
-A cron job works in its startd's LOG, and only its own account can see where that is. So no other account
-can pose as a neighbour.
+Each sampler writes its Share to a file in its startd's LOG, and reads the files of the others.
 """
 
 from __future__ import annotations
@@ -17,13 +16,13 @@ from hawkeye_mem.sample import Share, Turn
 
 FILE_NAME = "HawkeyeMemShare"
 FORMAT = 2  # format 1 lacks the turn at its end
-_FILE_BYTES = 256  # each text is padded to this, so that it covers the one before
+_FILE_BYTES = 256  # most texts are padded to this, so that the file's size need not change
 _LONGEST_SEARCH_PAUSE_S = 60  # a search takes 5 ms among 1,000 processes
 
 
 class Neighbours:
     def __init__(self, files: Files, startd_pid: int, own_path: str, lifetime_s: int) -> None:
-        """What we tell counts for `lifetime_s`, as long as the ad that has our slots' room."""
+        """Our share is written to `own_path`, and is valid for `lifetime_s`, as long as our ad is."""
         self._files = files
         self._startd_pid = startd_pid
         self._own_path = own_path
@@ -34,16 +33,19 @@ class Neighbours:
         self._taken_mib = 0
 
     def tell(self, share: Share) -> None:
-        """A job may have just started under the last ad, so that ad's room stays taken for one more."""
+        """Write our share for the other samplers."""
+        # A job may have just started under the last ad, so that ad's room stays taken for one more sample.
         taken_mib, self._taken_mib = max(self._taken_mib, share.taken_mib), share.taken_mib
         until_s = int(time.time()) + self._lifetime_s
         text = json.dumps([FORMAT, self._startd_pid, until_s, *share._replace(taken_mib=taken_mib)])
         # In place: a new or emptied file would cost every node a write to disk at each sample.
         flags = os.O_WRONLY | os.O_CREAT
         with contextlib.suppress(OSError), open(os.open(self._own_path, flags, 0o644), "w") as file:
-            file.write(text.ljust(_FILE_BYTES))
+            # Spaces cover all of the text before, so a reader never sees the end of a longer one.
+            file.write(text.ljust(max(_FILE_BYTES, os.fstat(file.fileno()).st_size)))
 
     def read(self, steady_s: float) -> tuple[Share, ...]:
+        """The shares of the other startds that are still valid."""
         if steady_s >= self._search_s:
             self._search()
             self._search_s = steady_s + self._search_pause_s
@@ -57,9 +59,12 @@ class Neighbours:
         return tuple(filter(None, map(self._share_in, paths)))
 
     def _search(self) -> None:
-        """A startd stays known while its sampler restarts."""
+        """Find the LOG folder of each other startd."""
+        # A startd stays known while its sampler restarts.
         folders = {pid: folder for pid, folder in self._folders.items() if self._is_neighbour(pid)}
         for pid in all_pids(self._files):
+            # A cron job works in LOG. We can read this link only for our own account's processes,
+            # so no other account can pose as a neighbour.
             try:
                 folder = os.readlink(f"{self._files.root}/proc/{pid}/cwd")
             except OSError:
@@ -70,10 +75,11 @@ class Neighbours:
         self._folders = folders
 
     def _is_neighbour(self, pid: int) -> bool:
-        """A glidein lives on what is set aside for its job, so it shares only with startds in that job."""
+        """Whether this process is another startd that draws on the same memory as ours."""
         stat = read_stat(self._files, pid)
         if stat is None or stat.name != "condor_startd" or pid == self._startd_pid:
             return False
+        # A glidein lives on what is set aside for its job, so it shares only with startds in that job.
         return self._starter_above(pid) == self._starter_above(self._startd_pid)
 
     def _starter_above(self, pid: int) -> int | None:

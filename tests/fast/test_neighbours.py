@@ -221,3 +221,10 @@ def test_thrashing_that_another_startd_has_just_answered_costs_no_second_job(is_
         return sample(300, slots, at_s, {"slot1": 1500}, counters=counters, neighbours=(other,))
 
     assert report(thrashing(0), thrashing(5), settings=EVICTING).evictions.total == evictions
+
+
+def test_a_short_share_is_read_after_a_long_one(host):
+    other = neighbours_of(host, OTHER)
+    other.tell(SHARE._replace(limit="/a/long/cgroup/path" * 30))
+    other.tell(SHARE)
+    assert neighbours_of(host, STARTD).read(0) == (SHARE,)
