@@ -9,8 +9,9 @@ _hawkeye_mem() {
         :--replay) words='' ;;
         :*) words='watch setup retry config status check capture why pool advise simulate report -h -help --help -version --version --format -json --json --replay' ;;
         watch:*) words='-h -help --help' ;;
+        setup:--format) words='text json' ;;
         setup:-local-name|setup:--local-name) words='' ;;
-        setup:*) words='-h -help --help --dry-run --remove --access-point --ask-for-all --retry -local-name --local-name' ;;
+        setup:*) words='-h -help --help --dry-run --remove --access-point --ask-for-all --retry --format -json --json -local-name --local-name' ;;
         retry:*) words='-h -help --help' ;;
         config:*) words='-h -help --help' ;;
         status:--replay) words='' ;;

@@ -24,7 +24,7 @@ def run(_options: argparse.Namespace) -> int:
 
 
 def own_command() -> list[str]:
-    """How to run this very installation again, from any folder."""
+    """The command that runs this very installation, from any folder."""
     if archive := archive_path():
         return [sys.executable, "-I", archive]  # a file that was fetched has no right to be executed
     script = os.path.abspath(sys.argv[0])

@@ -35,7 +35,7 @@ def parser() -> argparse.ArgumentParser:
 
     command("watch", "stay resident and print an ad per sample, for the startd")
     setup = command("setup", "put the configuration where this HTCondor reads it last")
-    setup.add_argument("--dry-run", action="store_true", help="only say which files would change")
+    setup.add_argument("--dry-run", action="store_true", help="only say what would change")
     setup.add_argument("--remove", action="store_true", help="take out what setup wrote")
     setup.add_argument("--access-point", action="store_true", help="record the node's state with each job")
     words = "with --access-point: make every vanilla job ask for room"
@@ -47,7 +47,7 @@ def parser() -> argparse.ArgumentParser:
     status = command("status", "show where this node's memory is")
     _add_replay(status, default=argparse.SUPPRESS)
     check = command("check", "diagnose this node's or access point's set-up")
-    for each in (status, check):
+    for each in (setup, status, check):
         _add_format(each, "text", "json", default=argparse.SUPPRESS)
     capture = command("capture", "record this node for --replay or a bug report")
     capture.add_argument("folder", metavar="DIR", help="a folder that does not exist yet")
@@ -90,7 +90,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         top.error(f"--replay does not go with {options.command}")
     if options.format == "classad" and options.command:
         top.error(f"--format classad does not go with {options.command}")
-    if options.format and options.command in ("watch", "setup", "retry", "config", "capture"):
+    if options.format and options.command in ("watch", "retry", "config", "capture"):
         top.error(f"--format does not go with {options.command}")
     if options.command == "setup" and options.ask_for_all and not options.access_point:
         top.error("--ask-for-all goes with --access-point. On a node, set HAWKEYE_MEM_ENFORCE")
@@ -139,6 +139,8 @@ def _period_s(text: str) -> int:
 
 
 def _whole(least: int, most: int) -> Callable[[str], int]:
+    """A parser for a whole number in that range."""
+
     def count(text: str) -> int:
         if not least <= int(text) <= most:
             raise argparse.ArgumentTypeError(f"expected {least} to {most}")

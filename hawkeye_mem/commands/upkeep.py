@@ -1,6 +1,6 @@
-"""What the deb and the RPM run after an installation or upgrade, and with `remove` before their removal.
+"""What the deb and the RPM run, with the argument `install`, `upgrade` or `remove`.
 
-Like HTCondor's own packages, it reconfigures no daemon.
+It keeps our files up to date. Only an upgrade reconfigures HTCondor, since the new sampler starts by itself.
 """
 
 import sys
@@ -8,33 +8,40 @@ import sys
 from hawkeye_mem.base import policy
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.text import printable
-from hawkeye_mem.install import migration, site
+from hawkeye_mem.install import daemons, migration, site
 from hawkeye_mem.install.exclusive import alone_with
-from hawkeye_mem.install.placement import ACCESS_POINT, NODE, Part, Plan
+from hawkeye_mem.install.placement import ACCESS_POINT, NODE, OwnFile, Plan, describe
 from hawkeye_mem.knobs import read_knobs
 from hawkeye_mem.probes.htcondor.site_policy import find_broken
-from hawkeye_mem.probes.htcondor.tools import read_config
+from hawkeye_mem.probes.htcondor.startd_config import read_config
 
 _EXECUTABLE = "/usr/bin/hawkeye-mem"
 
 
-def main(is_removal: bool) -> None:
+def main(occasion: str) -> None:
     try:
-        with alone_with(site.plan().site_files[0]):
-            plan = site.plan()
-            notes = _plan_removal(plan) if is_removal else _plan_upgrade(plan)
-            lines = list(plan.describe())
+        with alone_with(site.new_plan().main_file):
+            plan = site.new_plan()
+            notes = _plan_removal(plan) if occasion == "remove" else _plan_upgrade(plan)
+            actions = plan.actions
             plan.carry_out(lambda: site.verify(installed=False))
+        running = daemons.addresses(["STARTD"])
+        is_behind = occasion == "upgrade" and not daemons.have_read_files(running)
+        if is_behind and daemons.reload_master(running):
+            notes.append("HTCondor has been reconfigured.")
+        elif is_behind or actions:
+            notes.append("Now run condor_reconfig.")
     except (Failure, OSError) as failure:
         print(printable(f"hawkeye-mem: {failure}. See to its configuration by hand."))
         return
-    if lines:
-        print("\n".join([*lines, *map(printable, notes), "Now run condor_reconfig."]))
+    for line in (*describe(actions), *map(printable, notes)):
+        print(line)
 
 
 def _plan_upgrade(plan: Plan) -> list[str]:
+    """Add the new files to the plan. Returns what the admin should be told."""
     if _runs_us(plan, NODE) or (not plan.text_of(NODE) and _has_knob_after_our_file()):
-        return [f"Lending is off: {obstacle}." for obstacle in site.install(plan, [_EXECUTABLE])]
+        return [f"Lending is off: {obstacle}." for obstacle in site.install(plan, [_EXECUTABLE]).obstacles]
     migration.add_to(plan, [_EXECUTABLE])
     return []
 
@@ -47,14 +54,14 @@ def _plan_removal(plan: Plan) -> list[str]:
     return []
 
 
-def _runs_us(plan: Plan, part: Part) -> bool:
-    """A file that runs another copy, or no program at all, is not the package's to change."""
-    return f"= {_EXECUTABLE}\n".encode() in plan.text_of(part)
+def _runs_us(plan: Plan, own: OwnFile) -> bool:
+    """Whether that file runs the package's program. Any other file is not the package's to change."""
+    return f"= {_EXECUTABLE}\n".encode() in plan.text_of(own)
 
 
 def _has_knob_after_our_file() -> bool:
-    """The package's own file cannot see such a knob, so its hold or eviction would stop."""
-    config = read_config(policy.EXECUTABLE)
+    """Whether a hold or eviction is switched on where the package's own file cannot see its knob."""
+    config = read_config()
     broken = find_broken(config, read_knobs(config).policies)
     return config.get(policy.EXECUTABLE) == _EXECUTABLE and any(
         each.policy != policy.RECHECK for each in broken
@@ -62,4 +69,4 @@ def _has_knob_after_our_file() -> bool:
 
 
 if __name__ == "__main__":
-    main(is_removal=sys.argv[1:] == ["remove"])
+    main(sys.argv[1])

@@ -14,9 +14,7 @@ from typing import NamedTuple
 
 import attr
 
-from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.probes.files import Files, field
-from hawkeye_mem.probes.htcondor.tools import run_tool
 from hawkeye_mem.probes.linux.processes import find_startds
 
 if sys.platform != "win32":
@@ -29,38 +27,40 @@ class _Account(NamedTuple):
 
 
 def obstacle_for_condor(command: Sequence[str]) -> str | None:
-    """What keeps it from running this command, if anything. Root can try; others look at permissions."""
+    """What keeps that account from running this command, or None."""
     if sys.platform == "win32":
         return None if os.path.isfile(command[0]) else f"{command[0]} does not exist"
     else:
         account = _cron_account()
+        # Root and the account itself can try. Anyone else can only look at the permissions.
         if account.uid >= 0 and os.geteuid() in (0, account.uid):
             return _try(command, account if os.geteuid() == 0 else None)
         paths = (command[0], sys.executable, __file__, attr.__file__)
         return next(filter(None, (_closed_part(Path(path), account) for path in paths)), None)
 
 
+def is_closed_to_condor(folder: str) -> bool:
+    return sys.platform != "win32" and _closed_part(Path(folder), _cron_account()) is not None
+
+
 def hidden_from_condor(files: Files) -> bool:
+    """Whether /proc is mounted so that the account cannot see other accounts' processes."""
     mounts = re.findall(r" /proc .* - proc \S+ (\S+)$", files.read("/proc/self/mountinfo"), re.MULTILINE)
     options = dict(option.partition("=")[::2] for option in mounts[-1].split(",")) if mounts else {}
     is_hidden = options.get("hidepid", "off") not in ("0", "off")
     return is_hidden and options.get("gid", "") not in map(str, _cron_account().groups)
 
 
-def condor_may_wake(address: str) -> bool:
-    """Whether the startd gives it the access that a wake needs. Asking changes nothing there."""
-    uid = _cron_account().uid
-    if sys.platform == "win32" or uid < 0 or os.geteuid() not in (0, uid):
-        return False
-    try:
-        run_tool("condor_ping", "-address", address, "WRITE", uid=uid)
-    except Failure:
-        return False
-    return True
+def cron_account_name() -> str | None:
+    """The account's name. None on Windows, and where it has no name."""
+    if sys.platform != "win32":
+        with contextlib.suppress(KeyError, OverflowError):
+            return pwd.getpwuid(_cron_account().uid).pw_name
+    return None
 
 
 def _cron_account() -> _Account:
-    """A personal pool's daemons cannot switch to condor. Where there is no such account, it is a stranger."""
+    """The account `condor`, or this user in a personal pool. Its uid is -1 if there is no such account."""
     if sys.platform != "win32":
         owners = (field(Files().read(f"/proc/{pid}/status"), "Uid") for pid in find_startds(Files()))
         owns_configuration = os.access(os.environ.get("CONDOR_CONFIG", ""), os.W_OK)
@@ -73,6 +73,7 @@ def _cron_account() -> _Account:
 
 
 def _try(command: Sequence[str], account: _Account | None) -> str | None:
+    """Run the command as that account. Returns why it failed, or None."""
     try:
         result = subprocess.run(
             [*command, "--version"],
@@ -94,6 +95,7 @@ def _try(command: Sequence[str], account: _Account | None) -> str | None:
 
 
 def _closed_part(path: Path, account: _Account) -> str | None:
+    """Which folder or file on this path the account may not read, as a sentence. None if there is none."""
     for part in (*reversed(path.parents), *reversed(path.resolve().parents), path):
         try:
             status = part.stat()

@@ -9,9 +9,11 @@ from hawkeye_mem import __version__, knobs
 from hawkeye_mem.base import policy, versions
 from hawkeye_mem.base.policy import CRON_JOB, EXECUTABLE, JOBLIST
 from hawkeye_mem.install import lending_checks, policy_checks
-from hawkeye_mem.install.facts import READ_LAST, Facts, Finding, failed, ok, warning
+from hawkeye_mem.install.facts import READ_LAST, Facts, Finding, cure_for, failed, ok, warning
 from hawkeye_mem.probes.htcondor.site_policy import lists_us
+from hawkeye_mem.probes.htcondor.startd_config import FOLDER_IS_CLOSED
 from hawkeye_mem.resident.state import SAVE_EVERY_S
+from hawkeye_mem.settings import UNREAD
 
 _RECONFIGURE = "then run condor_reconfig"
 _WAIT = "A sampler needs about 10 s after a reconfig, and none starts during benchmarks."
@@ -19,7 +21,17 @@ _SEE_LOG = f"Otherwise, look for {CRON_JOB} in StartLog."
 
 
 def findings(facts: Facts) -> list[Finding]:
-    basics = (listed, runnable, sampling, asking, config_tool, knobs_valid, knobs_spelt)
+    basics = (
+        listed,
+        reconfigured,
+        runnable,
+        sampling,
+        asking,
+        config_tool,
+        knobs_read,
+        knobs_valid,
+        knobs_spelt,
+    )
     kernel = (cgroups, stalls, visibility) if facts.linux else ()
     policies = (*policy_checks.CHECKS, *lending_checks.CHECKS)
     checks = (*basics, *policies, *kernel, htcondor_version, free_memory_unused)
@@ -27,14 +39,26 @@ def findings(facts: Facts) -> list[Finding]:
 
 
 def listed(facts: Facts) -> Finding:
-    if not lists_us(facts.config.get(JOBLIST, "")):
-        cure = f"Run hawkeye-mem setup; or hawkeye-mem config > a file that is read last, {_RECONFIGURE}."
-        if EXECUTABLE in facts.config:
-            cure = f"`condor_config_val -v {JOBLIST}` names the file that replaces the list. {READ_LAST}"
-        return failed(f"cron job: {CRON_JOB} is not in {JOBLIST}", cure)
-    if facts.startd_joblist is not None and not lists_us(facts.startd_joblist):
+    is_in_files = lists_us(facts.config.get(JOBLIST, ""))
+    is_in_startd = facts.startd_joblist is None or lists_us(facts.startd_joblist)
+    if is_in_files and is_in_startd:
+        return ok(f"cron job: listed in {JOBLIST}")
+    if facts.joblist_origin in policy.AFTER_FILES:
+        setter = policy.setter(JOBLIST, facts.joblist_origin)
+        return failed(f"cron job: {setter} sets {JOBLIST} without {CRON_JOB}", cure_for(facts.joblist_origin))
+    if is_in_files:
         return failed("cron job: the running startd does not have it yet", "Run condor_reconfig.")
-    return ok(f"cron job: listed in {JOBLIST}")
+    cure = f"Run hawkeye-mem setup; or hawkeye-mem config > a file that is read last, {_RECONFIGURE}."
+    if EXECUTABLE in facts.config:
+        cure = f"`condor_config_val -v {JOBLIST}` names the file that replaces the list. {READ_LAST}"
+    return failed(f"cron job: {CRON_JOB} is not in {JOBLIST}", cure)
+
+
+def reconfigured(facts: Facts) -> Finding | None:
+    if facts.has_read_files is not False:
+        return None
+    text = "reconfig: the files or our knobs have changed since the running startd read them"
+    return warning(text, "Run hawkeye-mem setup. The other findings are about what the startd has now.")
 
 
 def runnable(facts: Facts) -> Finding | None:
@@ -67,7 +91,8 @@ def sampling(facts: Facts) -> Finding:
     if facts.published.version != __version__:
         text = f"sample: it is from version {facts.published.version}, and this is {__version__}"
         return warning(text, "Run condor_reconfig to start the installed version.")
-    if facts.published.fault and not facts.settings.problems:  # those have checks of their own
+    # The knobs have checks of their own.
+    if facts.published.fault and not facts.settings.problems and UNREAD not in facts.published.fault:
         return warning(f"sample: it reports a fault: {facts.published.fault}", "Remove its cause.")
     return ok("sample: the startd has a fresh one")
 
@@ -99,6 +124,18 @@ def config_tool(facts: Facts) -> Finding | None:
         return None
     text = "configuration: condor_config_val is absent, so what a `use` line or a command sets is not seen"
     return warning(text, "Set our knobs in plain lines, and keep our file last.")
+
+
+def knobs_read(facts: Facts) -> Finding | None:
+    """Fails if the sampler cannot read the knobs, since a policy may then be off."""
+    fault = facts.published.fault if facts.published else ""
+    problem = fault if UNREAD in fault else facts.settings.site.unread
+    if facts.has_closed_folder and _is_unasked(facts):  # we may be unable to see the sampler's ad then
+        problem = FOLDER_IS_CLOSED
+    if not problem:
+        return None
+    cure = "Let `condor_config_val -startd CONDOR_VERSION` work from the sampler's account."
+    return failed(f"sampler: {problem}", cure)
 
 
 def knobs_valid(facts: Facts) -> Finding:

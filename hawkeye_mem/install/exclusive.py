@@ -14,10 +14,11 @@ _PATIENCE_S = 120
 
 @contextlib.contextmanager
 def alone_with(main_file: Path) -> Iterator[None]:
-    """The lock is on HTCondor's main file, so that it leaves nothing behind. Windows has no such lock."""
+    """Wait until no other `setup` runs, and keep others out. From here on, a signal raises SystemExit."""
     for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), _interrupt)
+    # We lock HTCondor's main file, so that no lock file is left behind.
     with open(main_file, "rb") as file:
         deadline_s = time.monotonic() + _PATIENCE_S
         while not _lock(file.fileno()):
@@ -33,6 +34,7 @@ def _interrupt(number: int, _frame: object) -> None:
 
 
 def _lock(descriptor: int) -> bool:
+    """Try to lock the file. Windows has no such lock, so there it always succeeds."""
     if sys.platform != "win32":
         import fcntl
 

@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-from hawkeye_mem.install.facts import READ_LAST, RESTART, SET_UP, Facts, Finding, failed, ok, warning
+from hawkeye_mem.install.facts import READ_LAST, SET_UP, Facts, Finding, failed, ok, warning
 from hawkeye_mem.install.sizes import Sizes
 
+STEP_TO_LENDING = "Lending begins when the startd restarts. This waits for running jobs: hawkeye-mem restart"
 STEP_TO_STOCK = "The guard keeps each slot at its stock size until you restart the startd."
 
 
-def step_to_lending(sizes: Sizes) -> str | None:
-    """What a node whose knob is on still lacks. A static slot lends at its stock size."""
+def fixed_size_note(sizes: Sizes) -> str | None:
+    """What to tell a site whose partitionable slots all have a fixed size. None for any other site."""
     partitionable = [each for each in sizes.layout if each.is_partitionable]
-    if sizes.is_guarded or not partitionable:
+    if sizes.can_grow or not partitionable:
         return None
-    if not sizes.can_grow:
-        name = f"SLOT_TYPE_{partitionable[0].number}"
-        return f"No more jobs can start while {name} gives memory in MB. Give it as a share."
-    if not sizes.raises:
-        return SET_UP
-    return f"Lending begins when the startd restarts. This waits for running jobs: {RESTART}"
+    name = f"SLOT_TYPE_{partitionable[0].number}"
+    return f"No more jobs can start while {name} gives memory in MB. Give it as a share."
 
 
 def room_to_lend(facts: Facts) -> Finding | None:
     sizes = facts.sizes
-    if not facts.settings.knobs.overcommit or sizes.is_raised is None:
+    if not facts.settings.knobs.overcommit:
         return None
-    if sizes.raises and facts.obstacles_to_raising:
-        return failed("overcommit: it changes a knob of the site's", f"{facts.obstacles_to_raising[0]}.")
-    if step := step_to_lending(sizes):
+    if facts.obstacles_to_raising:
+        return failed("overcommit: a knob of the site's is in the way", f"{facts.obstacles_to_raising[0]}.")
+    if sizes.is_raised is None:
+        return None
+    step = fixed_size_note(sizes)
+    # A static slot lends at its stock size, and needs no raise.
+    if sizes.can_grow and not sizes.is_raised:
+        step = STEP_TO_LENDING if sizes.raises else SET_UP
+    if step:
         return warning("overcommit: MEMORY is not raised, so requests stay within the stock size", step)
     return ok("overcommit: jobs may use what others have requested and do not use")
 
@@ -35,7 +38,8 @@ def room_to_lend(facts: Facts) -> Finding | None:
 def guard(facts: Facts) -> Finding | None:
     sizes = facts.sizes
     if not sizes.has_guard:
-        return None
+        is_needed = sizes.is_raised or sizes.raises
+        return failed("guard: its file is missing, and MEMORY is raised", SET_UP) if is_needed else None
     if not facts.guard_fits_slots:
         return failed("guard: it was written for other slot types", SET_UP)
     if not sizes.is_raised:

@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from hawkeye_mem.base import policy
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.decisions.room.swap import lack_for_pauses
-from hawkeye_mem.install.facts import READ_LAST, SET_UP, Facts, Finding, failed, ok, warning
+from hawkeye_mem.install.facts import SET_UP, Facts, Finding, cure_for, failed, ok, warning
+from hawkeye_mem.probes.htcondor.site_policy import format_of
 
 
 def rechecked(facts: Facts) -> Finding | None:
     lost = [slot.name for slot in facts.sample.slots or () if slot.lacks_recheck and not slot.draining]
-    causes = [
-        str(broken) for broken in facts.settings.site.broken_policies if broken.policy == policy.RECHECK
-    ]
+    causes = [broken for broken in facts.settings.site.broken_policies if broken.policy == policy.RECHECK]
     if not lost and not causes:
         return ok("START: every slot has the re-check") if facts.sample.slots else None
     what = f"missing on {', '.join(lost[:4])}{' and more' if lost[4:] else ''}" if lost else "overruled"
     also = ", and with it HAWKEYE_MEM_ENFORCE" if facts.settings.knobs.enforces else ""
-    cure = f"{'; '.join(causes)}. {READ_LAST}" if causes else "Run hawkeye-mem setup and condor_reconfig."
+    cure = f"{'; '.join(map(str, causes))}. {_cures(causes)}" if causes else SET_UP
     return failed(f"START: the re-check is {what}{also}", cure)
 
 
 def policies_work(facts: Facts) -> Finding | None:
     names = [name for name in facts.settings.knobs.policies if name != policy.RECHECK]
-    if broken_policies := [
-        str(broken) for broken in facts.settings.site.broken_policies if broken.policy in names
+    if causes := [
+        broken for broken in facts.settings.site.broken_policies if broken.policy != policy.RECHECK
     ]:
-        return failed(f"policies: {'; '.join(broken_policies)}", READ_LAST)
+        return failed(f"policies: {'; '.join(map(str, causes))}", _cures(causes))
     return ok(f"policies: the startd acts on {' and '.join(names)}") if names else None
 
 
@@ -50,8 +51,8 @@ def drain(facts: Facts) -> Finding | None:
 
 
 def file_format(facts: Facts) -> Finding | None:
-    stamp = facts.config.get(policy.FORMAT_KNOB.upper(), "1")
-    if policy.EXECUTABLE not in facts.config or stamp == str(policy.FORMAT):
+    stamp = format_of(facts.config)
+    if policy.EXECUTABLE not in facts.config or stamp == policy.FORMAT:
         return None
     text = f"configuration: it is in format {stamp}, and this version writes {policy.FORMAT}"
     return warning(text, SET_UP)
@@ -62,7 +63,12 @@ def polling(facts: Facts) -> Finding | None:
     if not facts.settings.evicts or facts.settings.site.polling_s <= 1 or is_woken:
         return None
     text = f"polling: an eviction waits up to {facts.settings.site.polling_s} s for the startd"
-    return warning(text, "Run hawkeye-mem setup, or set STARTD.POLLING_INTERVAL = 1.")
+    return warning(text, "Run hawkeye-mem setup. If this warning stays, set STARTD.POLLING_INTERVAL = 1.")
+
+
+def _cures(causes: Sequence[policy.BrokenPolicy]) -> str:
+    cures = (SET_UP if broken.cause else cure_for(broken.origin) for broken in causes)
+    return " ".join(dict.fromkeys(cures))
 
 
 CHECKS = (rechecked, policies_work, swap, drain, file_format, polling)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from hawkeye_mem.base import units
 from hawkeye_mem.probes.htcondor.site_policy import slot_types
+from hawkeye_mem.probes.htcondor.tools import evaluate_knob
 
 CONFIG_NAMES = ("SLOT_TYPE_[0-9]+(_PARTITIONABLE|_BACKFILL)?", "NUM_SLOTS", "NUM_CPUS")
 _NUMBER = r"[0-9]*\.?[0-9]+"
 
 
 class SlotType(NamedTuple):
-    """With neither a share nor a size, its slots get equal parts of what the other types leave."""
+    """One SLOT_TYPE_n. With neither a share nor a size, its slots divide what the other types leave."""
 
     number: str
     slots: str  # how many, as an expression in the configuration
@@ -54,13 +55,16 @@ def _size(slot_type: SlotType, total: str) -> str:
 
 def _slot_type(number: str, config: Mapping[str, str]) -> SlotType:
     name, is_default = f"SLOT_TYPE_{number}", number == "0"
-    is_partitionable = _is_true(config.get(f"{name}_PARTITIONABLE") or str(is_default))
+    switch = evaluate_knob(config.get(f"{name}_PARTITIONABLE", ""))
+    is_partitionable = is_default if switch is None else bool(switch)
     count = f"$INT(NUM_SLOTS_TYPE_{number})"
     if is_default:
         count = (
             "$INT(NUM_SLOTS)" if config.get("NUM_SLOTS") else "1" if is_partitionable else "$INT(NUM_CPUS)"
         )
-    slot_type = SlotType(number, count, is_partitionable, _is_true(config.get(f"{name}_BACKFILL", "")))
+    slot_type = SlotType(
+        number, count, is_partitionable, bool(evaluate_knob(config.get(f"{name}_BACKFILL", "")))
+    )
 
     memory = _memory_in(config.get(name, "").lower())
     if percent := re.match(rf"({_NUMBER})\s*%", memory):
@@ -73,17 +77,13 @@ def _slot_type(number: str, config: Mapping[str, str]) -> SlotType:
 
 
 def _memory_in(description: str) -> str:
-    """From `cpus=2, mem=25%`. An item with no name is for each resource that is not named."""
+    """The memory in a description such as `cpus=2, mem=25%`."""
     separator = "\n" if "\n" in description else "," if "," in description else None
     named, unnamed = "", ""
     for item in description.split(separator):
         name, equals, value = (part.strip() for part in item.partition("="))
         if not equals:
-            unnamed = name or unnamed
+            unnamed = name or unnamed  # such an item is for each resource that is not named
         elif name and ("memory".startswith(name) or "ram".startswith(name)):
             named = value
     return named or unnamed
-
-
-def _is_true(text: str) -> bool:
-    return units.bare(text.partition("//")[0]) in units.YES

@@ -16,17 +16,16 @@ from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor import site_policy
 from hawkeye_mem.probes.htcondor.slot_list import SlotList
 from hawkeye_mem.probes.htcondor.startd import Startd, local_address, parent_startd, startd_at
-from hawkeye_mem.probes.htcondor.tools import (
-    NotInstalled,
-    evaluated,
-    file_that_sets,
-    matching,
-    parses,
+from hawkeye_mem.probes.htcondor.startd_config import (
+    FOLDER_IS_CLOSED,
+    loaded_config,
+    persistent_folder,
     read_config,
 )
+from hawkeye_mem.probes.htcondor.tools import NotInstalled, evaluate_knob, matching, origin_of, parses
 from hawkeye_mem.probes.reader import Probes, SampleReader
 from hawkeye_mem.sample import Published, Sample
-from hawkeye_mem.settings import Settings, read_settings
+from hawkeye_mem.settings import UNREAD, Settings, read_settings
 
 READINGS_APART_S = 1
 ONE_SHOT_PATIENCE_S = 10
@@ -34,6 +33,8 @@ ONE_SHOT_PATIENCE_S = 10
 
 @attr.frozen
 class Installation:
+    """This machine's startd, if one runs, with its configuration and the probes that suit it."""
+
     startd: Startd | None
     config: Mapping[str, str]
     machine: Probes
@@ -41,11 +42,14 @@ class Installation:
 
     @property
     def under_startd(self) -> bool:
+        """Whether the startd runs this process as its cron job."""
         return self.startd is not None and self.startd.runs_us
 
     def config_has_changed(self) -> bool:
-        config, problem = read_config_or_defaults(expected=True)
-        return problem is None and config != self.config
+        if config := loaded_config(self.startd.address if self.startd else None):
+            return config != self.config
+        config_in_files, _ = read_config_or_defaults(expected=True)
+        return bool(config_in_files) and config_in_files != self.config
 
     def node(self, patience_s: float) -> SampleReader:
         slot_list = None
@@ -65,12 +69,16 @@ class Readings:
 
 
 def open_installation() -> Installation:
+    """This machine, with the configuration that its startd has. If that cannot be asked, the files count."""
+    # The startd comes first, since only it knows what it has read, its own variables and what -rset has set.
     startd = parent_startd()
-    config, problem = read_config_or_defaults(expected=startd is not None)
+    loaded = loaded_config(startd.address) if startd else None
+    config, problem = (loaded, None) if loaded else read_config_or_defaults(expected=startd is not None)
     if startd is None and (address := local_address(config)):
-        startd = startd_at(address)
+        startd, loaded = startd_at(address), loaded_config(address)
+        config = loaded or config
     machine = machine_probes(startd.pid if startd else None, config.get("BASE_CGROUP", "htcondor"))
-    settings = settings_from(config, problem, machine)
+    settings = settings_from(config, problem, machine, startd.address if startd and loaded else None)
     if startd:
         version = versions.parse(config.get("CONDOR_VERSION", ""))
         startd = attr.evolve(startd, version=version, knobs=settings.knobs)
@@ -85,50 +93,62 @@ def read_twice(host: Installation) -> Readings:
 
 
 def read_config_or_defaults(expected: bool = False) -> tuple[Mapping[str, str], str | None]:
-    """The configuration, and what went wrong. Having no HTCondor is wrong only where one is expected."""
+    """The configuration in the files, and why it could not be read.
+
+    A machine without HTCondor has an empty one. That is a problem only where HTCondor is `expected`.
+    """
     try:
-        config = read_config(policy.EXECUTABLE)
-        return {**config, "RESERVED_MEMORY": str(evaluated(config, "RESERVED_MEMORY"))}, None
+        config = read_config()
     except Failure as failure:
         absent = isinstance(failure, NotInstalled) and not expected
-        return {}, None if absent else f"the knobs are at their defaults: {failure}"
+        return {}, None if absent else f"{UNREAD}, so they are at their defaults: {failure}"
+    folder = persistent_folder(config)
+    is_closed = expected and folder is not None and not os.access(folder, os.X_OK)
+    return config, FOLDER_IS_CLOSED if is_closed else None
 
 
-def settings_from(config: Mapping[str, str], problem: str | None, machine: Probes) -> Settings:
-    settings = read_settings(config, machine.memory().capacity_mib, parses)
-    version = versions.parse(config.get("CONDOR_VERSION", ""))
+def settings_from(
+    config: Mapping[str, str], problem: str | None, machine: Probes, address: str | None = None
+) -> Settings:
+    """The settings for a configuration that came from the startd at `address`, or else from the files."""
+    settings = read_settings(config, machine.memory().capacity_mib, parses, evaluate_knob)
+    knobs, version = settings.knobs, versions.parse(config.get("CONDOR_VERSION", ""))
     is_installed = policy.EXECUTABLE in config  # a capture's knobs do not say so
-    broken = site_policy.find_broken(config, settings.knobs.policies) if is_installed else ()
+    broken = []
+    if is_installed and knobs.enable:
+        broken = site_policy.find_broken(config, knobs.policies)
+        broken += site_policy.broken_lending(config, knobs.overcommit)
     site = attr.evolve(
         settings.site,
         unread=problem,
         stale_note=versions.lag_note(version),
-        broken_policies=tuple(each._replace(file=file_that_sets(each.knob)) for each in broken),
+        broken_policies=tuple(each._replace(origin=origin_of(each.knob, address)) for each in broken),
         gives_reason=version >= versions.REQUEUES_WITH_REASON and site_policy.carries_reason(config),
         survives_drain=site_policy.survives_overrides(config),
         sends_recheck=is_installed and version < versions.HAS_SLOT_CLAUSES,
-        raises_memory=policy.RAISES_KNOB in config,
-        lifts_swap_ban=site_policy.lifts_swap_ban(swap_ban())
-        if settings.knobs.pause and is_installed
-        else False,
+        raises_memory=policy.RAISES_KNOB in config and all(each.policy != policy.LEND for each in broken),
+        lifts_swap_ban=is_installed and knobs.pause and site_policy.lifts_swap_ban(swap_ban()),
     )
-    return Settings(settings.knobs, site)
+    return Settings(knobs, site)
 
 
 def swap_ban() -> str:
-    """As a starter reads it."""
-    values = matching(rf"^(STARTER\.)?{policy.SWAP_BAN}$")
+    """DISABLE_SWAP_FOR_JOB as a starter reads it. Each new starter reads the files."""
+    try:
+        values = matching(rf"^(STARTER\.)?{policy.SWAP_BAN}$", daemon="STARTER")
+    except Failure:
+        return ""  # no starter can read the files either
     return values[max(values, key=len)] if values else ""
 
 
 def archive_path() -> str | None:
-    """The one file that we run from, in a glidein."""
+    """The path of hawkeye-mem.pyz, if we run from that file."""
     archive = getattr(__spec__.loader, "archive", None)
     return os.path.abspath(archive) if archive else None
 
 
 def package_stamp() -> tuple[int, int] | None:
-    """Changes when this package is upgraded or removed."""
+    """A value that changes when this package is upgraded. None once it has been removed."""
     try:
         status = os.stat(archive_path() or __file__)
     except OSError:

@@ -25,6 +25,7 @@ Requires:       condor
 Requires:       python3 >= 3.9
 Requires:       python3-attrs >= 20.3
 Requires:       python3-psutil >= 5.8
+Requires(post): python3
 Requires(posttrans): python3
 Requires(preun): python3
 Recommends:     python3-condor
@@ -53,10 +54,15 @@ cp startd_cron/*.sub examples
 cp -a hawkeye_mem %{buildroot}%{code_dir}
 %{system_python} -m compileall -q --invalidation-mode timestamp -s %{buildroot} -p / %{buildroot}%{code_dir}
 
+%post
+occasion=install
+[ "$1" -eq 1 ] || occasion=upgrade
+# Not at the end of the transaction, since the startd starts the new sampler within seconds.
+cd %{code_dir} && %{system_python} -Es -m hawkeye_mem.commands.upkeep "$occasion" || :
+
 %posttrans
 # The condor account cannot write bytecode. This adds it where the node's Python is not the builder's.
 %{system_python} -I -m compileall -q --invalidation-mode timestamp %{code_dir} || :
-cd %{code_dir} && %{system_python} -Es -m hawkeye_mem.commands.upkeep || :
 
 %preun
 if [ "$1" -eq 0 ]; then

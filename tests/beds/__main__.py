@@ -11,7 +11,7 @@ from tests.beds.guests import run_in_guest
 from tests.beds.roots import OUT, SUITES, build_wheel, in_root, stage
 
 NOTHING_SELECTED = 5  # pytest's exit status
-_MIGRATION = "test_installing.py::test_a_node_that_lent_under_0_3_0_is_migrated_with_its_jobs_and_guarded"
+_MIGRATION = "test_installing.py::test_a_node_that_lends_is_upgraded_unattended_and_guarded"
 _UPGRADE = "test_installing.py::test_install_upgrade_and_remove_disturb_no_job"
 # With --split, these run on the other version only: they are slow, and test little that differs by version.
 LEFT_TO_THE_OTHER = {
@@ -23,7 +23,11 @@ LEFT_TO_THE_OTHER = {
         "test_neighbours.py",
         f"{_UPGRADE}[Rpm",
         f"{_MIGRATION}_after_a_removal[Deb",
+        "test_overrides.py::test_everything_works",
         "test_questions.py",
+        "test_setup.py::test_a_file_of_an_earlier_format_goes_on_working[99",
+        "test_setup.py::test_json",
+        "test_way_back.py::test_the_knob_and_setup",
         "test_workloads.py",
     ],
     ("pool", "25"): [
@@ -33,6 +37,13 @@ LEFT_TO_THE_OTHER = {
         f"{_MIGRATION}_after_a_removal[Rpm",
         "test_jobs.py",
         "test_locked_down.py",
+        "test_overrides.py::test_a_variable_in",
+        "test_setup.py::test_a_file_of_an_earlier_format_goes_on_working[zzz",
+        "test_setup.py::test_it_is_idempotent",
+        "test_setup.py::test_it_refuses_to_lend",
+        "test_setup.py::test_lending_under",
+        "test_setup.py::test_on_any_doubt",
+        "test_setup.py::test_the_files_that_a_site_copied",
         "test_workflow_tools.py::test_a_dask",
     ],
     ("guest", "23"): ["test_eviction.py", "test_pausing.py", "test_twins.py"],

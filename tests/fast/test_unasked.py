@@ -140,4 +140,4 @@ def test_setup_needs_no_tool_and_a_later_file_is_still_noticed(files, tmp_path, 
     assert "2 sets PREEMPT without it" in cli("--format", "json")[1]
     assert cli("setup")[0] == 0
     assert "does not work" not in cli("--format", "json")[1]
-    assert "POLLING_INTERVAL = 1" in (tmp_path / "d/zzz-hawkeye-mem-evict.conf").read_text()
+    assert "POLLING_INTERVAL = 1" in (tmp_path / "d/zzz-hawkeye-mem-node.conf").read_text()

@@ -31,6 +31,13 @@ def start_pool():
 
 
 @pytest.fixture
+def stopped_pool():
+    pool = Pool(partitionable(), plugin=False)
+    yield pool
+    shutil.rmtree(pool.folder)
+
+
+@pytest.fixture
 def open_folder():
     """Unlike tmp_path, the daemons can use it."""
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:

@@ -1,8 +1,10 @@
 """Each package's whole life on a running node, and a copy that the condor account cannot reach."""
 
+import contextlib
 import re
-import shutil
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -10,11 +12,11 @@ import pytest
 from hawkeye_mem import __version__
 from hawkeye_mem.base.policy import FORMAT
 from tests.support import lending
-from tests.support.pool import OUR_FILE, PROJECT, RUNNING, Pool, partitionable
+from tests.support.packages import CONFIG_FOLDER, Deb, Rpm, pool_that_reads_the_packages_file
+from tests.support.pool import OUR_FILE, PROJECT, RUNNING, partitionable
 from tests.support.waiting import stays, wait_for
 
 pytestmark = pytest.mark.system
-CONFIG_FOLDER = Path("/etc/condor/config.d")
 SHELL_FILES = ("/usr/share/man/man1/hawkeye-mem.1.gz", "/usr/share/bash-completion/completions/hawkeye-mem")
 
 
@@ -22,58 +24,30 @@ def run(*command, **options):
     return subprocess.run(command, check=True, capture_output=True, text=True, **options)
 
 
-class Package:
-    """Today's, and one that is built from an earlier release's sources. Its scripts see the pool's files."""
-
-    def __init__(self, pool, folder, old_version):
-        self._pool = pool
-        shutil.unpack_archive(Path(__file__).with_name(f"release-{old_version}.tar.gz"), folder)
-        run(folder / "packaging" / self.kind / "build")
-        self.old, self.new = (next(top.glob(self.pattern)) for top in (folder, PROJECT))
-
-    def run(self, *command):
-        return self._pool.run(*command).stdout
-
-
-class Rpm(Package):
-    kind, pattern = "rpm", "dist/*.noarch.rpm"
-
-    def install(self, file):
-        return self.run("rpm", "-U", "--nodeps", file)
-
-    def remove(self):
-        self.run("rpm", "-e", "hawkeye-mem")
-
-    def purge(self):
-        for backup in CONFIG_FOLDER.glob(f"{OUR_FILE}.rpm*"):
-            backup.unlink()
-
-
-class Deb(Package):
-    kind, pattern = "deb", "dist/*.deb"
-
-    def install(self, file):
-        return self.run("dpkg", "--install", file)
-
-    def remove(self):
-        self.run("dpkg", "--remove", "hawkeye-mem")
-        assert (CONFIG_FOLDER / OUR_FILE).exists()
-
-    def purge(self):
-        self.run("dpkg", "--purge", "hawkeye-mem")
-
-
-def pool_that_reads_the_packages_file(site):
-    shutil.rmtree(CONFIG_FOLDER)
-    CONFIG_FOLDER.mkdir()
-    pool = Pool({**site, "UPDATE_INTERVAL": 3, "HAWKEYE_MEM_INTERVAL": 1}, plugin=False)
-    with open(pool.folder / "condor_config", "a") as file:
-        print(f"LOCAL_CONFIG_DIR = $(LOCAL_CONFIG_DIR), {CONFIG_FOLDER}", file=file)
-    return pool
-
-
 def wait_for_version(pool, version):
     wait_for(lambda: pool.value("HawkeyeMemVersion", collector=True) == version, f"a sampler of {version}")
+
+
+def loaded_format(pool):
+    return int(pool.run("condor_config_val", "-address", pool.address, "HawkeyeMemFormat").stdout)
+
+
+@contextlib.contextmanager
+def watching(look):
+    """Gives the list of all that `look` returns while the block runs."""
+    seen, is_over = [], threading.Event()
+
+    def watch():
+        while not is_over.wait(0.3):
+            seen.append(look())
+
+    with ThreadPoolExecutor(1) as thread:
+        watcher = thread.submit(watch)
+        try:
+            yield seen
+        finally:
+            is_over.set()
+    watcher.result()
 
 
 @pytest.mark.parametrize(("kind", "old_version"), [(Rpm, "0.1.0"), (Deb, "0.2.0")])
@@ -94,8 +68,7 @@ def test_install_upgrade_and_remove_disturb_no_job(kind, old_version, tmp_path):
         pool.reconfigure_and_wait()
         package.install(package.new)
         wait_for_version(pool, __version__)
-        assert pool.run("condor_config_val", "HawkeyeMemFormat").stdout == f"{FORMAT}\n"
-        pool.reconfigure_and_wait()
+        assert loaded_format(pool) == FORMAT
         waiting = pool.submit("sleep:1")
         stays(lambda: waiting.started() == 0, "the admin's edits keep the node closed", for_s=5)
         assert "is working" in pool.run("/usr/bin/hawkeye-mem", "check").stdout
@@ -117,22 +90,31 @@ def test_install_upgrade_and_remove_disturb_no_job(kind, old_version, tmp_path):
     assert run("find", *places, "-iname", "*hawkeye*").stdout == ""
 
 
-@pytest.mark.parametrize("kind", [Rpm, Deb])
-def test_a_node_that_lent_under_0_3_0_is_migrated_with_its_jobs_and_guarded_after_a_removal(kind, tmp_path):
+@pytest.mark.parametrize(("kind", "old_version"), [(Rpm, "0.3.0"), (Deb, "0.4.0")])
+def test_a_node_that_lends_is_upgraded_unattended_and_guarded_after_a_removal(kind, old_version, tmp_path):
     with pool_that_reads_the_packages_file({**partitionable(), **lending.SITE}) as pool:
-        package = kind(pool, tmp_path, "0.3.0")
+        package = kind(pool, tmp_path, old_version)
         package.install(package.old)
         pool.run("/usr/bin/hawkeye-mem", "setup")
-        # Only a guest has the cgroups for which that release adds its backstop.
+        # Only a guest has the cgroups for which 0.3.0 adds this.
         with open(CONFIG_FOLDER / "zzz-hawkeye-mem.conf", "a") as file:
             print('STARTD_ENVIRONMENT = "_CONDOR_STARTD.CGROUP_ALL_DAEMONS=false"', file=file)
         pool.restart_startd()
-        wait_for_version(pool, "0.3.0")
+        wait_for_version(pool, old_version)
         running = lending.fill(pool)
 
-        assert "Now run condor_reconfig" in package.install(package.new)
+        def advertised():
+            slot = pool.slots("TotalMemory", "HawkeyeMemFresh", "HawkeyeMemLost", collector=True)["slot1"]
+            return slot["TotalMemory"], slot["HawkeyeMemFresh"], slot["HawkeyeMemLost"]
+
+        old_sampler = pool.sampler()
+        with watching(advertised) as seen:
+            assert "HTCondor has been reconfigured" in package.install(package.new)
+            assert loaded_format(pool) == FORMAT
+            wait_for(lambda: pool.sampler() not in (old_sampler, None), "the new sampler")
+            pool.wait_for_sample(after_s=3)
+        assert set(seen) == {(lending.STOCK_MIB, True, None)}
         assert "CGROUP_ALL_DAEMONS" not in pool.run("condor_config_val", "-summary").stdout
-        pool.reconfigure()
         wait_for_version(pool, __version__)
         lending.assert_lends(pool)
         assert pool.value("Memory", collector=True) <= pool.value("TotalSlotMemory") == lending.STOCK_MIB
@@ -143,7 +125,8 @@ def test_a_node_that_lent_under_0_3_0_is_migrated_with_its_jobs_and_guarded_afte
         lending.assert_admits_as_stock(pool)
         assert running.started() == 2
     assert [path.name for path in CONFIG_FOLDER.iterdir()] == ["zzz-hawkeye-mem-guard.conf"]
-    (CONFIG_FOLDER / "zzz-hawkeye-mem-guard.conf").unlink()
+    for folder in (CONFIG_FOLDER, Path("/usr/share/condor/config.d")):
+        (folder / "zzz-hawkeye-mem-guard.conf").unlink()
 
 
 @pytest.mark.parametrize("user", ["alice", "root"])

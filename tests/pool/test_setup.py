@@ -1,5 +1,6 @@
 """`hawkeye-mem setup` on sites with a policy of their own, and a file that an earlier release wrote."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,7 +9,16 @@ import pytest
 
 from hawkeye_mem.install.configuration import template
 from tests.support import lending
-from tests.support.pool import AS_ROOT, EVICT, HAWKEYE_MEM, OUR_FILE, PROJECT, USER, Pool, partitionable
+from tests.support.pool import (
+    AS_ROOT,
+    EVICT,
+    HAWKEYE_MEM,
+    OUR_FILE,
+    PROJECT,
+    USER,
+    partitionable,
+    shipped_configuration,
+)
 from tests.support.room import NO_ROOM
 from tests.support.waiting import stays, wait_for
 
@@ -29,13 +39,6 @@ SLOT_TYPE_1_WANT_SUSPEND = true // no line end follows"""
 def files(pool):
     paths = [*pool.folder.glob("*"), *pool.folder.glob("config.d/*")]
     return {path: path.read_bytes() for path in paths if path.is_file()}
-
-
-@pytest.fixture
-def stopped_pool():
-    pool = Pool(partitionable(), plugin=False)
-    yield pool
-    shutil.rmtree(pool.folder)
 
 
 def test_a_desktop_policy_in_the_local_file_is_reported_and_then_works_after_setup(start_pool):
@@ -82,10 +85,11 @@ def test_it_is_idempotent_and_removal_restores_every_byte(stopped_pool, local):
 
 def test_a_second_run_follows_the_sites_changes(stopped_pool):
     pool = stopped_pool
+    local = pool.set_local_file("CONDOR_ADMIN = ann\n")
     pool.set_up()
-    local = pool.set_local_file("PREEMPT = false\n")
+    assert "include" not in local.read_text()
+    local.write_text("PREEMPT = false\n")
     pool.set_up()
-    assert [path.name for path in pool.folder.glob("config.d/*hawkeye*")] == ["zzz-hawkeye-mem-set-up.conf"]
     with open(local, "a") as file:
         file.write("PREEMPT = TARGET.Late =?= true\nHAWKEYE_MEM_EVICT = Yes\n")
     pool.set_up()
@@ -129,7 +133,7 @@ def test_a_syntax_error_in_the_sites_policy_stays_one_within_ours(stopped_pool, 
         assert parsed.returncode == status, value(pool, name)
 
 
-@pytest.mark.parametrize("local", [None, "START = $(START) && Mine\n"], ids=["config.d", "local file"])
+@pytest.mark.parametrize("local", [None, "CONDOR_ADMIN = ann\n"], ids=["config.d", "local file"])
 def test_beside_the_packages_file_everything_is_applied_once(stopped_pool, local):
     pool = stopped_pool
     pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True, PREEMPT="Theirs")
@@ -140,6 +144,45 @@ def test_beside_the_packages_file_everything_is_applied_once(stopped_pool, local
     assert (value(pool, "START") + value(pool, "PSLOT_REQUIREMENTS_CLAUSES")).count("HawkeyeMemAdmits") == 1
     assert value(pool, "PREEMPT").count("HawkeyeMemEvictReason") == 1
     assert value(pool, "STARTD_HEALTH_EXPRS").count("MemoryStarved") == 1
+
+
+def test_without_its_include_the_guard_the_sampler_and_the_packages_policies_stay(stopped_pool):
+    pool = stopped_pool
+    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True, MEMORY=1000)
+    local = pool.set_local_file("START = $(START) && Mine\n")
+    pool.install()
+    assert memory_mib(pool) == 4000
+    local.write_text("START = $(START) && Mine\n")  # as Puppet would
+    assert "HawkeyeMemEvictReason" in value(pool, "PREEMPT")
+    pool.set_plugin(False)
+    assert set(value(pool, "STARTD_CRON_JOBLIST").split()) == {"HAWKEYE_MEM", "HAWKEYEMEM_GUARD"}
+
+
+def test_a_file_that_is_applied_twice_raises_memory_once(stopped_pool):
+    pool = stopped_pool
+    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True, MEMORY=1000)
+    pool.set_local_file(f"include ifexist : {pool.folder}/config.d/zzz-hawkeye-mem-node.conf\n")
+    pool.install()
+    assert value(pool, "STARTD_CRON_JOBLIST").split().count("HAWKEYE_MEM") == 2
+    assert memory_mib(pool) == 4000
+
+
+def memory_mib(pool):
+    return int(pool.run("condor_config_val", "-subsystem", "STARTD", "-macro", "$INT(MEMORY)").stdout)
+
+
+@pytest.mark.parametrize(
+    "name", ["zzz-hawkeye-mem-set-up.conf", "zzz-hawkeye-mem.conf", "zzz-hawkeye-mem-node.conf"]
+)
+def test_no_stray_file_switches_the_packages_file_off(stopped_pool, name):
+    """The mark of format 4, and what `hawkeye-mem config` prints, saved under one of our names."""
+    pool = stopped_pool
+    pool.reconfigure_files(HAWKEYE_MEM_EVICT=True)
+    pool.copy_in(PROJECT / "startd_cron" / OUR_FILE, OUR_FILE)
+    text = (STORED / "format-4" / name).read_text() if "set-up" in name else shipped_configuration()
+    (pool.folder / "config.d" / name).write_text(text)
+    assert "HAWKEYE_MEM" in value(pool, "STARTD_CRON_JOBLIST")
+    assert "HawkeyeMemEvictReason" in value(pool, "PREEMPT")
 
 
 @pytest.mark.parametrize("is_set_up", [False, True], ids=["the package's file", "setup"])
@@ -187,6 +230,8 @@ def test_no_typo_in_a_knob_keeps_the_files_from_being_read(stopped_pool, text):
         ({"MEMORY": 4000, "RESERVED_MEMORY": "$INT(memory) / 10"}, "RESERVED_MEMORY reads $(MEMORY)"),
         ({"PROPORTIONAL_SWAP_ASSIGNMENT": True}, "PROPORTIONAL_SWAP_ASSIGNMENT"),
         ({"ADVERTISE_PSLOT_ROLLUP_INFORMATION": "False"}, "ADVERTISE_PSLOT_ROLLUP_INFORMATION"),
+        ({"STARTD_SLOT_ATTRS": "State,memory"}, "STARTD_SLOT_ATTRS lists Memory"),
+        ({"STARTD.startd_slot_exprs": "Memory Cpus"}, "STARTD_SLOT_EXPRS lists Memory"),
         ({"NUM_SLOTS_TYPE_2": 1, "SLOT_TYPE_2_BACKFILL": True}, "SLOT_TYPE_2_BACKFILL"),
     ],
 )
@@ -222,7 +267,7 @@ def test_a_sigterm_leaves_no_file_that_was_not_checked(stopped_pool):
 
 def test_a_second_run_waits_for_the_first_and_neither_loses_a_file(stopped_pool):
     pool, go = stopped_pool, stopped_pool.folder / "jobs/go"
-    local = pool.set_local_file("START = true\n")
+    local = pool.set_local_file("START = true\nJOB_TRANSFORM_NAMES =\n")
     with subprocess.Popen([HAWKEYE_MEM, "setup"], env=slow_tool(pool, go)):
         wait_for((pool.folder / "tools/reached").exists, "the first to check its files")
         with subprocess.Popen([HAWKEYE_MEM, "setup", "--access-point"], env=pool.environment) as second:
@@ -233,26 +278,47 @@ def test_a_second_run_waits_for_the_first_and_neither_loses_a_file(stopped_pool)
     assert local.read_text().count("include") == 2
 
 
-def test_the_files_of_one_node_suit_another_as_puppet_would_copy_them(stopped_pool, start_pool):
-    stopped_pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True)
-    stopped_pool.install()
+def test_the_files_that_a_site_copied_under_0_4_0_go_on_working(start_pool):
     pool = start_pool({**partitionable(), **lending.SITE}, plugin=False)
-    pool.copy_in(PROJECT / "startd_cron" / OUR_FILE, OUR_FILE)
-    for path in stopped_pool.folder.glob("config.d/zzz-hawkeye-mem*.conf"):
-        shutil.copy(path, pool.folder / "config.d")
+    for path in (PROJECT / "startd_cron" / OUR_FILE, *STORED.glob("format-4/*")):
+        pool.copy_in(path, path.name)
     pool.restart_startd()
     pool.wait_until_advertised()
-    assert pool.value("TotalSlotMemory") == lending.STOCK_MIB
-    assert pool.check()[1]["overcommit"][0] == "ok"
-    assert value(pool, "STARTD_CRON_JOBLIST").split().count("HAWKEYE_MEM") == 1
+    assert (pool.value("TotalSlotMemory"), pool.value("HawkeyeMemLost")) == (lending.STOCK_MIB, None)
+    status, findings = pool.check()
+    assert (status, findings["overcommit"][0], findings["guard"][0]) == (0, "ok", "ok")
+
+    pool.reconfigure(STARTD_SLOT_ATTRS="Memory")
+    status, findings = pool.check()
+    assert (status, "STARTD_SLOT_ATTRS lists Memory" in findings["overcommit"][1]) == (1, True)
 
 
-def test_a_knob_takes_effect_and_is_undone_by_setup_alone(start_pool):
-    pool = start_pool(partitionable(), set_up=True)
-    for is_on in (True, None):
-        pool.reconfigure_files(HAWKEYE_MEM_ENFORCE=is_on)
-        assert "has been reconfigured" in pool.set_up().stdout
-        wait_for(lambda is_on=is_on: pool.value("HawkeyeMemEnforce") is bool(is_on), "the knob to be read")
+def test_json_tells_whether_anything_changes_and_a_knob_needs_only_setup(start_pool):
+    pool = start_pool({**partitionable(), "MEMORY": 4000}, set_up=True)
+
+    def plan(*arguments):
+        found = json.loads(pool.set_up(*arguments, "--format", "json").stdout)
+        assert list(found) == ["changed", "files", "needs_reconfig", "needs_restart", "notes"]
+        actions = [file["action"] for file in found["files"]]
+        return found["changed"], actions, found["needs_reconfig"], found["needs_restart"]
+
+    unchanged = (False, [], False, False)
+    assert plan("--dry-run") == unchanged
+    # A startd that has more than a lowered MEMORY needs no guard.
+    pool.reconfigure_files(HAWKEYE_MEM_ENFORCE=True, MEMORY=1500)
+    assert plan("--dry-run") == (True, [], True, False)
+    assert pool.check()[1]["reconfig"][0] == "warning"
+    assert [plan(), plan()] == [(True, [], False, False), unchanged]
+    wait_for(lambda: pool.value("HawkeyeMemEnforce"), "the knob to be read")
+
+    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=True, MEMORY=4000)
+    assert plan("--dry-run") == (True, ["write", "change"], True, True)
+    pool.reconfigure_files(HAWKEYE_MEM_OVERCOMMIT=None, HAWKEYE_MEM_ENFORCE=None)
+    for arguments, actions in ((["--access-point"], ["write"]), (["--remove"], ["remove", "remove"])):
+        assert plan(*arguments, "--dry-run") == (True, actions, True, False)
+        assert plan(*arguments) == (True, actions, False, False)
+        assert plan(*arguments, "--dry-run") == unchanged
+    wait_for(lambda: pool.value("HawkeyeMemEnforce") is False, "the knob to be gone")
 
 
 def test_a_site_keeps_its_periodic_job(stopped_pool):
@@ -292,6 +358,14 @@ def test_a_file_of_an_earlier_format_goes_on_working(start_pool, name):
     stays(lambda: jobs.started() == 0, "a job without room waits", for_s=5)
     assert pool.set_up("--remove").returncode == 0
     assert not list(pool.folder.glob("config.d/zzz*"))
+
+
+def test_lending_under_a_format_that_is_too_old_shows_as_broken(start_pool):
+    pool = start_pool({**partitionable(), **lending.SITE}, plugin=False)
+    pool.copy_in(STORED / "99-format-3.conf", OUR_FILE)
+    pool.reconfigure()
+    assert "old format 3" in wait_for(lambda: pool.value("HawkeyeMemLost"), "the sampler to say so")
+    assert (pool.check()[0], "lend" in pool.value("HawkeyeMemModes")) == (1, False)
 
 
 def test_it_migrates_a_file_of_format_1_and_keeps_a_backup(stopped_pool):

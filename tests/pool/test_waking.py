@@ -44,12 +44,8 @@ def test_the_sampler_wakes_the_startd_for_a_job_that_it_names(start_pool):
 
 @pytest.mark.system
 def test_setup_leaves_a_large_nodes_polling_alone_only_while_condor_may_wake_the_startd(start_pool):
-    pool = start_pool(partitionable(64))
-    pool.reconfigure_files(HAWKEYE_MEM_EVICT=True)
-    assert "Would write" in pool.set_up("--dry-run").stdout
-    assert pool.value("Command") is None  # which a wake leaves
-    assert pool.set_up().returncode == 0
-    pool.reconfigure_and_wait()
+    pool = start_pool({**partitionable(64), "HAWKEYE_MEM_EVICT": True}, set_up=True)  # before HTCondor starts
+    assert "Nothing to change" in pool.set_up("--dry-run").stdout
     assert (polling_s(pool), pool.value("HawkeyeMemModes")) == (5, "evict wake")
     assert "polling" not in pool.check()[1]
 

@@ -1,5 +1,6 @@
 """Lending is one switch, and on every way back the node admits no more than stock HTCondor would."""
 
+import json
 import re
 
 from tests.support import lending
@@ -84,11 +85,14 @@ def test_the_guard_outlasts_a_drain_a_later_file_and_a_removal(start_pool):
     wait_for(lambda: pool.value("TotalMemory", collector=True) == STOCK_MIB, "the guard to be back")
     lending.assert_admits_as_stock(pool)
 
-    (pool.folder / "hawkeye-mem-guard.inc").unlink()
+    (pool.folder / GUARD_FILE).unlink()
     pool.reconfigure()
     wait_for(lambda: pool.value("TotalMemory") > STOCK_MIB, "the guard's job to be dropped")
     pool.reconfigure()  # the startd's own copy of the slot keeps that job's output for one more
     wait_for(pool.submit("sleep:0", request_memory=LARGE_MIB).finished, "a third large job, with no guard")
+    assert_finding(pool, "guard", "FAILED", "its file is missing")
+    assert re.search(f"Wrote \\S+{GUARD_FILE}", set_up(pool, "--remove"))
+    wait_for(lambda: pool.value("TotalMemory", collector=True) == STOCK_MIB, "the guard to be restored")
 
 
 def test_at_default_timers_the_guard_alone_shows_memory_as_soon_as_it_is_free(start_pool):
@@ -112,6 +116,16 @@ def test_a_site_that_overcommits_has_what_it_had_once_lending_is_undone(start_po
     wait_for(pool.submit("sleep:0").finished, "a small job, behind the third")
     assert jobs.started() == 2
     assert_finding(pool, "memory", "warning", "nothing watches it")
+
+    # With every file of ours purged, the startd itself says that its size is false.
+    assert pool.value("HawkeyeMemLost") is None
+    for path in pool.folder.glob("config.d/*hawkeye-mem*"):
+        path.unlink()
+    pool.reconfigure()
+    wait_for(lambda: "its guard is gone" in json.dumps(pool.answer("pool")), "pool to show the alarm")
+    set_up(pool)
+    wait_for(lambda: pool.value("TotalMemory", collector=True) == 2 * ram_mib, "setup to restore the guard")
+    wait_for(lambda: pool.value("HawkeyeMemLost", collector=True) is None, "the alarm to end")
 
 
 def test_slots_of_a_fixed_size_are_not_raised(start_pool):

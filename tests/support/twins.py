@@ -36,6 +36,7 @@ CONFIG_MAY_DIFFER = {
     "UPDATE_INTERVAL": "on releases that ignore a cron job's push",
     "MEMORY": "the startd counts claims against it, and no slot shows it",
     "STARTD_PARTITIONABLE_SLOT_ATTRS": "a list that shows which jobs are newer than the sample",
+    "STARTD_ENVIRONMENT": "it has the alarm for a guard that was deleted",
     "ENABLE_CLASSAD_CACHING": "so that the collector gets Memory as a plain integer",
 }
 

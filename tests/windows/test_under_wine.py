@@ -100,9 +100,9 @@ def test_setup_writes_and_removes_its_file(program, tmp_path):
     main.write_text(f"LOCAL_CONFIG_DIR = {windows_path(tmp_path / 'config')}\r\nHAWKEYE_MEM_EVICT = true\r\n")
     result = wine(program, "setup", CONDOR_CONFIG=windows_path(main))
     assert result.returncode == 0, result.stderr
-    written = (tmp_path / "config/zzz-hawkeye-mem.conf").read_text()
+    written = (tmp_path / "config/zzz-hawkeye-mem-node.conf").read_text()
     assert f"_EXECUTABLE = {windows_path(program)}\n" in written
-    assert "STARTD.POLLING_INTERVAL = 1" in (tmp_path / "config/zzz-hawkeye-mem-evict.conf").read_text()
+    assert "STARTD.POLLING_INTERVAL = 1" in written
     assert "Nothing to change" in wine(program, "setup", CONDOR_CONFIG=windows_path(main)).stdout
     wine(program, "setup", "--remove", CONDOR_CONFIG=windows_path(main))
     assert list((tmp_path / "config").iterdir()) == []

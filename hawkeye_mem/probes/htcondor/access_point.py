@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hawkeye_mem.base import units
-from hawkeye_mem.probes.htcondor.tools import assignments, run_tool
+from hawkeye_mem.probes.htcondor.tools import evaluate_knob, matching
 
 FORMAT_KNOB = "HawkeyeMemAccessPointFormat"
 RETRYING = "HAWKEYEMEM_RETRY"  # a daemon. The sampler would take HAWKEYE_MEM_RETRY for a misspelt knob
@@ -23,7 +22,7 @@ _NAMES = (
 
 
 class AccessPoint(NamedTuple):
-    """Its configuration, by names in upper case and with any prefix."""
+    """An access point. `config` has its knobs by their names in upper case, with any prefix."""
 
     config: Mapping[str, str]
 
@@ -31,7 +30,7 @@ class AccessPoint(NamedTuple):
         return self.config.get(self.name_in_force(name), "")
 
     def name_in_force(self, name: str) -> str:
-        """A form with the daemon's prefix is read in place of the plain knob."""
+        """The form of the knob that its daemon reads: the one with the daemon's prefix, if that is set."""
         daemon = "MASTER" if name == DAEMONS_KNOB else "SCHEDD"
         own = f"{daemon}.{name.upper()}"
         return own if own in self.config else name.upper()
@@ -42,15 +41,11 @@ class AccessPoint(NamedTuple):
 
     @property
     def submit_requirements(self) -> list[str]:
-        """Those that refuse a job, and do not only warn."""
+        """The expressions of the submit requirements that refuse a job, and do not only warn."""
         names = (
             f"SUBMIT_REQUIREMENT_{tag}" for tag in re.findall(r"\w+", self.value("SUBMIT_REQUIREMENT_NAMES"))
         )
-        return [
-            self.value(name)
-            for name in names
-            if units.bare(self.value(f"{name}_IS_WARNING")) not in units.YES
-        ]
+        return [self.value(name) for name in names if not evaluate_knob(self.value(f"{name}_IS_WARNING"))]
 
     @property
     def rules(self) -> list[str]:
@@ -61,5 +56,4 @@ class AccessPoint(NamedTuple):
 
 def read_access_point() -> AccessPoint:
     pattern = rf"^((SCHEDD|MASTER)\.)?({'|'.join(_NAMES)})$"
-    dump = run_tool("condor_config_val", "-subsystem", "SCHEDD", "-dump", "-expand", pattern)
-    return AccessPoint(assignments(dump))
+    return AccessPoint(matching(pattern, daemon="SCHEDD"))

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from hawkeye_mem.base import versions
+from hawkeye_mem.base import policy, versions
 from hawkeye_mem.probes.files import Files
 
 _MACRO = re.compile(r"\$\(([\w.]+)(?::([^()]*))?\)|\$ENV\((\w+)\)")
@@ -22,9 +22,12 @@ _MOST_NESTED, _MOST_FILES, _LONGEST_VALUE = 20, 1000, 2**20
 
 
 class ConfigFiles:
+    """The configuration that starts at the file `main`, with this process's _condor_ variables."""
+
     def __init__(self, main: str) -> None:
         self.sources: list[str] = []  # in the order in which they are read
         self.origins: dict[str, str] = {}  # by name, the file that set it last
+        self._open: list[str] = []  # the file that is being read, and those that include it
         self._values = {**_DEFAULTS, "CONDOR_VERSION": os.environ.get("CONDOR_VERSION", "")}
         self._values["CONFIG_ROOT"] = os.path.dirname(os.path.abspath(main))
         self._read(main)
@@ -36,23 +39,28 @@ class ConfigFiles:
             self._read(unread[0])
         for name, value in os.environ.items():
             if name.upper().startswith("_CONDOR_"):
-                self._assign(name[len("_CONDOR_") :], value, "the environment")
+                self._assign(name[len("_CONDOR_") :], value, policy.VARIABLE)
 
     def matching(self, pattern: str) -> dict[str, str]:
-        """Expanded values, by names in upper case."""
+        """The expanded value of each knob whose name matches, by its name in upper case."""
         names = (name for name in self._values if re.search(pattern, name, re.IGNORECASE))
         return {name: self._expanded(self._values[name]).strip() for name in names}
 
     def _is_unread(self, path: str) -> bool:
-        return path not in self.sources and len(self.sources) < _MOST_FILES and os.path.isfile(path)
+        return path not in self.sources and self._can_read(path)
+
+    def _can_read(self, path: str) -> bool:
+        is_within_limits = len(self.sources) < _MOST_FILES and len(self._open) < _MOST_NESTED
+        return is_within_limits and path not in self._open and os.path.isfile(path)
 
     def _listed(self, name: str) -> list[str]:
         return re.findall(r"[^\s,]+", self._expanded(self._values.get(name, "")))
 
     def _read(self, path: str) -> None:
-        if not self._is_unread(path):
+        if not self._can_read(path):
             return
         self.sources.append(path)
+        self._open.append(path)
         lines = iter(Files().read(path).splitlines())
         branches: list[list[bool]] = []  # for each open `if`, the conditions of its branches so far
         for line in _joined(lines):
@@ -71,9 +79,10 @@ class ConfigFiles:
                 del branches[-1:]
             elif is_live and (include := _INCLUDE.fullmatch(line)):
                 self._read(os.path.join(os.path.dirname(path), self._expanded(include[1])))
+        self._open.pop()
 
     def _assign(self, name: str, value: str, origin: str) -> None:
-        """A reference to the name itself is its value so far. All others wait until the value is used."""
+        # A reference to the name itself is replaced now. All others wait until the value is used.
         name = name.upper()
         earlier = self._values.get(name, self._values.get(name.rpartition(".")[2]))
 
@@ -110,7 +119,7 @@ class ConfigFiles:
 
 
 def _joined(lines: Iterator[str]) -> Iterator[str]:
-    """Without comments, and with a line that ends in a backslash joined to the next."""
+    """The lines that are no comments. One that ends in a backslash is joined to the next."""
     start = ""
     for line in map(str.strip, lines):
         if line.startswith("#"):

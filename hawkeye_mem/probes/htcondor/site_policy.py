@@ -1,4 +1,4 @@
-"""Whether a site's files have undone a policy of ours. `config` has expanded values, as the startd's."""
+"""Whether a site's configuration has undone a policy of ours. `config` always has expanded values."""
 
 from __future__ import annotations
 
@@ -6,14 +6,17 @@ import re
 from collections.abc import Collection, Mapping
 
 from hawkeye_mem.base import policy, versions
-from hawkeye_mem.base.policy import ADMITS, EVICT, HOLD, PAUSE, RECHECK, BrokenPolicy, Extension
+from hawkeye_mem.base.policy import ADMITS, EVICT, HOLD, LEND, PAUSE, RECHECK, BrokenPolicy, Extension
 from hawkeye_mem.base.units import COMMENT, STRING
+from hawkeye_mem.probes.htcondor.tools import evaluate_knob
 
+_GUARD_OF_FORMAT_3 = "HAWKEYEMEMGUARDFORMAT"  # defined while that format's startd has a raised MEMORY
 CONFIG_NAMES = (
-    *(policy.FORMS, policy.FORMAT_KNOB, policy.RAISES_KNOB, policy.PAUSES_KNOB, policy.MODE),
-    *("NUM_SLOTS_TYPE_[0-9]+", "[PD]?SLOT_REQUIREMENTS_CLAUSES"),
+    *(policy.FORMS, policy.FORMAT_KNOB, policy.RAISES_KNOB, policy.PAUSES_KNOB, _GUARD_OF_FORMAT_3),
+    *(policy.JOBLIST, policy.EXECUTABLE, policy.MODE, policy.ALARM_KNOB),
+    *("MEMORY", "NUM_SLOTS_TYPE_[0-9]+", "[PD]?SLOT_REQUIREMENTS_CLAUSES"),
 )
-# What each leaves in the expanded value of a knob.
+# What each policy leaves in the expanded value of a knob.
 _MARKS = {
     RECHECK: ADMITS,
     HOLD: "HawkeyeMemHoldReason",
@@ -24,16 +27,23 @@ _MARKS = {
 _OPENING = r"(\((isString\(\(?|\()?MY\.(HawkeyeMemHoldReason \?: MY\.)?)?"
 
 
-def lists_us(joblist: str) -> bool:
-    return policy.CRON_JOB in re.split(r"[\s,]+", joblist.upper())
+def format_of(config: Mapping[str, str]) -> int:
+    """The format of our configuration, where it is installed."""
+    return evaluate_knob(config.get(policy.FORMAT_KNOB.upper(), "")) or 1
+
+
+def lists_us(joblist: str, job: str = policy.CRON_JOB) -> bool:
+    """Whether this value of STARTD_CRON_JOBLIST has that job of ours."""
+    return job in re.split(r"[\s,]+", joblist.upper())
 
 
 def survives_overrides(config: Mapping[str, str]) -> bool:
-    """From 25.10.1 the re-check is a clause of its own, which neither a later START nor a drain removes."""
+    """Whether the re-check is a clause of its own, which neither a later START nor a drain removes."""
     return not _clauses_without_recheck(config)
 
 
 def find_broken(config: Mapping[str, str], policies: Collection[str]) -> list[BrokenPolicy]:
+    """Those of `policies` that do not work, once for each knob that is the cause."""
     broken = []
     if PAUSE in policies and (cause := _why_no_pauses(config)):
         broken, policies = [BrokenPolicy(PAUSE, PAUSE, cause=cause)], set(policies) - {PAUSE}
@@ -50,7 +60,23 @@ def find_broken(config: Mapping[str, str], policies: Collection[str]) -> list[Br
     return broken
 
 
+def broken_lending(config: Mapping[str, str], is_on: bool) -> list[BrokenPolicy]:
+    """Why the node cannot lend, or shows a raised MEMORY that it once lent from. Empty if all is well."""
+    found_format = format_of(config)
+    if found_format < policy.OLDEST_FORMAT_THAT_LENDS and (is_on or _GUARD_OF_FORMAT_3 in config):
+        cause = f"its configuration is in the old format {found_format}, so run hawkeye-mem setup"
+        return [BrokenPolicy(LEND, LEND, cause=cause)]
+    raises = policy.RAISES_KNOB in config
+    if raises and policy.FACTOR not in config.get("MEMORY", ""):
+        return [BrokenPolicy(LEND, "MEMORY")]
+    has_guard = lists_us(config.get(policy.JOBLIST, ""), policy.GUARD_JOB)
+    if (raises or policy.ALARM_KNOB in config) and not has_guard:
+        return [BrokenPolicy(LEND, policy.JOBLIST, cause="the guard is missing, so run hawkeye-mem setup")]
+    return []
+
+
 def is_periodic(config: Mapping[str, str]) -> bool:
+    """Whether the site runs us as a Periodic job, in place of the resident sampler."""
     return config.get(policy.MODE, "").lower() == "periodic"
 
 
@@ -67,15 +93,22 @@ def carries_reason(config: Mapping[str, str]) -> bool:
 
 
 def lifts_swap_ban(value: str) -> bool:
-    """Whether DISABLE_SWAP_FOR_JOB would be true without our line, which keeps the site's value in it."""
-    ours = re.fullmatch(r"false && \((.*)\)", value, re.DOTALL)
-    return ours is not None and ours[1].strip().lower() not in ("false", "0", "")
+    """Whether this value of DISABLE_SWAP_FOR_JOB is false only because of our part of it."""
+    if policy.KEEPS_SWAP_BAN in value:
+        sites_value = f"[{policy.KEEPS_SWAP_BAN} = true; ban = {value}\n].ban"
+    else:
+        sites_value = value.removeprefix("false && ")  # as format 4 wrote it
+    return sites_value != value and bool(evaluate_knob(sites_value))
 
 
 def slot_types(config: Mapping[str, str]) -> list[str]:
-    """The numbers of those in use. A site that defines none has type 0."""
-    counts = {name: count for name, count in config.items() if name.startswith("NUM_SLOTS_TYPE_")}
-    return sorted(name.rpartition("_")[2] for name in counts if counts[name] not in ("", "0")) or ["0"]
+    """The numbers of the slot types that are in use. A site that defines none has type 0."""
+    counts = {
+        name: evaluate_knob(text) for name, text in config.items() if name.startswith("NUM_SLOTS_TYPE_")
+    }
+    # A glidein cannot evaluate every count. One that is unknown may well be in use.
+    in_use = (name for name, count in counts.items() if config[name] and count != 0)
+    return sorted(name.rpartition("_")[2] for name in in_use) or ["0"]
 
 
 def _clauses_without_recheck(config: Mapping[str, str]) -> list[str]:
@@ -85,6 +118,7 @@ def _clauses_without_recheck(config: Mapping[str, str]) -> list[str]:
 
 
 def _applies(name: str, value: str, config: Mapping[str, str]) -> bool:
+    """Whether any slot reads this form of a knob."""
     in_use = slot_types(config)
     if slot_type := re.match("SLOT_TYPE_([0-9]+)_", name):
         return bool(value) and slot_type[1] in in_use
@@ -106,12 +140,12 @@ def _decides(policy_name: str, extension: Extension, value: str) -> bool:
 
 
 def _code(value: str) -> str:
-    """Without comments, and with each string emptied."""
+    """The value without its comments, and with each string emptied."""
     return re.sub(f"({STRING})|{COMMENT}", lambda match: '""' if match[1] else "", value)
 
 
 def _without_groups(code: str) -> str:
-    """What is left has only the operators at the levels that are still open."""
+    """The code without any closed pair of brackets, and without what was between them."""
     count = 1
     while count:
         code, count = re.subn(r"\([^(){}]*\)|\{[^(){}]*\}", "", code)

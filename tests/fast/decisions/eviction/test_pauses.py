@@ -11,7 +11,6 @@ from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.eviction.evictions import order
 from hawkeye_mem.decisions.eviction.pauses import GOES_ON_WITHIN_S, SHORTEST_S
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.probes.htcondor.site_policy import lifts_swap_ban
 from hawkeye_mem.resident.state import StateFile
 from hawkeye_mem.sample import JobFacts
 from tests.support import samples
@@ -245,19 +244,18 @@ def test_the_next_sampler_knows_the_pause_and_ends_it_if_the_knob_has_gone(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("swap_mib", "limit_mib", "sites_value", "is_held"),
+    ("swap_mib", "limit_mib", "was_banned", "is_held"),
     [
-        (200, 4000, "false && (true)", True),
-        (100, 4000, "false && (true)", False),
-        (200, 4000, "false && (False)", False),
-        (200, 4000, "false", False),
-        (200, None, "false && (true)", False),
-        (200, 8000, "false && (true)", False),
+        (200, 4000, True, True),
+        (100, 4000, True, False),
+        (200, 4000, False, False),
+        (200, None, True, False),
+        (200, 8000, True, False),
     ],
 )
-def test_swap_is_no_way_round_a_limit_that_the_site_had(swap_mib, limit_mib, sites_value, is_held):
+def test_swap_is_no_way_round_a_limit_that_the_site_had(swap_mib, limit_mib, was_banned, is_held):
     used = attr.evolve(use(3900, swap_mib), limit_mib=limit_mib)
-    settings = settings_with(PAUSING, lifts_swap_ban=lifts_swap_ban(sites_value))
+    settings = settings_with(PAUSING, lifts_swap_ban=was_banned)
     reason = value(
         slot_ad(report(at(0, 9000, used, slots=[OLD]), settings=settings), OLD), "HawkeyeMemHoldReason"
     )

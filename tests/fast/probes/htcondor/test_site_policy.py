@@ -4,15 +4,24 @@ import re
 
 import pytest
 
-from hawkeye_mem.base.policy import BY_KNOB, EVICT, HOLD, PAUSE, PAUSES_KNOB, RECHECK, BrokenPolicy
-from hawkeye_mem.install.configuration import pause, printed_file
-from hawkeye_mem.probes.htcondor.site_policy import carries_reason, find_broken
+from hawkeye_mem.base.policy import (
+    BY_KNOB,
+    EVICT,
+    HOLD,
+    PAUSE,
+    PAUSES_KNOB,
+    RAISES_KNOB,
+    RECHECK,
+    BrokenPolicy,
+)
+from hawkeye_mem.install.configuration import Needs, pause, printed_file
+from hawkeye_mem.probes.htcondor.site_policy import broken_lending, carries_reason, find_broken
 from hawkeye_mem.probes.htcondor.tools import as_the_startd_reads, assignments
 
 
 def shipped(site="a || b && c // mine"):
     """Our file's values, expanded over this value of the site's."""
-    values = as_the_startd_reads(assignments(printed_file(["hawkeye-mem"]) + pause((), ())))
+    values = as_the_startd_reads(assignments(printed_file(["hawkeye-mem"]) + pause(Needs())))
 
     def expanded(text):
         return re.sub(
@@ -104,3 +113,29 @@ def test_what_keeps_a_node_from_pausing_is_named(later, words):
     config = {name: text for name, text in {**shipped(), PAUSES_KNOB: "x", **later}.items() if text}
     found = find_broken(config, (EVICT, PAUSE))
     assert [(each.policy, words in str(each)) for each in found] == ([(PAUSE, True)] if words else [])
+
+
+LENDING = {
+    "HAWKEYEMEMFORMAT": "5",
+    RAISES_KNOB: "x",
+    "MEMORY": "[mb = (HawkeyeMemFactor ?: 4) * 1000].mb",
+    "STARTD_CRON_JOBLIST": "HAWKEYEMEM_GUARD HAWKEYE_MEM",
+}
+
+
+@pytest.mark.parametrize(
+    ("config", "is_on", "words"),
+    [
+        (LENDING, True, None),
+        ({**LENDING, "HAWKEYEMEMFORMAT": "4"}, True, None),
+        ({"HAWKEYEMEMFORMAT": "3"}, False, None),
+        ({"HAWKEYEMEMFORMAT": "3"}, True, "old format 3"),
+        ({"HAWKEYEMEMFORMAT": "3", "HAWKEYEMEMGUARDFORMAT": "1"}, False, "old format 3"),
+        ({}, True, "old format 1"),
+        ({**LENDING, "MEMORY": "1000"}, True, "sets MEMORY without it"),
+        ({**LENDING, "STARTD_CRON_JOBLIST": "HAWKEYE_MEM"}, True, "the guard is missing"),
+        ({"HAWKEYEMEMFORMAT": "5", "HAWKEYEMEMLOST": "x"}, False, "the guard is missing"),
+    ],
+)
+def test_what_keeps_a_node_from_lending_is_named(config, is_on, words):
+    assert [words in str(each) for each in broken_lending(config, is_on)] == ([True] if words else [])

@@ -41,7 +41,7 @@ def test_the_sites_lines_stay(old, new):
     assert migrated(old, COMMAND) == new
 
 
-@pytest.fixture(params=[2, 3], ids="format {}".format)
+@pytest.fixture(params=[2, 3, 4], ids="format {}".format)
 def stored(request):
     return (PROJECT / f"tests/stored/99-format-{request.param}.conf").read_text()
 
