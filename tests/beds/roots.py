@@ -19,7 +19,10 @@ PACKAGES = (
 )
 # What does not depend on HTCondor's version is tested on one of them.
 MORE_PACKAGES = {
-    "23": ("docker.io", "docker-cli", "busybox-static", "prometheus", "bash-completion"),
+    "23": (
+        *("docker.io", "docker-cli", "busybox-static", "prometheus", "bash-completion"),
+        *("ansible-core", "python3-apt", "puppet-agent"),
+    ),
     "25": (),
 }
 V1_SUITE = "bookworm"  # later Debian kernels have no memory controller for cgroup v1
