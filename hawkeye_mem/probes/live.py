@@ -11,6 +11,7 @@ import attr
 
 from hawkeye_mem.base import policy, versions
 from hawkeye_mem.base.errors import Failure
+from hawkeye_mem.knobs import read_knobs
 from hawkeye_mem.probes.clock import LiveClock
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor import site_policy
@@ -29,6 +30,7 @@ from hawkeye_mem.settings import UNREAD, Settings, read_settings
 
 READINGS_APART_S = 1
 ONE_SHOT_PATIENCE_S = 10
+_UPGRADE_S = 25  # from new files to the package's reconfig, on a busy node. The watchdog allows 30
 
 
 @attr.frozen
@@ -72,7 +74,7 @@ def open_installation() -> Installation:
     """This machine, with the configuration that its startd has. If that cannot be asked, the files count."""
     # The startd comes first, since only it knows what it has read, its own variables and what -rset has set.
     startd = parent_startd()
-    loaded = loaded_config(startd.address) if startd else None
+    loaded = _loaded_after_upgrade(startd.address) if startd else None
     config, problem = (loaded, None) if loaded else read_config_or_defaults(expected=startd is not None)
     if startd is None and (address := local_address(config)):
         startd, loaded = startd_at(address), loaded_config(address)
@@ -83,6 +85,20 @@ def open_installation() -> Installation:
         version = versions.parse(config.get("CONDOR_VERSION", ""))
         startd = attr.evolve(startd, version=version, knobs=settings.knobs)
     return Installation(startd, config, machine, settings)
+
+
+def _loaded_after_upgrade(address: str) -> Mapping[str, str] | None:
+    """The startd's configuration. If that is too old and we were just installed, first wait for a reconfig.
+
+    Meanwhile the last ad of the old sampler stands. Our first ad would uncover the raised MEMORY.
+    """
+    deadline_s = os.stat(archive_path() or __file__).st_ctime + _UPGRADE_S
+    while True:
+        config = loaded_config(address)
+        is_too_old = config and site_policy.is_too_old(config, read_knobs(config).overcommit)
+        if not is_too_old or not 0 < deadline_s - time.time() <= _UPGRADE_S:
+            return config
+        time.sleep(1)
 
 
 def read_twice(host: Installation) -> Readings:

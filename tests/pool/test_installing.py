@@ -92,7 +92,9 @@ def test_install_upgrade_and_remove_disturb_no_job(kind, old_version, tmp_path):
 
 @pytest.mark.parametrize(("kind", "old_version"), [(Rpm, "0.3.0"), (Deb, "0.4.0")])
 def test_a_node_that_lends_is_upgraded_unattended_and_guarded_after_a_removal(kind, old_version, tmp_path):
-    with pool_that_reads_the_packages_file({**partitionable(), **lending.SITE}) as pool:
+    # A sample must outlast the upgrade on a busy machine, as it does at the default interval.
+    site = {**partitionable(), **lending.SITE, "HAWKEYE_MEM_INTERVAL": 2}
+    with pool_that_reads_the_packages_file(site) as pool:
         package = kind(pool, tmp_path, old_version)
         package.install(package.old)
         pool.run("/usr/bin/hawkeye-mem", "setup")
@@ -104,18 +106,23 @@ def test_a_node_that_lends_is_upgraded_unattended_and_guarded_after_a_removal(ki
         running = lending.fill(pool)
 
         def advertised():
-            slot = pool.slots("TotalMemory", "HawkeyeMemFresh", "HawkeyeMemLost", collector=True)["slot1"]
-            return slot["TotalMemory"], slot["HawkeyeMemFresh"], slot["HawkeyeMemLost"]
+            names = ("HawkeyeMemVersion", "TotalMemory", "Memory", "HawkeyeMemFresh", "HawkeyeMemLost")
+            return pool.slots(*names, collector=True)["slot1"]
 
         old_sampler = pool.sampler()
         with watching(advertised) as seen:
             assert "HTCondor has been reconfigured" in package.install(package.new)
             assert loaded_format(pool) == FORMAT
             wait_for(lambda: pool.sampler() not in (old_sampler, None), "the new sampler")
+            wait_for_version(pool, __version__)
             pool.wait_for_sample(after_s=3)
-        assert set(seen) == {(lending.STOCK_MIB, True, None)}
+        assert {(ad["HawkeyeMemFresh"], ad["HawkeyeMemLost"]) for ad in seen} == {(True, None)}
+        # An ad of 0.3.0 always had a raised Memory. Its TotalMemory is raised too, once format 3 is gone.
+        guarded = [ad for ad in seen if ad["HawkeyeMemVersion"] != "0.3.0"]
+        assert {(ad["TotalMemory"], ad["Memory"] <= lending.STOCK_MIB) for ad in guarded} == {
+            (lending.STOCK_MIB, True)
+        }
         assert "CGROUP_ALL_DAEMONS" not in pool.run("condor_config_val", "-summary").stdout
-        wait_for_version(pool, __version__)
         lending.assert_lends(pool)
         assert pool.value("Memory", collector=True) <= pool.value("TotalSlotMemory") == lending.STOCK_MIB
 

@@ -56,7 +56,7 @@ def pool_that_reads_the_packages_file(site):
     CONFIG_FOLDER.mkdir()
     for left_over in Path("/usr/share/condor/config.d").glob("*hawkeye-mem*"):
         left_over.unlink()
-    pool = Pool({**site, "UPDATE_INTERVAL": 3, "HAWKEYE_MEM_INTERVAL": 1}, plugin=False)
+    pool = Pool({"UPDATE_INTERVAL": 3, "HAWKEYE_MEM_INTERVAL": 1, **site}, plugin=False)
     with open(pool.folder / "condor_config", "a") as file:
         print(
             f"LOCAL_CONFIG_DIR = $(LOCAL_CONFIG_DIR), /usr/share/condor/config.d, {CONFIG_FOLDER}", file=file

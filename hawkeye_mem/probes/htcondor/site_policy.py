@@ -60,11 +60,16 @@ def find_broken(config: Mapping[str, str], policies: Collection[str]) -> list[Br
     return broken
 
 
+def is_too_old(config: Mapping[str, str], lending_is_on: bool) -> bool:
+    """Whether the node lends, or has lent, in a format that has no guard for this sampler."""
+    has_lent = lending_is_on or _GUARD_OF_FORMAT_3 in config
+    return has_lent and format_of(config) < policy.OLDEST_FORMAT_THAT_LENDS
+
+
 def broken_lending(config: Mapping[str, str], is_on: bool) -> list[BrokenPolicy]:
     """Why the node cannot lend, or shows a raised MEMORY that it once lent from. Empty if all is well."""
-    found_format = format_of(config)
-    if found_format < policy.OLDEST_FORMAT_THAT_LENDS and (is_on or _GUARD_OF_FORMAT_3 in config):
-        cause = f"its configuration is in the old format {found_format}, so run hawkeye-mem setup"
+    if is_too_old(config, is_on):
+        cause = f"its configuration is in the old format {format_of(config)}, so run hawkeye-mem setup"
         return [BrokenPolicy(LEND, LEND, cause=cause)]
     raises = policy.RAISES_KNOB in config
     if raises and policy.FACTOR not in config.get("MEMORY", ""):

@@ -1,5 +1,8 @@
 """Reading a site's values. tests/pool/test_overrides.py does it with HTCondor's own tools."""
 
+import os
+from types import SimpleNamespace
+
 import pytest
 
 from hawkeye_mem.probes import live
@@ -58,3 +61,18 @@ def test_stored_values_in_a_closed_folder_are_not_left_out_in_silence(tool, samp
     assert sampler().settings.site.unread is None
     monkeypatch.setattr("os.access", lambda *_: False)
     assert "PERSISTENT_CONFIG_DIR is closed" in sampler().settings.site.unread
+
+
+@pytest.mark.parametrize(("installed_s_ago", "found_format"), [(1, "5"), (3600, "3"), (-3600, "3")])
+def test_only_a_new_sampler_waits_for_the_packages_reconfig(
+    tool, sampler, tmp_path, monkeypatch, installed_s_ago, found_format
+):
+    loaded = tmp_path / "format"
+    loaded.write_text("3")
+    lends = "echo CONDOR_VERSION = 25.0.1; echo HAWKEYE_MEM_OVERCOMMIT = true"
+    answers(tool, f"{lends}; echo HawkeyeMemFormat = $(cat {loaded})", files="exit 1")
+    now_s = os.stat(live.__file__).st_ctime + installed_s_ago
+    monkeypatch.setattr(
+        live, "time", SimpleNamespace(time=lambda: now_s, sleep=lambda _: loaded.write_text("5"))
+    )
+    assert sampler().config["HAWKEYEMEMFORMAT"] == found_format
