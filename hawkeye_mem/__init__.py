@@ -4,4 +4,4 @@ Data flows one way: probes -> Sample -> decisions -> ad -> startd. docs/contribu
 Every Python name here is private: only what the manual shows is promised.
 """
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"

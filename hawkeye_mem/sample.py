@@ -44,6 +44,7 @@ class Memory:
     disk_swap_free_mib: int = 0
     zram_mib: int = 0
     avoids_swap: bool = False  # vm.swappiness is 0
+    has_cgroup_v1: bool = False
 
     @property
     def capacity_mib(self) -> int | None:
@@ -96,6 +97,7 @@ class Use:
     lazy_mib: int = 0  # the part of rss_mib that also counts as available, until the job writes to it again
     limit_mib: int | None = None  # of its cgroup, on RAM alone
     may_swap: bool = True
+    in_engine: bool = False  # Docker or Podman runs the job, and sets its limits
     locked_mib: int = 0  # the part of rss_mib that cannot go to swap
 
     @property
@@ -238,6 +240,7 @@ class Published:
     evictions: int | None = None
     unasked: bool = False  # that sampler cannot ask the startd
     wakes: bool = False  # it makes the startd evict at once
+    closing: bool = False  # for `hawkeye-mem restart`
     fault: str = ""
     paused_jobs: int = 0
 
@@ -277,6 +280,7 @@ class Sample:
     # Why the startd cannot be asked. `slots` then has only those with a starter, and 0 for an unknown size.
     unasked: str | None = None
     neighbours: tuple[Share, ...] = ()
+    is_closing: bool = False  # `hawkeye-mem restart` waits for the last job
     slots_age_s: float = 0  # since the startd was last asked about every slot
 
     @property

@@ -2,12 +2,12 @@
 _hawkeye_mem() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} command= each words
     for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-        case $each in watch|setup|retry|config|status|check|capture|why|pool|advise|simulate|report) command=$each; break ;; esac
+        case $each in watch|setup|retry|config|status|check|capture|restart|why|pool|advise|simulate|report) command=$each; break ;; esac
     done
     case $command:$before in
         :--format) words='classad json' ;;
         :--replay) words='' ;;
-        :*) words='watch setup retry config status check capture why pool advise simulate report -h -help --help -version --version --format -json --json --replay' ;;
+        :*) words='watch setup retry config status check capture restart why pool advise simulate report -h -help --help -version --version --format -json --json --replay' ;;
         watch:*) words='-h -help --help' ;;
         setup:--format) words='text json' ;;
         setup:-local-name|setup:--local-name) words='' ;;
@@ -23,6 +23,8 @@ _hawkeye_mem() {
         check:*) words='-h -help --help --format -json --json -local-name --local-name' ;;
         capture:-local-name|capture:--local-name) words='' ;;
         capture:*) words='-h -help --help -local-name --local-name' ;;
+        restart:-local-name|restart:--local-name) words='' ;;
+        restart:*) words='-h -help --help -local-name --local-name' ;;
         why:-pool|why:--pool) words='' ;;
         why:-name|why:--name) words='' ;;
         why:-constraint|why:--constraint) words='' ;;

@@ -82,6 +82,7 @@ def _modes(report: Report) -> str:
         "lend": report.lends,
         "pause": report.settings.pauses,
         "restart": report.needs_restart,
+        "closing": report.sample.is_closing,
         "unasked": report.sample.unasked,
         "wake": report.settings.site.wakes,
     }

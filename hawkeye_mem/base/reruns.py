@@ -17,6 +17,8 @@ from hawkeye_mem.base.units import STRING
 # An access point of release 0.4.0 judged its own rules at submission. Its jobs have these marks.
 _RUNS_ONCE_MARK, _TIMED_MARK = "HawkeyeMemRunsOnce", "HawkeyeMemIsTimed"
 
+_NODES_LIMIT = "HawkeyeMemNodesLimit"  # only in the records that we evaluate
+
 _START_COUNTS = ("NumJobStarts", "NumShadowStarts", "JobRunCount", "NumJobMatches")
 RESTART_NAMES = "|".join((*_START_COUNTS, "LastJobStatus", "NumVacates"))
 
@@ -27,7 +29,7 @@ _DAY_S = 86400  # a job that has this long left is unlikely to miss what a pause
 # Each of these is an expression over a job's ad, which we ask about the job in some state.
 _IS_ENDED = f"(PeriodicRemove || PeriodicHold || {SCHEDDS_RULES}) =?= true"
 _IS_OUT_OF_TIME = (
-    f"{_IS_ENDED} || {_TIMED_MARK} =?= true || "
+    f"{_IS_ENDED} || {_TIMED_MARK} =?= true || {_NODES_LIMIT} =?= true || "
     "(CurrentTime - ShadowBday > min({AllowedJobDuration, AllowedExecuteDuration})) =?= true"
 )
 _FITS_NO_MACHINE = "Requirements =?= false"
@@ -50,8 +52,12 @@ NEEDS_JUDGING = (
     f"{MIGHT_RUN_ONCE} || {CAN_RUN_AGAIN} =?= true || {_TIMED_MARK} =?= true || "
     "!isUndefined(AllowedJobDuration ?: AllowedExecuteDuration)"
 )
-# As a column of a query, this makes the query fetch all that `judge` reads.
-JUDGED_NAMES = f"size({{{', '.join((_IS_OUT_OF_TIME, _FITS_NO_MACHINE, _REQUEST, *_PAST))}}})"
+
+
+def judged_names(time_limit: str | None = None) -> str:
+    """As a column of a query, this makes the query fetch all that `judge` reads."""
+    read = (_IS_OUT_OF_TIME, _FITS_NO_MACHINE, _REQUEST, *_PAST, _in_one_ad(time_limit or "false"))
+    return f"size({{{', '.join(read)}}})"
 
 
 class Verdict(NamedTuple):
@@ -73,9 +79,20 @@ class _Past(NamedTuple):
     says_it_can_run_again: int | None
 
 
-def judge(jobs: Sequence[str], now_s: int, evaluate: Evaluate, *, on_the_node: bool = False) -> list[Verdict]:
-    """A verdict for the record of each job. `on_the_node` means that these are the startd's copies."""
-    jobs = [_reading_current_time(job) for job in jobs]
+def judge(
+    jobs: Sequence[str],
+    now_s: int,
+    evaluate: Evaluate,
+    *,
+    on_the_node: bool = False,
+    time_limit: str | None = None,
+) -> list[Verdict]:
+    """A verdict for the record of each job.
+
+    `on_the_node` means that these are the startd's copies. `time_limit` is the node's own rule on run time.
+    """
+    nodes_limit = {_NODES_LIMIT: _in_one_ad(time_limit or "false")}
+    jobs = [_reading_current_time(with_values(job, nodes_limit)) for job in jobs]
     pasts = [_past(values, now_s, on_the_node) for values in evaluate(jobs, _PAST)]
     cases = [_cases(job, past, now_s) for job, past in zip(jobs, pasts)]
     questions = (_IS_ENDED, _IS_OUT_OF_TIME, _FITS_NO_MACHINE, _REQUEST)
@@ -181,7 +198,17 @@ def _paused(past: _Past, now_s: int) -> dict[str, object]:
 
 def _resumed_a_day_later(past: _Past, now_s: int) -> dict[str, object]:
     paused_s = now_s + _DAY_S - (past.paused_since_s or now_s)
-    return {**_running(past, now_s + _DAY_S), "CumulativeSuspensionTime": past.earlier_pauses_s + paused_s}
+    return {
+        **_running(past, now_s + _DAY_S),
+        "CumulativeSuspensionTime": past.earlier_pauses_s + paused_s,
+        # The rest are the slot's, for the node's own rule.
+        "State": '"Claimed"',
+        "Activity": '"Busy"',
+        "JobState": '"Running"',
+        "JobStart": past.began_s,
+        "EnteredCurrentState": past.began_s,
+        "TotalJobSuspendTime": paused_s,
+    }
 
 
 def _began_at(at_s: int) -> dict[str, int]:
@@ -189,9 +216,14 @@ def _began_at(at_s: int) -> dict[str, int]:
     return dict.fromkeys((*names, "LastMatchTime"), at_s)
 
 
+def _in_one_ad(rule: str) -> str:
+    """A rule over a slot and its job, for a record that has the attributes of both."""
+    return re.sub(rf"({STRING})|\b(?i:MY|TARGET)\.", lambda match: match[1] or "", rule)
+
+
 def _reading_current_time(job: str) -> str:
     """The record with CurrentTime in place of time(), so that we can set its clock."""
-    return re.sub(rf"({STRING})|\b(?i:time)\(\)", lambda match: match[1] or "CurrentTime", job)
+    return re.sub(rf"({STRING})|\b(?i:time)\s*\(\s*\)", lambda match: match[1] or "CurrentTime", job)
 
 
 def _without_strict_tests(job: str) -> str:

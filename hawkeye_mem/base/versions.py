@@ -12,6 +12,7 @@ RETRIES_WITH_MORE_MEMORY = (25, 6, 1)  # has retry_request_memory, with its know
 LIMITS_MATCHES_PER_USER = (25, 11, 0)
 SELECTS_AD_TYPES = (24, 4, 0)  # a startd answers `condor_status -multiple`
 REQUEUES_WITH_REASON = (25, 2, 1)
+BANS_SWAP_UNDER_V1 = (25, 10, 1)  # before it, DISABLE_SWAP_FOR_JOB does nothing under cgroup v1
 HAS_SLOT_CLAUSES = (25, 10, 1)  # PSLOT_REQUIREMENTS_CLAUSES
 
 # On cgroup v2, a job's ResidentSetSize includes file cache.

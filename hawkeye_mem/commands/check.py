@@ -12,7 +12,7 @@ from hawkeye_mem.install import account, site
 from hawkeye_mem.install.access_point import checks as access_point
 from hawkeye_mem.install.checks import findings
 from hawkeye_mem.install.daemons import has_read_files
-from hawkeye_mem.install.facts import Facts, Finding, Severity
+from hawkeye_mem.install.facts import CheckResult, Facts, Severity
 from hawkeye_mem.install.sizes import obstacles_to_raising, read_sizes
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.access_point import read_access_point
@@ -50,7 +50,7 @@ def run(options: argparse.Namespace) -> int:
     return 0 if working else 1
 
 
-def _show(results: list[Finding], conclusion: str) -> None:
+def _show(results: list[CheckResult], conclusion: str) -> None:
     for finding in results:
         word = finding.level.value
         line = wrapped(finding.text, word.ljust(len(_INDENT)), _INDENT)

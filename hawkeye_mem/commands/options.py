@@ -51,7 +51,8 @@ def parser() -> argparse.ArgumentParser:
         _add_format(each, "text", "json", default=argparse.SUPPRESS)
     capture = command("capture", "record this node for --replay or a bug report")
     capture.add_argument("folder", metavar="DIR", help="a folder that does not exist yet")
-    for each in (setup, status, check, capture):
+    restart = command("restart", "close this node, wait for its last job, and restart its startd")
+    for each in (setup, status, check, capture, restart):
         words = "the startd that was started with this -local-name"
         each.add_argument("-local-name", "--local-name", metavar="NAME", type=str.strip, help=words)
 
@@ -90,7 +91,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         top.error(f"--replay does not go with {options.command}")
     if options.format == "classad" and options.command:
         top.error(f"--format classad does not go with {options.command}")
-    if options.format and options.command in ("watch", "retry", "config", "capture"):
+    if options.format and options.command in ("watch", "retry", "config", "capture", "restart"):
         top.error(f"--format does not go with {options.command}")
     if options.command == "setup" and options.ask_for_all and not options.access_point:
         top.error("--ask-for-all goes with --access-point. On a node, set HAWKEYE_MEM_ENFORCE")
@@ -104,8 +105,13 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 def _add_simulate(simulate: argparse.ArgumentParser) -> None:
     add = simulate.add_argument
     add("trace", metavar="TRACE", nargs="?", help="a .jsonl or .jsonl.gz file (default: this pool's history)")
-    add("--memory", metavar="SIZE", type=_size_mib, help="the node's RAM (default: this machine's)")
-    add("--cores", metavar="N", type=_whole(1, MAX_SLOTS), help="its cores (default: this machine's)")
+    add(
+        "--memory",
+        metavar="SIZE",
+        type=_size_mib,
+        help="the node's RAM (default: your pool's node, or with a trace this machine)",
+    )
+    add("--cores", metavar="N", type=_whole(1, MAX_SLOTS), help="its cores (with the same default)")
     words = "nodes in the pool (default: 1 for a trace, and the pool's own for its history)"
     add("--nodes", metavar="N", type=_whole(1, MAX_NODES), help=words)
     words = "equal static slots (default: one partitionable)"

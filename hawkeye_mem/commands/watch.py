@@ -19,6 +19,7 @@ from hawkeye_mem.probes.time_limit import TimeLimited
 from hawkeye_mem.resident.delivery import Waker, deliver
 from hawkeye_mem.resident.lifetime import SILENT_INTERVALS, KnobCheck, Stop, Watchdog
 from hawkeye_mem.resident.log import StateLog
+from hawkeye_mem.resident.restart_request import RestartRequest
 from hawkeye_mem.resident.sampler import Disabled, Sampler, Update
 from hawkeye_mem.resident.schedule import Schedule
 from hawkeye_mem.resident.state import StateFile, state_path
@@ -92,4 +93,5 @@ def _sampler(installation: Installation) -> Sampler | Disabled:
     saved = StateFile(state_path(folder), f"{startd.pid} {startd.address}")
     share_path = os.path.join(folder, FILE_NAME + file_suffix())
     neighbours = Neighbours(Files(), startd.pid or 0, share_path, installation.settings.knobs.lifetime_s)
-    return Sampler(node, installation.settings, StateLog(folder, file_suffix()), saved, neighbours)
+    log = StateLog(folder, file_suffix())
+    return Sampler(node, installation.settings, log, saved, neighbours, RestartRequest(folder))

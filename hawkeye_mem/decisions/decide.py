@@ -69,17 +69,18 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     now = Situation(sample, settings, health, outside_mib, window, pressure, jobs, lending, demands, swap)
     evictions = evict(past.evictions, now)
 
-    # After an eviction the node makes no exception, or the evicted job would come straight back.
-    is_strict = not settings.knobs.enforces or evictions.closes or evictions.wariness
-    exemption = None if is_strict else empty_node.exemption(sample, health, settings)
     own_usable_mib, share = own_part(sample, health, host_usable_mib, demands)
     share = share._replace(turn=own_turn(now, evictions.is_settling(now.steady_s)))
     health = health._replace(usable_mib=own_usable_mib)
+    is_closed = evictions.closes or sample.is_closing
+    # After an eviction the node makes no exception, or the evicted job would come straight back.
+    is_strict = not settings.knobs.enforces or is_closed or evictions.wariness
+    exemption = None if is_strict else empty_node.exemption(sample, health)
     saving = past.saving.after(jobs, own_usable_mib, demands, lending)
     rooms = budget = None
     if sample.unasked:
         budget = budget_of(sample, own_usable_mib)
-    elif starvation.starved or evictions.closes:
+    elif starvation.starved or is_closed:
         rooms = admission.closed(demands)
     else:
         terms = admission.Terms(past.shares.last_mib, settings.evicts, lending, saving.saves_up)

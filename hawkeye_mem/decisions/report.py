@@ -86,7 +86,9 @@ class Report:
     def enforcing(self) -> bool:
         """An evicted job need not ask for room, and must not come straight back without it."""
         is_wary = self.settings.evicts and self.evictions.wariness is not None
-        return self.settings.knobs.enforces or is_wary or bool(self.evictions.paused)
+        return (
+            self.settings.knobs.enforces or is_wary or bool(self.evictions.paused) or self.sample.is_closing
+        )
 
     def enforces_on(self, slot: Slot) -> bool:
         """Whether a job needs room to start in this slot. ad/room.py says the same to the startd."""
@@ -131,6 +133,8 @@ class Report:
         if self.longest_pause:
             jobs = counted(len(self.evictions.paused), "job")
             parts.insert(0, f"{jobs} paused, the first when {self.longest_pause.reason}")
+        if self.sample.is_closing:
+            parts.insert(0, "closed until its last job ends, for hawkeye-mem restart")
         if self.sample.unasked:
             parts.append(f"room is worked out without asking the startd: {self.sample.unasked}")
         return "; ".join(parts)
@@ -166,4 +170,4 @@ class Report:
         use = self.sample.use_of(slot)
         if not self.settings.site.lifts_swap_ban or use is None or use.limit_mib is None:
             return False
-        return use.may_swap and use.whole_mib > max(use.limit_mib, slot.memory_mib)
+        return use.may_swap and not use.in_engine and use.whole_mib > max(use.limit_mib, slot.memory_mib)

@@ -9,7 +9,7 @@ from hawkeye_mem import __version__, knobs
 from hawkeye_mem.base import policy, versions
 from hawkeye_mem.base.policy import CRON_JOB, EXECUTABLE, JOBLIST
 from hawkeye_mem.install import lending_checks, policy_checks
-from hawkeye_mem.install.facts import READ_LAST, Facts, Finding, cure_for, failed, ok, warning
+from hawkeye_mem.install.facts import READ_LAST, CheckResult, Facts, cure_for, failed, ok, warning
 from hawkeye_mem.probes.htcondor.site_policy import lists_us
 from hawkeye_mem.probes.htcondor.startd_config import FOLDER_IS_CLOSED
 from hawkeye_mem.resident.state import SAVE_EVERY_S
@@ -20,7 +20,7 @@ _WAIT = "A sampler needs about 10 s after a reconfig, and none starts during ben
 _SEE_LOG = f"Otherwise, look for {CRON_JOB} in StartLog."
 
 
-def findings(facts: Facts) -> list[Finding]:
+def findings(facts: Facts) -> list[CheckResult]:
     basics = (
         listed,
         reconfigured,
@@ -38,7 +38,7 @@ def findings(facts: Facts) -> list[Finding]:
     return [finding for check in checks if (finding := check(facts))]
 
 
-def listed(facts: Facts) -> Finding:
+def listed(facts: Facts) -> CheckResult:
     is_in_files = lists_us(facts.config.get(JOBLIST, ""))
     is_in_startd = facts.startd_joblist is None or lists_us(facts.startd_joblist)
     if is_in_files and is_in_startd:
@@ -54,14 +54,14 @@ def listed(facts: Facts) -> Finding:
     return failed(f"cron job: {CRON_JOB} is not in {JOBLIST}", cure)
 
 
-def reconfigured(facts: Facts) -> Finding | None:
+def reconfigured(facts: Facts) -> CheckResult | None:
     if facts.has_read_files is not False:
         return None
     text = "reconfig: the files or our knobs have changed since the running startd read them"
     return warning(text, "Run hawkeye-mem setup. The other findings are about what the startd has now.")
 
 
-def runnable(facts: Facts) -> Finding | None:
+def runnable(facts: Facts) -> CheckResult | None:
     if EXECUTABLE not in facts.config:
         return None
     if facts.obstacle:
@@ -70,7 +70,7 @@ def runnable(facts: Facts) -> Finding | None:
     return ok(f"executable: condor can run {facts.config[EXECUTABLE]}")
 
 
-def sampling(facts: Facts) -> Finding:
+def sampling(facts: Facts) -> CheckResult:
     if not facts.sample.has_startd:
         return failed("sample: no startd is running here", "Start HTCondor on this node.")
     if not facts.settings.knobs.enable:
@@ -97,7 +97,7 @@ def sampling(facts: Facts) -> Finding:
     return ok("sample: the startd has a fresh one")
 
 
-def _no_sample(facts: Facts) -> Finding:
+def _no_sample(facts: Facts) -> CheckResult:
     busy = [slot for slot in facts.sample.slots or () if slot.running]
     if busy and all(slot.closed and not slot.draining for slot in busy):
         finding = warning if facts.settings.knobs.policies == (policy.RECHECK,) else failed
@@ -111,7 +111,7 @@ def _is_unasked(facts: Facts) -> bool:
     return is_refused or bool(facts.published and facts.published.unasked)
 
 
-def asking(facts: Facts) -> Finding | None:
+def asking(facts: Facts) -> CheckResult | None:
     if not _is_unasked(facts):
         return None
     finding = failed if facts.settings.knobs.overcommit else warning
@@ -119,14 +119,14 @@ def asking(facts: Facts) -> Finding | None:
     return finding(text, "Let `condor_status -direct` work from the sampler's account.")
 
 
-def config_tool(facts: Facts) -> Finding | None:
+def config_tool(facts: Facts) -> CheckResult | None:
     if not facts.reads_files_itself:
         return None
     text = "configuration: condor_config_val is absent, so what a `use` line or a command sets is not seen"
     return warning(text, "Set our knobs in plain lines, and keep our file last.")
 
 
-def knobs_read(facts: Facts) -> Finding | None:
+def knobs_read(facts: Facts) -> CheckResult | None:
     """Fails if the sampler cannot read the knobs, since a policy may then be off."""
     fault = facts.published.fault if facts.published else ""
     problem = fault if UNREAD in fault else facts.settings.site.unread
@@ -138,13 +138,13 @@ def knobs_read(facts: Facts) -> Finding | None:
     return failed(f"sampler: {problem}", cure)
 
 
-def knobs_valid(facts: Facts) -> Finding:
+def knobs_valid(facts: Facts) -> CheckResult:
     if bad := facts.settings.knobs.mistakes:
         return warning(f"knobs: {'; '.join(bad)}", f"Correct the value, {_RECONFIGURE}.")
     return ok("knobs: every value is valid")
 
 
-def knobs_spelt(facts: Facts) -> Finding:
+def knobs_spelt(facts: Facts) -> CheckResult:
     def guess(name: str) -> str:
         endings = [known.removeprefix(knobs.PREFIX) for known in knobs.KNOB_NAMES]
         close = difflib.get_close_matches(name.removeprefix(knobs.PREFIX), endings, n=1)
@@ -155,7 +155,7 @@ def knobs_spelt(facts: Facts) -> Finding:
     return ok("knob names: none is misspelt")
 
 
-def cgroups(facts: Facts) -> Finding:
+def cgroups(facts: Facts) -> CheckResult:
     jobs = [use for use in facts.sample.uses if use.rss_mib]
     if facts.has_cgroups and facts.config.get("BASE_CGROUP") and all(use.exact for use in jobs):
         return ok("cgroups: jobs are measured by their own")
@@ -163,21 +163,21 @@ def cgroups(facts: Facts) -> Finding:
     return warning("cgroups: jobs have none of their own, so SlotRssMB counts shared pages again", cure)
 
 
-def stalls(facts: Facts) -> Finding:
+def stalls(facts: Facts) -> CheckResult:
     if facts.sample.counters.stalled_s is None:
         text = "PSI: absent, so MemoryStallPct is undefined and thrashing is judged by paging alone"
         return warning(text, "Boot with psi=1.")
     return ok("PSI: present")
 
 
-def visibility(facts: Facts) -> Finding:
+def visibility(facts: Facts) -> CheckResult:
     if facts.hides_processes:
         text = "hidepid: condor cannot see other processes, so only cgroups can measure jobs and the desktop"
         return warning(text, "Add condor to the group that the gid= option of the /proc mount names.")
     return ok("hidepid: condor can see every process")
 
 
-def htcondor_version(facts: Facts) -> Finding:
+def htcondor_version(facts: Facts) -> CheckResult:
     version = versions.parse(facts.config.get("CONDOR_VERSION", ""))
     name = f"HTCondor {versions.spell(version)}"
     if _is_unasked(facts) and (note := versions.lag_note(version)):
@@ -191,7 +191,7 @@ def htcondor_version(facts: Facts) -> Finding:
     return warning(f"version: {fault}", "Upgrade to the newest release of your series.")
 
 
-def free_memory_unused(facts: Facts) -> Finding:
+def free_memory_unused(facts: Facts) -> CheckResult:
     users = [name for name, value in facts.config.items() if re.search(r"(?i)\bFreeMemoryMB\b", value)]
     if users:
         text = f"policy: {', '.join(sorted(users))} reads FreeMemoryMB, which a warm cache keeps small"

@@ -86,13 +86,12 @@ def guard(layout: Sequence[SlotType]) -> str:
         for each in layout
         if each.number in sizes
     )
-    text = template(
+    return template(
         "guard",
         SIZES="".join(f"HawkeyeMemStockOfType{number} = {size}\n" for number, size in sizes.items()),
         SLOT_ADS="".join(slot_ads),
         EXE=".exe" if sys.platform == "win32" else "",
     )
-    return text + template("guard-job", JOB=policy.GUARD_JOB)
 
 
 def program(command: Sequence[str], subcommand: str) -> dict[str, str]:

@@ -24,7 +24,7 @@ class Severity(enum.Enum):
 
 
 @attr.frozen
-class Finding:
+class CheckResult:
     """One line of `check`, and what to do about it."""
 
     level: Severity
@@ -32,9 +32,9 @@ class Finding:
     cure: str = ""
 
 
-ok = functools.partial(Finding, Severity.OK)
-warning = functools.partial(Finding, Severity.WARNING)
-failed = functools.partial(Finding, Severity.FAILED)
+ok = functools.partial(CheckResult, Severity.OK)
+warning = functools.partial(CheckResult, Severity.WARNING)
+failed = functools.partial(CheckResult, Severity.FAILED)
 
 
 @attr.frozen

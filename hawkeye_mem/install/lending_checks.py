@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hawkeye_mem.install.facts import READ_LAST, SET_UP, Facts, Finding, failed, ok, warning
+from hawkeye_mem.install.facts import READ_LAST, SET_UP, CheckResult, Facts, failed, ok, warning
 from hawkeye_mem.install.sizes import Sizes
 
 STEP_TO_LENDING = "Lending begins when the startd restarts. This waits for running jobs: hawkeye-mem restart"
@@ -18,7 +18,7 @@ def fixed_size_note(sizes: Sizes) -> str | None:
     return f"No more jobs can start while {name} gives memory in MB. Give it as a share."
 
 
-def room_to_lend(facts: Facts) -> Finding | None:
+def room_to_lend(facts: Facts) -> CheckResult | None:
     sizes = facts.sizes
     if not facts.settings.knobs.overcommit:
         return None
@@ -35,7 +35,7 @@ def room_to_lend(facts: Facts) -> Finding | None:
     return ok("overcommit: jobs may use what others have requested and do not use")
 
 
-def guard(facts: Facts) -> Finding | None:
+def guard(facts: Facts) -> CheckResult | None:
     sizes = facts.sizes
     if not sizes.has_guard:
         is_needed = sizes.is_raised or sizes.raises
@@ -51,7 +51,7 @@ def guard(facts: Facts) -> Finding | None:
     return ok(f"guard: without lending, requests stay within {sizes.stock_mib} MB")
 
 
-def blind_overcommit(facts: Facts) -> Finding | None:
+def blind_overcommit(facts: Facts) -> CheckResult | None:
     sizes, settings = facts.sizes, facts.settings
     if sizes.stock_mib <= sizes.ram_mib or settings.knobs.enforces or settings.evicts:
         return None

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from hawkeye_mem.base import policy
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.decisions.room.swap import lack_for_pauses
-from hawkeye_mem.install.facts import SET_UP, Facts, Finding, cure_for, failed, ok, warning
+from hawkeye_mem.install.facts import SET_UP, CheckResult, Facts, cure_for, failed, ok, warning
 from hawkeye_mem.probes.htcondor.site_policy import format_of
 
 
-def rechecked(facts: Facts) -> Finding | None:
+def rechecked(facts: Facts) -> CheckResult | None:
     lost = [slot.name for slot in facts.sample.slots or () if slot.lacks_recheck and not slot.draining]
     causes = [broken for broken in facts.settings.site.broken_policies if broken.policy == policy.RECHECK]
     if not lost and not causes:
@@ -22,7 +22,7 @@ def rechecked(facts: Facts) -> Finding | None:
     return failed(f"START: the re-check is {what}{also}", cure)
 
 
-def policies_work(facts: Facts) -> Finding | None:
+def policies_work(facts: Facts) -> CheckResult | None:
     names = [name for name in facts.settings.knobs.policies if name != policy.RECHECK]
     if causes := [
         broken for broken in facts.settings.site.broken_policies if broken.policy != policy.RECHECK
@@ -31,7 +31,7 @@ def policies_work(facts: Facts) -> Finding | None:
     return ok(f"policies: the startd acts on {' and '.join(names)}") if names else None
 
 
-def swap(facts: Facts) -> Finding | None:
+def swap(facts: Facts) -> CheckResult | None:
     if not facts.settings.pauses or not facts.sample.memory.capacity_mib:
         return None
     if lack := lack_for_pauses(facts.sample):
@@ -42,7 +42,7 @@ def swap(facts: Facts) -> Finding | None:
     return ok(f"swap: paused jobs can wait in {facts.sample.memory.disk_swap_free_mib} MB")
 
 
-def drain(facts: Facts) -> Finding | None:
+def drain(facts: Facts) -> CheckResult | None:
     if not any(slot.lacks_recheck and slot.draining for slot in facts.sample.slots or ()):
         return None
     finding = failed if facts.settings.knobs.enforces else warning
@@ -50,7 +50,7 @@ def drain(facts: Facts) -> Finding | None:
     return finding("drain: its -start has replaced START, so jobs start without room until it ends", cure)
 
 
-def file_format(facts: Facts) -> Finding | None:
+def file_format(facts: Facts) -> CheckResult | None:
     stamp = format_of(facts.config)
     if policy.EXECUTABLE not in facts.config or stamp == policy.FORMAT:
         return None
@@ -58,7 +58,7 @@ def file_format(facts: Facts) -> Finding | None:
     return warning(text, SET_UP)
 
 
-def polling(facts: Facts) -> Finding | None:
+def polling(facts: Facts) -> CheckResult | None:
     is_woken = facts.published and facts.published.wakes
     if not facts.settings.evicts or facts.settings.site.polling_s <= 1 or is_woken:
         return None

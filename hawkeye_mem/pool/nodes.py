@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from hawkeye_mem import __version__
 from hawkeye_mem.ad import empty_slot
 from hawkeye_mem.ad.empty_slot import EmptySlot
 from hawkeye_mem.base import versions
@@ -25,7 +24,7 @@ _NAMES = (
 )
 # Static slots of one type are equal, so slot 1 stands for the first type.
 _ONE_OF_EACH_SIZE = 'SlotID =?= 1 || SlotType =?= "Partitionable" || (SlotTypeID > 1) =?= true'
-_FIRST_THAT_EXEMPTS = min(versions.parse(__version__), (0, 5, 0))  # our release
+_FIRST_THAT_EXEMPTS = (0, 5, 0)  # a release of ours
 
 
 class NodeSpec:

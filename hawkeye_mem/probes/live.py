@@ -83,7 +83,8 @@ def open_installation() -> Installation:
     settings = settings_from(config, problem, machine, startd.address if startd and loaded else None)
     if startd:
         version = versions.parse(config.get("CONDOR_VERSION", ""))
-        startd = attr.evolve(startd, version=version, knobs=settings.knobs)
+        time_limit = site_policy.time_limit(config) if settings.pauses else None
+        startd = attr.evolve(startd, version=version, knobs=settings.knobs, time_limit=time_limit)
     return Installation(startd, config, machine, settings)
 
 
@@ -127,13 +128,15 @@ def settings_from(
     config: Mapping[str, str], problem: str | None, machine: Probes, address: str | None = None
 ) -> Settings:
     """The settings for a configuration that came from the startd at `address`, or else from the files."""
-    settings = read_settings(config, machine.memory().capacity_mib, parses, evaluate_knob)
+    memory = machine.memory()
+    settings = read_settings(config, memory.capacity_mib, parses, evaluate_knob)
     knobs, version = settings.knobs, versions.parse(config.get("CONDOR_VERSION", ""))
     is_installed = policy.EXECUTABLE in config  # a capture's knobs do not say so
     broken = []
     if is_installed and knobs.enable:
         broken = site_policy.find_broken(config, knobs.policies)
         broken += site_policy.broken_lending(config, knobs.overcommit)
+    can_ban_swap = version >= versions.BANS_SWAP_UNDER_V1 or not memory.has_cgroup_v1
     site = attr.evolve(
         settings.site,
         unread=problem,
@@ -143,7 +146,10 @@ def settings_from(
         survives_drain=site_policy.survives_overrides(config),
         sends_recheck=is_installed and version < versions.HAS_SLOT_CLAUSES,
         raises_memory=policy.RAISES_KNOB in config and all(each.policy != policy.LEND for each in broken),
-        lifts_swap_ban=is_installed and knobs.pause and site_policy.lifts_swap_ban(swap_ban()),
+        lifts_swap_ban=is_installed
+        and knobs.pause
+        and can_ban_swap
+        and site_policy.lifts_swap_ban(swap_ban()),
     )
     return Settings(knobs, site)
 

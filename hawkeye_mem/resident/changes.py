@@ -76,6 +76,7 @@ def _states(report: Report) -> object:
         report.sample.logins,
         keyboard_decides,
         report.enforcing,
+        report.sample.is_closing,
         report.exemption is None,
         report.evictions.total,
         set(report.evictions.paused),

@@ -15,6 +15,7 @@ from hawkeye_mem.decisions.report import Report
 from hawkeye_mem.probes.neighbours import Neighbours
 from hawkeye_mem.resident.changes import MANY_SLOTS, worth_pushing, worth_sampling
 from hawkeye_mem.resident.log import StateLog
+from hawkeye_mem.resident.restart_request import RestartRequest
 from hawkeye_mem.resident.state import SAVE_EVERY_S, StateFile
 from hawkeye_mem.sample import Memory, Published, Sample
 from hawkeye_mem.settings import Settings
@@ -57,12 +58,14 @@ class Sampler:
         log: StateLog | None = None,
         state: StateFile | None = None,
         neighbours: Neighbours | None = None,
+        restart: RestartRequest | None = None,
     ) -> None:
         self._reader = reader
         self._settings = settings
         self._log = log
         self._state = state
         self._neighbours = neighbours
+        self._restart = restart
         first = reader.sample()
         self._past = state.restore(baseline(first), first.counters.steady_s) if state else baseline(first)
         self._saved_s = -math.inf  # the first sample is saved, since `check` may go by the file
@@ -126,6 +129,8 @@ class Sampler:
 
     def _sample(self) -> Sample:
         sample = self._reader.sample(read_desktop=self._printed is None)
+        if self._restart and self._restart.stands():
+            sample = attr.evolve(sample, is_closing=True)
         if self._state and self._state.problem:
             return attr.evolve(sample, problems=(*sample.problems, self._state.problem))
         return sample

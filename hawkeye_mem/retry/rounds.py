@@ -18,7 +18,7 @@ from hawkeye_mem.base.job_names import RAISED_AT, RETRIES
 from hawkeye_mem.base.records import OWN_RECORD, with_values
 from hawkeye_mem.base.requests import SLOT_STEP_MIB
 from hawkeye_mem.probes.htcondor.evaluator import evaluate
-from hawkeye_mem.probes.htcondor.tools import run_tool
+from hawkeye_mem.probes.htcondor.tools import evaluate_knob, run_tool
 from hawkeye_mem.retry.rule import MOST_RETRIES, HeldJob, Retry, next_retry
 
 STATUS_FILE = "HawkeyeMemRetryStatus"  # in LOG. It is written after each round, and holds any fault
@@ -53,7 +53,7 @@ _FIGURES = (
 
 def period_s(knob_text: str) -> int:
     """The time between two rounds, from the knob that says how often the schedd tests periodic_release."""
-    return (int(knob_text) if knob_text.isdecimal() else 0) or _DEFAULT_PERIOD_S
+    return max(0, evaluate_knob(knob_text) or 0) or _DEFAULT_PERIOD_S
 
 
 def retry_held_jobs(submit_requirements: Sequence[str], log_path: str) -> None:
@@ -91,7 +91,7 @@ def _without_own_rules(jobs: Sequence[HeldJob]) -> list[HeldJob]:
     """The jobs that can run again, and that no rule of their own would release."""
     if not jobs:
         return []
-    columns = ("ClusterId", "ProcId", "PeriodicRelease", reruns.JUDGED_NAMES)
+    columns = ("ClusterId", "ProcId", "PeriodicRelease", reruns.judged_names())
     rows = _rows("condor_q", ["-allusers", "-constraint", _HELD_BY_A_NODE], columns, OWN_RECORD)
     by_id = {f"{cluster}.{process}": record for (cluster, process, *_), (record,) in rows}
     jobs = [job for job in jobs if job.id in by_id]

@@ -55,6 +55,7 @@ def test_the_keys_of_status(cli, captures):
         "evictions": 0,
         "unasked": False,
         "wakes": False,
+        "closing": False,
         "fault": "",
         "paused_jobs": 0,
     }

@@ -7,7 +7,7 @@ from hawkeye_mem.decisions.decide import baseline, decide
 from hawkeye_mem.probes.htcondor.slot_list import SlotList
 from hawkeye_mem.probes.reader import SampleReader
 from hawkeye_mem.probes.windows import WindowsProbes
-from hawkeye_mem.probes.windows.api import Performance, Process, Session, Usage
+from hawkeye_mem.probes.windows.api import Performance, Process, ProcessUsage, Session
 from hawkeye_mem.probes.windows.paging import PageFile
 from hawkeye_mem.settings import Settings
 
@@ -50,7 +50,9 @@ class Desktop:
         self.add(BROWSER, 300, "browser.exe", 2000, session=1)
 
     def add(self, pid, parent, name, mib, session=0, **usage):
-        usual = Usage(started_s=pid, working_set_bytes=(mib + 50) * MIB, private_bytes=mib * MIB, cpu_s=0)
+        usual = ProcessUsage(
+            started_s=pid, working_set_bytes=(mib + 50) * MIB, private_bytes=mib * MIB, cpu_s=0
+        )
         self.table[pid] = Process(pid, parent, name), session, usual._replace(**usage)
 
     def __getattr__(self, name):

@@ -1,6 +1,7 @@
 """Lending and eviction on real daemons. The reserve makes room scarce; a guest runs out for real."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import attr
 import pytest
@@ -14,6 +15,7 @@ from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.probes.htcondor.slots import slots_in
 from hawkeye_mem.probes.htcondor.startd import Startd
 from hawkeye_mem.sample import Counters, Memory, Sample
+from tests.support import lending
 from tests.support.pool import OVERCOMMIT, htcondor_version, partitionable, static
 from tests.support.room import available_mib, leaving
 from tests.support.samples import settings_with
@@ -124,3 +126,22 @@ def test_only_the_named_job_goes_back_to_idle_through_a_days_retirement(start_po
             "hawkeye-mem evicted the job: the machine had only 20 MB"
             in (pool.folder / "jobs/victim.log").read_text()
         )
+
+
+def test_a_restart_closes_the_node_and_keeps_the_sampler_until_the_last_job_ends(start_pool):
+    pool = start_pool({**partitionable(), **lending.SITE, "MASTER_BACKOFF_CONSTANT": 1}, set_up=True)
+    signal, old_startd = pool.folder / "jobs/end", pool.daemon("condor_startd")
+    running = pool.submit(f"until:{signal}", count=3, request_memory=lending.LARGE_MIB)
+    wait_for(lambda: running.started() == 3, "a job on lent memory")
+
+    with ThreadPoolExecutor() as threads:
+        restart = threads.submit(pool.hawkeye_mem, "restart", user=None)
+        wait_for(lambda: pool.answer("pool")["totals"]["machines"]["stopping"], "the node to close")
+        later = pool.submit("sleep:0", request_memory=1)
+        stays(lambda: pool.value("HawkeyeMemFresh") and not later.started(), "a closed node", for_s=6)
+        assert pool.answer("pool")["totals"]["with_faults"] == 0
+        signal.touch()
+        assert "waits for 3 jobs" in restart.result().stdout
+    wait_for(lambda: pool.daemon("condor_startd") not in (old_startd, None), "a new startd")
+    wait_for(later.finished, "the node to open")
+    assert (running.started(), running.finished()) == (3, 3)

@@ -61,7 +61,7 @@ def test_the_access_point_gives_each_job_its_own_rules(start_pool):
 
     def judged(**lines):
         jobs = pool.submit("sleep:0", requirements=False, **lines)
-        query = ("condor_q", jobs.cluster, "-af:t", reruns.JUDGED_NAMES, OWN_RECORD)
+        query = ("condor_q", jobs.cluster, "-af:t", reruns.judged_names(), OWN_RECORD)
         record = wait_for(lambda: pool.run(*query).stdout, "the job").partition("\t")[2]
         return reruns.judge([record], int(time.time()), evaluate, on_the_node=True)[0]
 

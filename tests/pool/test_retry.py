@@ -43,7 +43,7 @@ def test_a_job_that_is_held_for_memory_runs_again_with_more(start_pool):
     wait_for(lambda: retrying(pool).startswith("a job that is held"), "the master to run it")
 
     log = pool.folder / "jobs/small.log"
-    small = pool.submit("take:300 sleep:8", count=2, log=log)
+    small = pool.submit("take:300 sleep:8", count=2, log=log, request_memory=256)
     by_cgroup = held_as(pool, {**CGROUP_HOLD, "NumHolds": 1})
     unreleased = {
         "HawkeyeMemRetries": 3,
@@ -74,7 +74,7 @@ def test_a_job_that_is_held_for_memory_runs_again_with_more(start_pool):
     lines = [line for line in pool.log("HawkeyeMemRetryLog").splitlines() if f" job {small.cluster}." in line]
     assert len(lines) == 2
     assert (
-        f"of {USER or getpass.getuser()}@test: retry 1 of 3, request_memory from 100 to 512 MB: " in lines[0]
+        f"of {USER or getpass.getuser()}@test: retry 1 of 3, request_memory from 256 to 512 MB: " in lines[0]
     )
     assert pool.answer("pool")["totals"]["retried_jobs"] >= 2
     assert ended_with(by_cgroup, "RequestMemory", "HawkeyeMemRetries") == ["384", "1"]

@@ -143,6 +143,7 @@ def side_by_side(scenario, twins):
         return list(threads.map(scenario, twins))
 
 
+@pytest.mark.alone
 def test_a_whole_node_job_starts_and_a_dag_makes_one_autocluster(start_twins):
     def scenario(pool):
         whole = pool.submit("sleep:300", request_memory="TARGET.Memory", request_cpus=8)
@@ -182,6 +183,7 @@ def test_a_job_that_outranks_others_preempts_as_many_as_under_stock(start_twins)
     assert side_by_side(scenario, twins) == [(4, 2), (4, 2)]
 
 
+@pytest.mark.alone
 def test_small_slots_that_overlap_a_whole_machine_slot_start_their_jobs_and_so_does_that(start_twins):
     def scenario(pool):
         whole_mib = pool.value("Memory", "slot5")

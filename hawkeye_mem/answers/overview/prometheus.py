@@ -65,7 +65,7 @@ def _of_a_machine(machine: MachineStatus, now_s: float) -> Iterator[Gauge]:
     yield "gained_core_hours", meaning, machine.gained_core_hours, own
     for cause, hours in (("evicted", machine.evicted_core_hours), ("paused", machine.paused_core_hours)):
         yield "lost_core_hours", "In evicted runs and in pauses.", hours, {**own, "cause": cause}
-    if machine.version:
+    if machine.version or machine.lost_policy:
         yield "policy_lost", "1 while a policy is on and does not work.", bool(machine.lost_policy), own
     if machine.state is not MachineState.NO_PLUGIN or machine.faults:
         meaning = "1 in a peaceful shutdown in which the claims pass the stock memory."

@@ -29,6 +29,7 @@ def ceiling(before: Ceiling | None, sample: Sample, health: Health, settings: Se
     if before is None:
         is_all_system = new.mib >= (1 - _MOST_SYSTEM_SHARE) * most_mib
         before = new if is_all_system else new._replace(mib=most_mib - low_mib)
+    before = before._replace(mib=min(before.mib, most_mib))  # the reserve may have been raised
     # A program that has just taken much memory will probably give it back.
     has_fallen = before.mib - new.mib > low_mib
     return before if has_fallen and new.steady_s - before.steady_s < _PASSING_S else new
@@ -52,10 +53,8 @@ def _most_room_mib(sample: Sample, health: Health, settings: Settings) -> int:
 
 
 def _jobs_and_desktop_mib(sample: Sample, limit: Limit) -> int:
-    is_counted = limit.bound in (
-        None,
-        Bound.COMMIT,
-    )  # the desktop is outside a cgroup or a cpuset of the jobs'
+    # Under a cgroup or a cpuset, the desktop's programs are outside the limit.
+    is_counted = limit.bound in (None, Bound.COMMIT)
     desktop_mib = sample.desktop.memory_mib if sample.desktop and is_counted else 0
     return sum(use.rss_mib for use in sample.uses) + desktop_mib
 
@@ -82,15 +81,15 @@ class Exemption(NamedTuple):
     applies_now: bool
 
 
-def exemption(sample: Sample, health: Health, settings: Settings) -> Exemption | None:
+def exemption(sample: Sample, health: Health) -> Exemption | None:
     """None while the system holds the low mark or more, since the node would then be a black hole."""
-    limit, thresholds = health.limit, health.thresholds
     desktop_below_mib = _left_for_the_desktop_mib(sample, health)
     if desktop_below_mib <= 0 or health.starvation.starved:
         return None
-    all_room_mib = limit.mib - thresholds.reserve_mib + sum(use.taken_mib for use in sample.uses)
-    most_mib = stock.most_use_mib(sample, settings) or all_room_mib
-    return Exemption(max(1, min(all_room_mib, most_mib)), desktop_below_mib, is_quiet(sample, health))
+    if any(other.set_aside_mib for other in sample.neighbours):
+        return None
+    all_room_mib = health.usable_mib + sum(use.taken_mib for use in sample.uses)
+    return Exemption(max(1, all_room_mib), desktop_below_mib, is_quiet(sample, health))
 
 
 def is_quiet(sample: Sample, health: Health) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.job_names import CAN_RUN_AGAIN, OPT_OUT
 from hawkeye_mem.install.access_point import configuration as ours
-from hawkeye_mem.install.facts import Finding, failed, ok, warning
+from hawkeye_mem.install.facts import CheckResult, failed, ok, warning
 from hawkeye_mem.probes.htcondor.access_point import (
     COMMANDS_KNOB,
     DAEMONS_KNOB,
@@ -66,7 +66,7 @@ def verify(installed: bool) -> None:
             raise Failure(loss)
 
 
-def findings(found: AccessPoint) -> list[Finding]:
+def findings(found: AccessPoint) -> list[CheckResult]:
     if not found.is_set_up and _loss(found, _RECORD):
         text = "recording: jobs do not record their node's state, so `why` and `report` know less"
         results = [warning(text, _set_up_again(found))]
@@ -84,7 +84,7 @@ def _parts(found: AccessPoint) -> list[Part]:
     return [_RECORD, *written]
 
 
-def _finding(found: AccessPoint, part: Part) -> Finding:
+def _finding(found: AccessPoint, part: Part) -> CheckResult:
     address = local_address(found.config, "SCHEDD")
     if loss := _loss(found, part):
         return failed(f"{part.topic}: it is lost: {loss}", _set_up_again(found))

@@ -16,12 +16,16 @@ from hawkeye_mem.probes.htcondor.slots import Ad, integer, string
 # A slot's ad has its job's id too. It is a job's text, so nothing stays that could end a column or a row.
 _JOB_ID = '(isString(GlobalJobId)?replaceall("[^!-~]",substr(GlobalJobId,0,400),"?"):"")'
 _IS_CLAIM = 'MyType=?="Slot.Claim"'
-_CLAIM_COLUMNS = {
-    "IsClaim": _IS_CLAIM,
-    "GlobalJobId": _JOB_ID,
-    "JudgedNames": reruns.JUDGED_NAMES,
-    "Record": f"({_IS_CLAIM}&&({reruns.NEEDS_JUDGING})?{OWN_RECORD}:undefined)",
-}
+
+
+def _claim_columns(time_limit: str | None) -> dict[str, str]:
+    needs_judging = "true" if time_limit else reruns.NEEDS_JUDGING
+    return {
+        "IsClaim": _IS_CLAIM,
+        "GlobalJobId": _JOB_ID,
+        "JudgedNames": reruns.judged_names(time_limit),
+        "Record": f"({_IS_CLAIM}&&({needs_judging})?{OWN_RECORD}:undefined)",
+    }
 
 
 def _job_columns(knobs: Knobs) -> dict[str, str]:
@@ -53,17 +57,22 @@ def _verdict_columns(verdict: reruns.Verdict) -> dict[str, str]:
 JOB_COLUMNS = (*_job_columns(Knobs()), *_verdict_columns(reruns.Verdict()))
 
 
-def with_claim_columns(slot_columns: Mapping[str, str], knobs: Knobs) -> dict[str, str]:
+def with_claim_columns(
+    slot_columns: Mapping[str, str], knobs: Knobs, time_limit: str | None = None
+) -> dict[str, str]:
     """The columns of a query for both slots and claims."""
     # A job may give itself any attribute, so the slots' columns are read from slots only.
     guarded = {name: f'(MyType=?="Machine"?{column}:undefined)' for name, column in slot_columns.items()}
-    return guarded | _CLAIM_COLUMNS | _job_columns(knobs)
+    return guarded | _claim_columns(time_limit) | _job_columns(knobs)
 
 
-def slots_with_jobs(rows: Sequence[Ad], slot_columns: Mapping[str, str]) -> list[Ad]:
+def slots_with_jobs(
+    rows: Sequence[Ad], slot_columns: Mapping[str, str], time_limit: str | None = None
+) -> list[Ad]:
     """The slots' rows, each with what we keep of its job. No name of an access point is left."""
     claims = {string(row, "GlobalJobId"): row for row in rows if row.get("IsClaim") == "true"}
-    verdicts = _verdicts(claims, [row for row in rows if string(row, "Activity") == "Suspended"])
+    suspended = [row for row in rows if string(row, "Activity") == "Suspended"]
+    verdicts = _verdicts(claims, suspended, time_limit)
     slots: list[Ad] = []
     for row in rows:
         if string(row, "SlotType"):
@@ -75,12 +84,16 @@ def slots_with_jobs(rows: Sequence[Ad], slot_columns: Mapping[str, str]) -> list
     return slots
 
 
-def _verdicts(claims: Mapping[str | None, Ad], suspended: Sequence[Ad]) -> dict[str | None, reruns.Verdict]:
-    """By job, for the jobs that have a rule. `suspended` has the rows of the slots that are."""
+def _verdicts(
+    claims: Mapping[str | None, Ad], suspended: Sequence[Ad], time_limit: str | None
+) -> dict[str | None, reruns.Verdict]:
+    """By job, for the jobs that have a rule. `suspended` has the rows of the suspended slots."""
     records = {job_id: record for job_id, row in claims.items() if (record := string(row, "Record"))}
     for slot in suspended:
         job_id, since_s = string(slot, "GlobalJobId"), integer(slot, "EnteredCurrentActivity")
         if job_id in records and since_s:  # only the access point's copy of the ad has that time
             records[job_id] = with_values(records[job_id], {"LastSuspensionTime": since_s})
-    verdicts = reruns.judge(list(records.values()), int(time.time()), evaluate, on_the_node=True)
+    verdicts = reruns.judge(
+        list(records.values()), int(time.time()), evaluate, on_the_node=True, time_limit=time_limit
+    )
     return dict(zip(records, verdicts))

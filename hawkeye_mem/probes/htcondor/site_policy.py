@@ -155,3 +155,17 @@ def _without_groups(code: str) -> str:
     while count:
         code, count = re.subn(r"\([^(){}]*\)|\{[^(){}]*\}", "", code)
     return code
+
+
+def time_limit(config: Mapping[str, str]) -> str | None:
+    """The site's forms of PREEMPT that read the clock, as one expression on one line. None if none does."""
+    rules = []
+    for name, value in config.items():
+        extension = policy.extension_of(name)
+        if (
+            extension
+            and extension.knob == "PREEMPT"
+            and re.search(r"(?i)\b(time\s*\(|CurrentTime)", _code(value))
+        ):
+            rules.append(re.sub(f"({STRING})|{COMMENT}|\\s+", lambda match: match[1] or " ", value))
+    return " || ".join(f"({rule}) =?= true" for rule in rules) or None

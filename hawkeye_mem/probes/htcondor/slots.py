@@ -90,6 +90,7 @@ def published_in(ads: Sequence[Ad]) -> Published | None:
         evictions=integer(fresh[0], "MemoryEvictions"),
         unasked="unasked" in modes,
         wakes="wake" in modes,
+        closing="closing" in modes,
         fault=string(fresh[0], "HawkeyeMemFault") or "",
         paused_jobs=integer(fresh[0], "MemoryPausedJobs") or 0,
     )

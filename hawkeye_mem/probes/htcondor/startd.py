@@ -30,6 +30,7 @@ class Startd:
     runs_us: bool = False
     version: versions.Version = ()
     knobs: Knobs = Knobs()
+    time_limit: str | None = None  # the node's own rule on the run time of its jobs
 
     def ask(self, is_first: bool = False, with_jobs: bool = False, known: Sequence[Slot] = ()) -> list[Ad]:
         """The slots' ads, but for those that still run the job that they ran in `known`."""
@@ -42,11 +43,11 @@ class Startd:
             return parse_table(self._table(slot_columns, limit_s, *options), slot_columns)
         if self.version >= versions.SELECTS_AD_TYPES:  # or the startd also copies all of each slot's policy
             options += ["-multiple", "Machine,Slot.Claim"]
-        columns = with_claim_columns(slot_columns, self.knobs)
+        columns = with_claim_columns(slot_columns, self.knobs, self.time_limit)
         lines = self._table(columns, limit_s, "-snapshot", *options)
         # A slot's row starts with its name, and a claim's has a `true`. Half of the rows are neither.
         wanted = (line for line in lines if line.startswith('"') or "\ttrue\t" in line)
-        return slots_with_jobs(parse_table(wanted, columns), slot_columns)
+        return slots_with_jobs(parse_table(wanted, columns), slot_columns, self.time_limit)
 
     def refresh_policy_ad(self) -> None:
         """Any question but a snapshot has it merge cron output into every slot, however few it lists."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Iterable
 from hawkeye_mem.probes.files import MIB, Files
 from hawkeye_mem.probes.linux.cgroups import Cgroups, contains
 from hawkeye_mem.probes.linux.processes import MAX_PROCESSES, all_pids, read_stat
-from hawkeye_mem.probes.linux.trees import Job
+from hawkeye_mem.probes.linux.trees import JobProcesses
 from hawkeye_mem.sample import Slot
 
 CLIENTS = ("docker", "podman", "nerdctl")
@@ -21,9 +21,9 @@ class Containers:
         self._cgroups = cgroups
         self._elsewhere: set[int] = set()  # processes that were seen twice outside any container
         self._seen_once: set[int] = set()
-        self._waiting: set[Job] = set()
+        self._waiting: set[JobProcesses] = set()
 
-    def assign(self, jobs: Collection[Job], slots: Iterable[Slot], taken: Container[object]) -> None:
+    def assign(self, jobs: Collection[JobProcesses], slots: Iterable[Slot], taken: Container[object]) -> None:
         """Give their cgroups to jobs that run an engine's client. `taken` are those of other jobs."""
         if not set(jobs) <= self._waiting:  # pids may have been reused since the last search
             self._elsewhere, self._seen_once = set(), set()

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import attr
+
 from hawkeye_mem.probes.files import Files, field
 from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
 from hawkeye_mem.probes.linux.cgroups import Cgroups, lineage
 from hawkeye_mem.probes.linux.containers import CLIENTS, Containers
 from hawkeye_mem.probes.linux.processes import TICKS_PER_S, Family, others_hidden, pids_in, read_stat
-from hawkeye_mem.probes.linux.trees import MAX_JOB_PROCESSES, Job, measure_trees
+from hawkeye_mem.probes.linux.trees import MAX_JOB_PROCESSES, JobProcesses, measure_trees
 from hawkeye_mem.sample import Slot, Use
 
 
@@ -18,7 +20,7 @@ class JobProbe:
         self._files = files
         self._cgroups = cgroups
         self._startd_pid = startd_pid or 0
-        self._jobs: dict[int, Job] = {}  # by the starter's pid
+        self._jobs: dict[int, JobProcesses] = {}  # by the starter's pid
         self._is_hidden = False
         self._boot_s: int | None = None
         self._containers = Containers(files, cgroups)
@@ -72,7 +74,7 @@ class JobProbe:
             uses[slot.name] = self._cgroups.use(named[0]) if len(named) == 1 else None
         return uses
 
-    def _job_of(self, pid: int) -> Job | None:
+    def _job_of(self, pid: int) -> JobProcesses | None:
         job, cpu_ns = self._jobs.get(pid), self._files.cpu_ns(pid)
         # Starters mostly sleep, and a pid that has not run cannot have passed to another process.
         if job and cpu_ns and cpu_ns == job.cpu_ns:
@@ -85,12 +87,13 @@ class JobProbe:
             return job
         # The one read here that can block, so it is made once per starter.
         name = slot_name_in(self._files.read(f"/proc/{pid}/cmdline").split("\0"))
-        return Job(Starter(pid, stat.start_ticks, name), cpu_ns) if name else None
+        return JobProcesses(Starter(pid, stat.start_ticks, name), cpu_ns) if name else None
 
-    def _cgroup_use(self, job: Job) -> Use | None:
-        return self._cgroups.use(job.cgroup) if job.cgroup else None
+    def _cgroup_use(self, job: JobProcesses) -> Use | None:
+        use = self._cgroups.use(job.cgroup) if job.cgroup else None
+        return attr.evolve(use, in_engine=True) if use and job.in_engine else use
 
-    def _look_for_cgroup(self, job: Job, family: Family) -> None:
+    def _look_for_cgroup(self, job: JobProcesses, family: Family) -> None:
         """Twice for each child, since the first look may fall between its fork and its move to a cgroup."""
         children = family.children(job.starter.pid)
         job.looks = job.looks + 1 if children == job.children else 1

@@ -87,6 +87,7 @@ class MemoryProbe:
             swap_total_mib=mib("SwapTotal"),
             swap_used_mib=difference_mib("SwapTotal", "SwapFree"),
             commit_room_mib=difference_mib("CommitLimit", "Committed_AS") if self._is_strict else None,
+            has_cgroup_v1=self._cgroups.v1,
             cut_short=meminfo != whole_lines(meminfo),
             lazy_mib=max(0, min(sum_mib("Active(file)", "Inactive(file)") - file_mib, unlisted_mib)),
         )

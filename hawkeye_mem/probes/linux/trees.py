@@ -18,7 +18,7 @@ _STARTER = "Name:\tcondor_starter\n"  # it forks to move files, before the job's
 
 
 @attr.define(eq=False)
-class Job:
+class JobProcesses:
     """What is remembered for as long as a starter lives."""
 
     starter: Starter
@@ -33,7 +33,9 @@ class Job:
     has_too_many: bool = False
 
 
-def measure_trees(jobs: Collection[Job], files: Files, cgroups: Cgroups, family: Family) -> dict[Job, Use]:
+def measure_trees(
+    jobs: Collection[JobProcesses], files: Files, cgroups: Cgroups, family: Family
+) -> dict[JobProcesses, Use]:
     shared = _SharedCgroup(files, cgroups)
     trees = {}
     for job in jobs:
@@ -58,7 +60,9 @@ def measure_trees(jobs: Collection[Job], files: Files, cgroups: Cgroups, family:
     return uses
 
 
-def _orphans(files: Files, jobs: Collection[Job], known: set[int], shared: _SharedCgroup) -> dict[int, Job]:
+def _orphans(
+    files: Files, jobs: Collection[JobProcesses], known: set[int], shared: _SharedCgroup
+) -> dict[int, JobProcesses]:
     """A process whose parent has ended is still its job's: by its session, or since it was before."""
     leaders = {pid: job for job in jobs for pid in job.children}  # each job leads a session
     owners = {}

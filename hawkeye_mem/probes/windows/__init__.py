@@ -9,7 +9,7 @@ import attr
 from hawkeye_mem.probes.files import MIB
 from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
 from hawkeye_mem.probes.programs import Program, Scan
-from hawkeye_mem.probes.windows.api import Process, Usage, WindowsApi
+from hawkeye_mem.probes.windows.api import Process, ProcessUsage, WindowsApi
 from hawkeye_mem.probes.windows.paging import PageFile, Paging, growth_bytes
 from hawkeye_mem.sample import Counters, Logins, Memory, Slot, Use
 
@@ -126,8 +126,8 @@ class WindowsProbes:
         largest_mib = max(sizes, default=0) // MIB
         return Use(sum(sizes) // MIB, 0, None, largest_mib, largest_mib, begun=bool(found))
 
-    def _descendants(self, pid: int, started_s: float) -> dict[int, Usage | None]:
-        found: dict[int, Usage | None] = {}
+    def _descendants(self, pid: int, started_s: float) -> dict[int, ProcessUsage | None]:
+        found: dict[int, ProcessUsage | None] = {}
         waiting = [(pid, started_s)]
         while waiting:
             for child, usage in self._children_of(*waiting.pop()):
@@ -136,7 +136,7 @@ class WindowsProbes:
                     waiting.append((child.pid, usage.started_s if usage else started_s))
         return found
 
-    def _children_of(self, pid: int, started_s: float) -> list[tuple[Process, Usage | None]]:
+    def _children_of(self, pid: int, started_s: float) -> list[tuple[Process, ProcessUsage | None]]:
         """Windows keeps a dead parent's pid and reuses it, so a child must be younger than its parent."""
         children = ((child, self._api.usage(child.pid)) for child in self._children.get(pid, ()))
         return [(child, usage) for child, usage in children if usage is None or usage.started_s >= started_s]

@@ -27,7 +27,7 @@ class Process(NamedTuple):
     name: str
 
 
-class Usage(NamedTuple):
+class ProcessUsage(NamedTuple):
     started_s: float
     working_set_bytes: int
     private_bytes: int  # committed, whether in RAM or not
@@ -112,11 +112,11 @@ class WindowsApi:
         session_id = _DWORD()
         return session_id.value if self._kernel.ProcessIdToSessionId(pid, ctypes.byref(session_id)) else None
 
-    def usage(self, pid: int) -> Usage | None:
+    def usage(self, pid: int) -> ProcessUsage | None:
         with _UNLESS_UNKNOWABLE, (process := psutil.Process(pid)).oneshot():
             memory, times = process.memory_info(), process.cpu_times()
             # On Windows, rss is the working set and vms the private commit.
-            return Usage(process.create_time(), memory.rss, memory.vms, times.user + times.system)
+            return ProcessUsage(process.create_time(), memory.rss, memory.vms, times.user + times.system)
         return None
 
     def arguments(self, pid: int) -> list[str]:

@@ -69,6 +69,6 @@ def test_a_retry_has_more_than_before_covers_the_use_and_fits_a_node(had_mib, us
         assert most_mib < max(had_mib + 1, used_mib)
 
 
-@pytest.mark.parametrize(("text", "period_s"), [("2", 2), ("0", 60), ("", 60), ("5 * 60", 60)])
+@pytest.mark.parametrize(("text", "period_s"), [("2", 2), ("0", 60), ("", 60), ("5 * 60", 300)])
 def test_the_period_is_the_schedds_where_that_is_a_number(text, period_s):
     assert rounds.period_s(text) == period_s

@@ -352,3 +352,9 @@ def test_the_time_that_a_job_was_paused_is_no_lost_work():
         return last.situation.tracks[YOUNG.name].unsaved_s(paused_s)
 
     assert unsaved_s(1) == unsaved_s(3) == 300
+
+
+def test_a_docker_job_could_always_swap_and_is_not_held_for_it():
+    used = attr.evolve(use(3900, 200), limit_mib=4000, in_engine=True)
+    last = report(at(0, 9000, used, slots=[OLD]), settings=settings_with(PAUSING, lifts_swap_ban=True))
+    assert value(slot_ad(last, OLD), "HawkeyeMemHoldReason") is None
