@@ -2,4 +2,5 @@ import sys
 
 from hawkeye_mem.commands.main import main
 
-sys.exit(main())
+if __name__ == "__main__":  # the processes of `simulate` import this module too
+    sys.exit(main())

@@ -5,9 +5,11 @@ from __future__ import annotations
 import argparse
 import functools
 import json
+import multiprocessing
 import os
 import random
-from collections.abc import Iterator, Mapping
+import signal
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import attr
 
@@ -15,7 +17,7 @@ from hawkeye_mem import knobs
 from hawkeye_mem.base import units
 from hawkeye_mem.base.errors import Failure
 from hawkeye_mem.base.policy import RAISE
-from hawkeye_mem.base.progress import show_progress, with_progress
+from hawkeye_mem.base.progress import with_progress
 from hawkeye_mem.base.text import counted
 from hawkeye_mem.commands.terminal import figure, paint, table, wrapped
 from hawkeye_mem.probes.live import machine_probes
@@ -23,7 +25,7 @@ from hawkeye_mem.settings import Site, read_settings
 from hawkeye_mem.simulation import outcome
 from hawkeye_mem.simulation.jobs import Job
 from hawkeye_mem.simulation.machine import SWAP_MIB_PER_S, Machine, visits
-from hawkeye_mem.simulation.outcome import Outcome
+from hawkeye_mem.simulation.outcome import Outcome, Trial
 from hawkeye_mem.simulation.policies import POLICIES, Policy
 from hawkeye_mem.simulation.traces import read_trace
 
@@ -50,14 +52,7 @@ def run(options: argparse.Namespace) -> int:
     if options.seed is not None:
         random.Random(options.seed).shuffle(all_jobs)
     jobs = [job for job in all_jobs if outcome.fits(job, machine)]
-
-    def show(name: str, ended: int) -> None:
-        show_progress(f"{name}: {min(ended, len(jobs)):,} of {counted(len(jobs), 'job')}")
-
-    try:
-        outcomes = outcome.compare(jobs, machine, policies, settings, show)
-    finally:
-        show_progress("")
+    outcomes = outcome.compare(jobs, machine, policies, settings, _on_every_core)
     too_large = len(all_jobs) - len(jobs)
     if options.format == "json":
         about = {
@@ -74,6 +69,13 @@ def run(options: argparse.Namespace) -> int:
         for assumption in assumptions:
             print(wrapped(f"Assumed: {assumption}"))
     return 0
+
+
+def _on_every_core(run: Callable[[Policy], Trial], policies: Sequence[Policy]) -> list[Trial]:
+    processes = min(len(policies), os.cpu_count() or 1)
+    # Ctrl-C goes to this process alone, which then ends the others.
+    with multiprocessing.Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        return list(with_progress(pool.imap(run, policies), f"modelling {len(policies)} policies"))
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -167,6 +169,9 @@ def _text(outcomes: Mapping[str, Outcome], machine: Machine, job_count: int, too
         waited = f"{outcomes['pause'].waited_share:.1%} of their time"
         swap = f"{machine.swap_mib:,} MB of swap at {machine.swap_mib_per_s:,} MB/s"
         yield wrapped(f"Under pause, jobs were paused or waited for their pages for {waited}, with {swap}.")
+    waits = [f"{name} {each.large_job_wait:.1f}" for name, each in outcomes.items() if each.large_job_wait]
+    if len(waits) > 1:
+        yield wrapped(f"The wait of large jobs for their start, against stock: {', '.join(waits[1:])}.")
     if too_large:
         yield wrapped(f"Left out: {counted(too_large, 'job')} that can never fit in a slot.")
     for name, each in outcomes.items():

@@ -64,11 +64,6 @@ def field(text: str, key: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def total(text: str, *keys: str) -> int:
-    """The sum of those fields that are present."""
-    return sum(field(text, key) or 0 for key in keys)
-
-
 def fields(text: str) -> collections.Counter[str]:
     """Every such line that is whole. A missing one is 0 by index, and None by `get`."""
     return collections.Counter({key: int(value) for key, value in _FIELD.findall(whole_lines(text))})

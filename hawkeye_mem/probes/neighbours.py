@@ -28,6 +28,8 @@ class Neighbours:
         self._own_path = own_path
         self._lifetime_s = lifetime_s
         self._folders: dict[int, str] = {}  # by the pid of each other startd
+        self._seen: set[int] = set()
+        self._seen_twice: set[int] = set()
         self._search_s = 0.0
         self._search_pause_s = 1  # it doubles, since the startds of a host mostly start together
         self._taken_mib = 0
@@ -62,7 +64,11 @@ class Neighbours:
         """Find the LOG folder of each other startd."""
         # A startd stays known while its sampler restarts.
         folders = {pid: folder for pid, folder in self._folders.items() if self._is_neighbour(pid)}
-        for pid in all_pids(self._files):
+        # Each process gets two looks, since the first may come before a new sampler has moved to LOG.
+        pids = set(all_pids(self._files))
+        new_pids = pids - self._seen_twice
+        self._seen_twice, self._seen = pids & self._seen, pids
+        for pid in new_pids:
             # A cron job works in LOG. We can read this link only for our own account's processes,
             # so no other account can pose as a neighbour.
             try:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import collections
 import functools
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import attr
 
@@ -31,6 +32,17 @@ class Outcome:
     large_job_wait: float | None
 
 
+class Trial(NamedTuple):
+    """One policy's figures, before they are compared with stock's."""
+
+    outcome: Outcome
+    work_per_s: float
+    large_job_wait_s: float | None
+
+
+RunEach = Callable[[Callable[[Policy], Trial], Sequence[Policy]], Iterable[Trial]]
+
+
 def fits(job: Job, machine: Machine) -> bool:
     """In a slot of stock HTCondor. Other jobs are left out, so that all policies get the same queue."""
     return job.request_mib <= machine.slot_mib(1) and job.cpus <= machine.slot_cores
@@ -46,15 +58,32 @@ def compare(
     machine: Machine,
     policies: Mapping[str, Policy],
     settings: Settings,
-    show: Callable[[str, int], None] = lambda _name, _ended: None,
+    run_each: RunEach = map,
 ) -> dict[str, Outcome]:
-    """Each policy's outcome, and stock's. `show` is told now and then how many runs have ended."""
+    """Each policy's outcome, and stock's. `run_each` works like `map`, and may use several processes."""
     jobs = one_nodes_share(jobs, machine.nodes)
-    runs = {
-        name: Simulation(jobs, machine, policy, settings).run(show=functools.partial(show, name))
-        for name, policy in {STOCK: POLICIES[STOCK], **policies}.items()
-    }
-    return {name: _outcome(each, runs[STOCK], jobs) for name, each in runs.items()}
+    policies = {STOCK: POLICIES[STOCK], **policies}
+    # The last policies are the slowest to model, so they start first.
+    names = list(reversed(policies))
+    run = functools.partial(_trial, jobs, machine, settings)
+    trials = dict(zip(names, run_each(run, [policies[name] for name in names])))
+    return {name: _against_stock(trials[name], trials[STOCK]) for name in policies}
+
+
+def _trial(jobs: Sequence[Job], machine: Machine, settings: Settings, policy: Policy) -> Trial:
+    runs = Simulation(jobs, machine, policy, settings).run()
+    return Trial(_outcome(runs, jobs), _rate(runs), _large_jobs_wait_s(runs, jobs))
+
+
+def _against_stock(trial: Trial, stock: Trial) -> Outcome:
+    def times(own: float | None, stocks: float | None) -> float | None:
+        return round(own / stocks, 3) if own is not None and stocks else None
+
+    return attr.evolve(
+        trial.outcome,
+        throughput=times(trial.work_per_s, stock.work_per_s),
+        large_job_wait=times(trial.large_job_wait_s, stock.large_job_wait_s),
+    )
 
 
 def _large_jobs_wait_s(runs: Sequence[Run], jobs: Sequence[Job]) -> float | None:
@@ -77,15 +106,14 @@ def _rate(runs: Sequence[Run]) -> float:
     return work_mib_s / (max(run.start_s for run in runs) + mean_run_s)
 
 
-def _outcome(runs: Sequence[Run], stock_runs: Sequence[Run], jobs: Sequence[Job]) -> Outcome:
-    stock_rate = _rate(stock_runs)
-    wait_s, stock_wait_s = _large_jobs_wait_s(runs, jobs), _large_jobs_wait_s(stock_runs, jobs)
+def _outcome(runs: Sequence[Run], jobs: Sequence[Job]) -> Outcome:
+    """All figures but the two that are measured against stock."""
     ends = collections.Counter(run.end for run in runs)
     evicted = [run.queued.number for run in runs if run.end in (End.EVICTED, End.GIVEN_UP)]
     failed = ends[End.KILLED] + ends[End.OVER_LIMIT] + ends[End.GIVEN_UP]
     wasted_core_s = _core_s([run for run in runs if run.end is not End.FINISHED])
     return Outcome(
-        throughput=round(_rate(runs) / stock_rate, 3) if stock_rate else None,
+        throughput=None,
         failed=failed,
         evicted=len(evicted),
         wasted_share=round(wasted_core_s / max(1, _core_s(runs)), 4),
@@ -93,7 +121,7 @@ def _outcome(runs: Sequence[Run], stock_runs: Sequence[Run], jobs: Sequence[Job]
         never_started=len(jobs) - ends[End.FINISHED] - failed,
         most_evictions=max(collections.Counter(evicted).values(), default=0),
         seconds=max((run.end_s for run in runs), default=0),
-        large_job_wait=round(wait_s / stock_wait_s, 3) if wait_s is not None and stock_wait_s else None,
+        large_job_wait=None,
         waited_share=round(
             sum(run.queued.job.cpus * run.waited_s for run in runs) / max(1, _core_s(runs)), 4
         ),

@@ -6,7 +6,7 @@ import collections
 import enum
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from hawkeye_mem.sample import Slot
@@ -55,13 +55,11 @@ class Simulation:
         self._may_match = True
         self._runs: list[Run] = []
 
-    def run(self, until_s: float = math.inf, show: Callable[[int], None] = lambda _: None) -> list[Run]:
-        """`show` is told now and then how many runs have ended."""
-        node, busy_s, seconds = self._node, 0, itertools.count()
+    def run(self, until_s: float = math.inf) -> list[Run]:
+        """Every run of every job, in the order of their ends."""
+        node, busy_s = self._node, 0
         while (self._queue or node.claims) and node.now_s < until_s and node.now_s - busy_s < _LONGEST_WAIT_S:
             self._second()
-            if next(seconds) % 4096 == 0:
-                show(len(self._runs))
             next_s = min(self._next_s(), until_s, node.now_s + _LONGEST_WAIT_S)
             node.coast(next_s, self._gate.plenty_mib)
             next_s = min(next_s, node.next_change_s() or math.inf)

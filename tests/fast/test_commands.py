@@ -64,7 +64,9 @@ def test_a_closed_pipe_gives_one_line(machine):
 
 @pytest.mark.parametrize("arguments", [["why", "1"], ["pool"], ["advise"]])
 def test_missing_bindings_give_one_line(arguments):
-    script = "import sys; sys.modules['htcondor2'] = None; import hawkeye_mem.__main__"
+    script = (
+        "import runpy, sys; sys.modules['htcondor2'] = None; runpy.run_module('hawkeye_mem', {}, '__main__')"
+    )
     result = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert "install python3-condor" in result.stderr

@@ -8,7 +8,7 @@ import pytest
 
 from hawkeye_mem.captures.recording import record
 from hawkeye_mem.captures.scrubbing import RecordingFiles
-from hawkeye_mem.probes.files import Files, field
+from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.linux.processes import Family
 from tests.support.machines import ALICE, OWNER, STARTD, FakeMachine
 from tests.support.waiting import wait_for
@@ -29,7 +29,7 @@ def test_this_kernel_shows_the_memory_in_another_thread():
             statuses = Family(files, os.getpid()).descendants([program.pid], most=10)
         finally:
             program.kill()
-    assert field(statuses[program.pid], "RssAnon") / 1024 == pytest.approx(70, abs=10)
+    assert statuses[program.pid].anonymous_kib / 1024 == pytest.approx(70, abs=10)
 
 
 def exit_main_thread(machine, pid, uid):

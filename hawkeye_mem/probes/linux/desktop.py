@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
-from hawkeye_mem.probes.files import Files, field, total
+from hawkeye_mem.probes.files import Files, field
 from hawkeye_mem.probes.linux.cgroups import Cgroups, contains
 from hawkeye_mem.probes.linux.logins import People
 from hawkeye_mem.probes.linux.processes import (
@@ -120,21 +120,20 @@ class DesktopProbe:
         cpu_ns = self._files.cpu_ns(pid)
         if known and cpu_ns is not None and known.cpu_ns == cpu_ns:
             return known
-        stat = read_stat(self._files, pid)
+        stat, status = read_stat(self._files, pid), read_status(self._files, pid)
         if stat is None:
             return None
-        status = read_status(self._files, pid)
-        identity, uid, program = (pid, stat.start_ticks), field(status, "Uid"), None
+        identity, uid, program = (pid, stat.start_ticks), status.uid if status else None, None
         seen_as_program = known and known.program and known.identity == identity and not user_slices
         is_person = self._scope.people.include(uid)
         cgroup = (self._cgroups.of_process(pid) or "/") if is_person and not seen_as_program else None
         # Under systemd, the root cgroup has only the kernel's threads.
         if cgroup and user_slices and (cgroup == "/" or contains(_USERS, cgroup)):
             return _IN_USER_SLICE
-        if is_person and not (cgroup and self._is_for_jobs(cgroup)):
+        if status and is_person and not (cgroup and self._is_for_jobs(cgroup)):
             program = Program(
-                anonymous_kib=total(status, "RssAnon"),
-                shared_kib=total(status, "RssShmem"),
+                anonymous_kib=status.anonymous_kib,
+                shared_kib=status.shared_kib,
                 own_cpu_s=stat.own_ticks / TICKS_PER_S,
                 reaped_cpu_s=stat.reaped_ticks / TICKS_PER_S,
             )

@@ -95,9 +95,11 @@ class JobProbe:
 
     def _look_for_cgroup(self, job: JobProcesses, family: Family) -> None:
         """Twice for each child, since the first look may fall between its fork and its move to a cgroup."""
-        children = family.children(job.starter.pid)
+        # A starter that has not run since we listed its children has neither started nor reaped one.
+        is_listed = job.cpu_ns is not None and job.cpu_ns == job.children_cpu_ns
+        children = job.children if is_listed else family.children(job.starter.pid)
         job.looks = job.looks + 1 if children == job.children else 1
-        job.children = children
+        job.children, job.children_cpu_ns = children, job.cpu_ns
         if not children or job.looks > 2:
             return
         if any(stat and stat.name in CLIENTS for stat in (read_stat(self._files, pid) for pid in children)):

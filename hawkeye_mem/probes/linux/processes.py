@@ -14,13 +14,27 @@ MAX_PROCESSES = 50_000
 TICKS_PER_S = 100  # USER_HZ, the same on every architecture that HTCondor runs on
 _PF_FORKNOEXEC = 0x40
 
-_NUMBER = r" ([0-9]{1,20})"
-# After `812 (bash)`: ` S 790 812 812 0 -1 4194304 1 0 0 0 3 1 0 0 20 0 1 0 5403 ...`, as in proc_pid_stat(5).
-_AFTER_NAME = re.compile(
-    rf" \S{_NUMBER} \S+ (\S+) \S+ \S+ (\S+)(?: \S+){{4}}{_NUMBER * 4}(?: \S+){{4}}{_NUMBER}(?!\S)"
+# Three lines of /proc/PID/status: `PPid:\t790`, `Uid:\t1000\t1000\t1000\t1000` and `RssAnon:\t  1536 kB`
+_STATUS_FIELD = re.compile(
+    r"\n(PPid|Uid|Threads|RssAnon|RssShmem|VmSwap|VmHWM|VmLck|VmPin):[ \t]+([0-9]{1,20})(?!\S)"
 )
-
-Statuses = dict[int, str]  # each process's status file
+# The fields of /proc/PID/stat that follow the name, as proc_pid_stat(5) calls them.
+_STAT_FIELDS = (
+    *(
+        "state",
+        "ppid",
+        "pgrp",
+        "session",
+        "tty_nr",
+        "tpgid",
+        "flags",
+        "minflt",
+        "cminflt",
+        "majflt",
+        "cmajflt",
+    ),
+    *("utime", "stime", "cutime", "cstime", "priority", "nice", "num_threads", "itrealvalue", "starttime"),
+)
 
 
 class Stat(NamedTuple):
@@ -33,32 +47,74 @@ class Stat(NamedTuple):
     has_own_program: bool  # it has called exec since it was forked
 
 
+class Status(NamedTuple):
+    """The figures of /proc/PID/status. A size that the kernel does not show is 0."""
+
+    name: str
+    parent: int
+    uid: int | None
+    threads: int | None
+    anonymous_kib: int
+    shared_kib: int
+    swap_kib: int
+    locked_kib: int
+    peak_kib: int | None
+
+
+Statuses = dict[int, Status]  # by pid
+
+
 def read_stat(files: Files, pid: int) -> Stat | None:
+    """None if the process has ended. A line is `812 (bash) S 790 812 812 0 -1 4194304 1 0 0 0 3 1 ...`."""
     # A name may contain anything, `) (` included, but nothing after it contains a parenthesis.
     head, _, tail = files.read(f"/proc/{pid}/stat").rpartition(")")
-    match = _AFTER_NAME.match(tail)
-    if not match:
+    words = dict(zip(_STAT_FIELDS, tail.split(maxsplit=len(_STAT_FIELDS))))
+    try:
+        return Stat(
+            name=head.partition("(")[2],
+            parent=_count(words["ppid"]),
+            own_ticks=_count(words["utime"]) + _count(words["stime"]),
+            reaped_ticks=_count(words["cutime"]) + _count(words["cstime"]),
+            start_ticks=_count(words["starttime"]),
+            session=number(words["session"]) or 0,
+            has_own_program=not (number(words["flags"]) or 0) & _PF_FORKNOEXEC,
+        )
+    except (KeyError, ValueError):
         return None
-    parent, session, flags, *times = match.groups()
-    user, system, reaped_user, reaped_system, start = map(int, times)
-    name = head.partition("(")[2]
-    own_ticks, reaped_ticks = user + system, reaped_user + reaped_system
-    has_own_program = not (number(flags) or 0) & _PF_FORKNOEXEC
-    return Stat(name, int(parent), own_ticks, reaped_ticks, start, number(session) or 0, has_own_program)
 
 
-def read_status(files: Files, pid: int) -> str:
-    """Once the main thread has exited, only the status of another thread has the process's memory."""
-    status = files.read(f"/proc/{pid}/status")
-    if "\nRssAnon:" not in status and (field(status, "Threads") or 0) > 1:
-        for thread in numbers_in(files.names(f"/proc/{pid}/task")):
-            if "\nRssAnon:" in (theirs := files.read(f"/proc/{pid}/task/{thread}/status")):
-                return theirs
-    return status
+def _count(word: str) -> int:
+    if (found := number(word)) is None:
+        raise ValueError(word)
+    return found
+
+
+def read_status(files: Files, pid: int) -> Status | None:
+    """None if the process has ended, or is hidden from us."""
+    text = files.read(f"/proc/{pid}/status")
+    # Once the main thread has exited, only the status of another thread has the process's memory.
+    if "\nRssAnon:" not in text and (field(text, "Threads") or 0) > 1:
+        threads = numbers_in(files.names(f"/proc/{pid}/task"))
+        texts = (files.read(f"/proc/{pid}/task/{thread}/status") for thread in threads)
+        text = next((each for each in texts if "\nRssAnon:" in each), text)
+    if not text:
+        return None
+    found = {key: int(value) for key, value in _STATUS_FIELD.findall("\n" + text)}
+    return Status(
+        name=text.partition("\n")[0].removeprefix("Name:\t"),
+        parent=found.get("PPid", 0),
+        uid=found.get("Uid"),
+        threads=found.get("Threads"),
+        anonymous_kib=found.get("RssAnon", 0),
+        shared_kib=found.get("RssShmem", 0),
+        swap_kib=found.get("VmSwap", 0),
+        locked_kib=found.get("VmLck", 0) + found.get("VmPin", 0),
+        peak_kib=found.get("VmHWM"),
+    )
 
 
 def numbers_in(words: list[str] | None) -> list[int]:
-    return [found for found in map(number, words or ()) if found is not None]
+    return [int(word) for word in words or () if word.isdecimal() and len(word) <= 20]
 
 
 def pids_in(texts: Iterable[str]) -> list[int]:
@@ -109,7 +165,8 @@ class Family:
         if self._scanned is not None:
             return list(self._scanned[pid])
         threads = numbers_in(self._files.names(f"/proc/{pid}/task")) if threaded else [pid]
-        return pids_in(self._files.read(f"/proc/{pid}/task/{thread}/children") for thread in threads)
+        texts = [self._files.read(f"/proc/{pid}/task/{thread}/children") for thread in threads]
+        return pids_in(texts) if any(texts) else []
 
     def descendants(self, pids: list[int], most: int) -> Statuses | None:
         """These processes and all below them; None if there are more than `most`."""
@@ -121,5 +178,5 @@ class Family:
             pid = waiting.pop()
             if pid not in statuses and (status := read_status(self._files, pid)):
                 statuses[pid] = status
-                waiting += self.children(pid, threaded=field(status, "Threads") != 1)
+                waiting += self.children(pid, threaded=status.threads != 1)
         return statuses

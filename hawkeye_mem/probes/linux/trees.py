@@ -6,15 +6,15 @@ from collections.abc import Collection
 
 import attr
 
-from hawkeye_mem.probes.files import Files, field, total
+from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.htcondor.starters import Starter
 from hawkeye_mem.probes.linux.cgroups import Cgroups, lineage
-from hawkeye_mem.probes.linux.processes import Family, Statuses, read_stat, read_status
+from hawkeye_mem.probes.linux.processes import Family, Status, Statuses, read_stat, read_status
 from hawkeye_mem.sample import Use
 
 MAX_JOB_PROCESSES = 10_000  # a read takes about 20 us, so past this a job's use is undefined
 _MOST_OTHERS = 512  # in a shared cgroup. Each is read at each sample; a pilot has about ten.
-_STARTER = "Name:\tcondor_starter\n"  # it forks to move files, before the job's program begins
+_STARTER = "condor_starter"  # it forks to move files, before the job's program begins
 
 
 @attr.define(eq=False)
@@ -27,6 +27,7 @@ class JobProcesses:
     cgroup: str | None = None
     # The rest is kept up only while it has no cgroup.
     children: list[int] = attr.Factory(list)  # the starter's
+    children_cpu_ns: int | None = None  # the starter's time when they were listed
     looks: int = 0  # for a cgroup of these children
     in_engine: bool = False
     last_seen: set[int] = attr.Factory(set)
@@ -54,7 +55,7 @@ def measure_trees(
     uses = {}
     for job, tree in trees.items():
         job.last_seen = set(tree)
-        begun = any(not tree[pid].startswith(_STARTER) for pid in job.children if pid in tree)
+        begun = any(tree[pid].name != _STARTER for pid in job.children if pid in tree)
         uses[job] = _sum_of(tree.values(), begun, _private_mib(files, tree), repeated_mib, lazy_mib)
         lazy_mib -= uses[job].lazy_mib  # nothing says whose they are, so they are charged once
     return uses
@@ -99,10 +100,10 @@ class _SharedCgroup:
         others = self.others(statuses)
         if self.use is None or others is None or not set(statuses) <= set(self._members):
             return None
-        theirs = {pid: read_status(self._files, pid) for pid in others}
-        if 0 in theirs or any(self._files.exists(f"/proc/{pid}") for pid in theirs if not theirs[pid]):
+        theirs = {pid: status for pid in others if (status := read_status(self._files, pid))}
+        if 0 in others or any(self._files.exists(f"/proc/{pid}") for pid in others if pid not in theirs):
             return None  # some are hidden from us
-        summed_mib = sum(total(status, "RssAnon") for status in (statuses | theirs).values()) // 1024
+        summed_mib = sum(status.anonymous_kib for status in (statuses | theirs).values()) // 1024
         # The lesser of two readings, since a job may have grown while the processes were read.
         held_mib = min(_anonymous_mib(self.use), _anonymous_mib(self._cgroups.use(self._cgroup)))
         return max(0, summed_mib - held_mib)
@@ -116,33 +117,37 @@ def _private_mib(files: Files, tree: Statuses) -> int:
     """Pages that no two processes can share. A child has inherited at most what its parent ever had."""
     private_kib = 0
     for pid, status in tree.items() if len(tree) > 1 else ():
-        parents = tree.get(field(status, "PPid") or 0, "")
-        most_inherited_kib = field(parents, "VmHWM")
-        if most_inherited_kib is None or total(status, "RssAnon") <= most_inherited_kib:
+        parent = tree.get(status.parent)
+        if parent is None or parent.peak_kib is None or status.anonymous_kib <= parent.peak_kib:
             continue
         # A worker that an init has adopted shares with its siblings what its dead parent had.
-        has_parents_name = status.partition("\n")[0] == parents.partition("\n")[0]
-        if has_parents_name or ((stat := read_stat(files, pid)) and stat.has_own_program):
-            private_kib += total(status, "RssAnon") - most_inherited_kib
+        if status.name == parent.name or ((stat := read_stat(files, pid)) and stat.has_own_program):
+            private_kib += status.anonymous_kib - parent.peak_kib
     return private_kib // 1024
 
 
 def _sum_of(
-    statuses: Collection[str], begun: bool, private_mib: int, repeated_mib: int | None, lazy_mib: int
+    statuses: Collection[Status], begun: bool, private_mib: int, repeated_mib: int | None, lazy_mib: int
 ) -> Use:
-    shared_kib = [total(status, "RssShmem") for status in statuses]
-    rss_kib = [total(status, "RssAnon") + shared for status, shared in zip(statuses, shared_kib)]
-    swap_kib = [total(status, "VmSwap") for status in statuses]
-    certain_mib = max(private_mib, max(rss_kib, default=0) // 1024)
+    anonymous_kib = shared_kib = swap_kib = locked_kib = largest_kib = largest_with_swap_kib = 0
+    for status in statuses:
+        anonymous_kib += status.anonymous_kib
+        shared_kib += status.shared_kib
+        swap_kib += status.swap_kib
+        locked_kib += status.locked_kib
+        rss_kib = status.anonymous_kib + status.shared_kib
+        largest_kib = max(largest_kib, rss_kib)
+        largest_with_swap_kib = max(largest_with_swap_kib, rss_kib + status.swap_kib)
+    certain_mib = max(private_mib, largest_kib // 1024)
     if repeated_mib is not None:
-        certain_mib = max(certain_mib, (sum(rss_kib) - sum(shared_kib)) // 1024 - repeated_mib)
+        certain_mib = max(certain_mib, anonymous_kib // 1024 - repeated_mib)
     return Use(
-        rss_mib=sum(rss_kib) // 1024,
-        shared_mib=sum(shared_kib) // 1024,
-        swap_mib=sum(swap_kib) // 1024,
+        rss_mib=(anonymous_kib + shared_kib) // 1024,
+        shared_mib=shared_kib // 1024,
+        swap_mib=swap_kib // 1024,
         certain_mib=certain_mib,
-        certain_with_swap_mib=max(certain_mib, max(map(sum, zip(rss_kib, swap_kib)), default=0) // 1024),
+        certain_with_swap_mib=max(certain_mib, largest_with_swap_kib // 1024),
         begun=begun,
         lazy_mib=min(lazy_mib, certain_mib),
-        locked_mib=sum(total(status, "VmLck", "VmPin") for status in statuses) // 1024,
+        locked_mib=locked_kib // 1024,
     )
