@@ -35,8 +35,9 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
         return Report(sample, settings, pressure, past.evictions), attr.evolve(past, window=window)
 
     thresholds = thresholds_for(limit.capacity_mib, settings)
+    paused = past.evictions.paused
     # The kernel takes a paused job's pages only as it needs them, so they are as good as free.
-    paused_mib = sum(track.used_mib for name, track in past.tracks.items() if name in past.evictions.paused)
+    paused_mib = sum(track.used_mib for name, track in past.tracks.items() if name in paused)
     paused_mib = min(paused_mib, sample.memory.disk_swap_free_mib)
     sign = find_sign(limit.mib + paused_mib, window.lowest_mib, pressure, thresholds)
     starvation = judge(past.starvation, Finding(sample, limit, thresholds, sign), settings.knobs.cooldown_s)
@@ -54,12 +55,12 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     if sample.jobs is None and past.tracks and past.outside_mib is not None:
         outside_mib = past.outside_mib  # the jobs could not be measured, and must not count as other programs
     outside = Outside(outside_mib, past.outside_mib)
-    jobs = follow(past.tracks, sample, past.shares.recent_mib, outside, window.step_s, past.evictions.paused)
+    jobs = follow(past.tracks, sample, past.shares.recent_mib, outside, window.step_s, paused)
     evicted = [victim.slot_name for victim in past.evictions.victims]
     usage = past.usage.after(sample, jobs, window.step_s, settings)
     work = past.work.after(jobs, evicted, steady_s, window.step_s, settings)
-    account = past.account.after(sample, jobs, evicted, past.evictions.paused, window.step_s)
-    swap_watch = past.swap_watch.after(sample, jobs.running, past.evictions.paused, health, pressure)
+    account = past.account.after(sample, jobs, evicted, paused, window.step_s)
+    swap_watch = past.swap_watch.after(sample, jobs.running, paused, health, pressure)
     swap = swap_of(sample, jobs.running, health, swap_watch, settings)
     lending = NOTHING_LENT
     if stock.lends(sample, settings):

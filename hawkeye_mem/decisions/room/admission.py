@@ -88,6 +88,8 @@ def closed(demands: Sequence[Demand]) -> Rooms:
 def admit(usable_mib: int, demands: Sequence[Demand], terms: Terms) -> Rooms:
     """Each slot's room. `usable_mib` is available memory less the reserves, and may be negative."""
     backfill_ids = {demand.slot.slot_id for demand in demands if demand.slot.backfill}
+    if not backfill_ids:
+        return _deal(usable_mib, demands, terms)
     primary = [demand for demand in demands if demand.slot.slot_id not in backfill_ids]
     backfill = [demand for demand in demands if demand.slot.slot_id in backfill_ids]
     # HTCondor never evicts a backfill job for real memory, so that is room only where we do.
