@@ -12,7 +12,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks import scaled, workload
+from benchmarks import founding, scaled, workload
 from tests.beds.guests import run_in_guest
 from tests.beds.roots import OUT, SUITES, build_wheel, in_root, stage, user_mode_kernel
 
@@ -24,9 +24,15 @@ def scaled_runs(queue):
 
 # Each run is a module with its arguments, and the MB of a guest or None for a root.
 PARTS = {
+    "founding": [
+        (f"user_mode 2048 founding {policy} {seed}", None)
+        for seed in founding.SEEDS
+        for policy in founding.POLICIES
+    ],
+    "negotiator": [("negotiator", None)],
     "cost": [("cost 64 2000", None)],
     "cost-under-churn": [("cost churn 64 2000", None)],
-    "cost-with-cgroups": [("cost 16 200 2000 5000", 6144)],
+    "cost-with-cgroups": [("cost 16 2000", 6144)],
     "endurance": [("endurance", None)],
     "startd": [(f"startd {node}", None) for node in ("partitionable 8", "partitionable 128", "static 128")],
     "streaming": [("streaming", 2048)],
@@ -41,7 +47,13 @@ PARTS = {
     "real-pool": scaled_runs("eager"),
     "late-peaks": scaled_runs("late"),
 }
-AT_ONCE = {"outcome": 5, "real-pool": 8, "late-peaks": 4, "startd": 3}  # their jobs mostly sleep
+AT_ONCE = {
+    "founding": 3,
+    "outcome": 5,
+    "real-pool": 8,
+    "late-peaks": 4,
+    "startd": 3,
+}  # their jobs mostly sleep
 CORES = itertools.cycle(sorted(os.sched_getaffinity(0)))
 
 

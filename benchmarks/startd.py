@@ -1,15 +1,14 @@
 """What HTCondor's daemons pay for us, beside the same node without us: startd.py LAYOUT SLOTS
 
-Our node has every policy on. Both run side by side, at HTCondor's default timers. Each figure of CPU is
-the median and range of the windows. In a last window, ours polls each second, as a small node does.
+Three pools run side by side, at HTCondor's default timers: stock, our default install, and every policy.
+Each figure of CPU is the median and range of the windows.
 """
 
+import contextlib
 import statistics
 import sys
 import time
 from typing import NamedTuple
-
-import psutil
 
 from benchmarks.meters import UNHURRIED, cpu_s, fill, peak_mib
 from tests.support.guest import record
@@ -27,7 +26,6 @@ EVERY_POLICY = {
     "HAWKEYE_MEM_HOLD_FACTOR": 2,
     "HAWKEYE_MEM_SETTLE": 30,
 }
-STATE = ("HawkeyeMemModes", "MemoryLentMB")
 ASKS_FOR_ROOM = "(TARGET.AvailMemPerSlot ?: TARGET.Memory) >= RequestMemory"
 
 
@@ -80,40 +78,33 @@ def spread(values):
     return {"median": statistics.median(values), "range": [min(values), max(values)]}
 
 
-def compare(windows, figure):
-    stock, ours = ([getattr(work, figure) for work in side] for side in zip(*windows))
-    ratios = (with_us / without for without, with_us in zip(stock, ours))
-    return {"stock": spread(stock), "with us": spread(ours), "ratio": spread(ratios)}
-
-
-def peaks_mib(pools):
-    return {name: peak_mib(pool.daemon("condor_startd").pid) for name, pool in pools.items()}
+def compare(windows, name, figure):
+    stock, ours = ([getattr(each[side], figure) for each in windows] for side in ("stock", name))
+    return {**spread(ours), "times stock's": spread(mine / theirs for mine, theirs in zip(ours, stock))}
 
 
 def main(layout, count):
-    label = f"{count} busy slots, {layout}"
     site = {**LAYOUTS[layout](count), **UNHURRIED, "MODIFY_REQUEST_EXPR_REQUESTMEMORY": "RequestMemory"}
-    with Pool(site, plugin=False) as stock, Pool(site | EVERY_POLICY) as ours:
-        assert ours.set_up().returncode == 0
-        ours.restart_startd("-fast")
-        pools = {"stock": stock, "with us": ours.wait_until_advertised()}
-        load(stock, count)
-        load(ours, count)
+    sites = {"stock": site, "the default install": site, "every policy": site | EVERY_POLICY}
+    with contextlib.ExitStack() as stack:
+        pools = {name: Pool(each, plugin=False) for name, each in sites.items()}
+        for name, pool in pools.items():
+            if name != "stock":
+                pool.install()
+            load(stack.enter_context(pool), count)
         time.sleep(SETTLING_S)
 
-        windows = [window(stock, ours) for _ in range(WINDOWS)]
-        record(f"{label}: startd's CPU, %", compare(windows, "startd_percent"))
-        record(f"{label}: negotiator's CPU per cycle, ms", compare(windows, "cycle_ms"))
-        record(f"{label}: updates, stock and with us", [(a.updates, b.updates) for a, b in windows])
-        record(f"{label}: bytes in a slot's ad", {name: ad_bytes(pool) for name, pool in pools.items()})
-        record(f"{label}: startd's peak MiB", peaks_mib(pools))
-        record(f"{label}: our modes and lent MB", [ours.value(name, collector=True) for name in STATE])
-
-        ours.reconfigure(POLLING_INTERVAL=1)
-        time.sleep(SETTLING_S)
-        record(f"{label}: startd's CPU at polls of 1 s, %", compare([window(stock, ours)], "startd_percent"))
-        record(f"{label}: startd's peak MiB, once a new sampler has asked about every slot", peaks_mib(pools))
-        record(f"{label}: the machine's load", round(psutil.getloadavg()[2], 1))
+        windows = [dict(zip(pools, window(*pools.values()))) for _ in range(WINDOWS)]
+        for name, pool in pools.items():
+            figures = {
+                "startd, % of a core": compare(windows, name, "startd_percent"),
+                "negotiator, ms a cycle": compare(windows, name, "cycle_ms"),
+                "updates": [each[name].updates for each in windows],
+                "bytes in a slot's ad": ad_bytes(pool),
+                "startd's peak MiB": peak_mib(pool.daemon("condor_startd").pid),
+                "modes": pool.value("HawkeyeMemModes"),
+            }
+            record(f"{count} busy slots, {layout}, {name}", figures)
 
 
 if __name__ == "__main__":
