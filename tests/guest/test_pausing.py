@@ -12,6 +12,7 @@ from tests.support.guest import SWAP_FILE, record, run, swap, vmstat
 from tests.support.pool import Pool, partitionable
 from tests.support.waiting import wait_for
 
+SWAP_MIB = 3072
 SITE = {
     **partitionable(8),
     "NEGOTIATOR_INTERVAL": 5,
@@ -31,7 +32,7 @@ def pool():
     with pool:
         pool.wait_until_advertised()
         assert "jobs have no swap: add 19" in pool.value("HawkeyeMemLost")
-        with swap(3072):
+        with swap(SWAP_MIB):
             wait_for(lambda: pool.value("HawkeyeMemLost") is None, "the swap to be seen")
             yield pool
             pool.remove_jobs()
@@ -57,16 +58,24 @@ def test_four_lenders_that_take_more_than_there_is_each_finish_in_one_run(pool):
     )
 
 
-@contextlib.contextmanager
-def four_lenders_that_grow(pool, case, first_step="sleep:0", mib_per_s=6):
-    """Each grows to 42% of the room. The block ends when no more than two have it all, with none killed."""
+def forget_the_past(pool):
+    """A node that has just evicted lends little, and may distrust its swap."""
     pool.remove_jobs()
-    pool.sampler().kill()  # a node that has just evicted lends little
+    old = wait_for(pool.sampler, "a sampler")
+    old.kill()
     (pool.folder / "log/HawkeyeMemState").unlink(missing_ok=True)
-    pool.wait_for_sample(after_s=1)
-    wait_for(lambda: pool.value("AvailMemPerSlot") > 1200, "an open node")
-    mib, signal = int(0.42 * pool.value("AvailMemPerSlot")), pool.folder / f"jobs/grow-{time.time()}"
-    steps = f"{first_step} take:15 until:{signal} grow:{mib},{mib_per_s} mark:up sleep:600"
+    wait_for(lambda: pool.sampler() not in (old, None), "a new sampler")
+    pool.wait_for_sample()
+    wait_for(lambda: (pool.value("AvailMemPerSlot") or 0) > 1200, "an open node")
+
+
+@contextlib.contextmanager
+def four_lenders_that_grow(pool, case, first_step="sleep:0"):
+    """Each grows by 6 MB/s towards 42% of the room. The block ends when one has it all, with none killed."""
+    forget_the_past(pool)
+    room_mib, signal = pool.value("AvailMemPerSlot"), pool.folder / f"jobs/grow-{time.time()}"
+    mib, first_mib = int(0.42 * room_mib), int(0.15 * room_mib)  # the first part only saves the test time
+    steps = f"{first_step} take:15 until:{signal} take:{first_mib} grow:{mib - first_mib},6 mark:up sleep:600"
     jobs = pool.submit(steps, request_memory=mib + 64, count=4)
     wait_for(lambda: jobs.started() == 4, "all four to run", 240)
     kills, logged = vmstat("oom_kill"), len(pool.log("HawkeyeMemLog"))
@@ -77,7 +86,6 @@ def four_lenders_that_grow(pool, case, first_step="sleep:0", mib_per_s=6):
     figures = {"paused": log.count(" paused: "), "evicted": log.count(" evicted: ")}
     record(f"four lenders grow, {case}", {**figures, "OOM kills": vmstat("oom_kill") - kills})
     assert (vmstat("oom_kill") - kills, jobs.held()) == (0, [])
-    pool.remove_jobs()
 
 
 def test_jobs_that_lock_their_pages_are_evicted_in_time(pool):
@@ -110,16 +118,23 @@ def test_swap_that_goes_away_during_a_pause_kills_no_job(pool):
     run("swapon", SWAP_FILE)
 
 
-def test_swap_that_fills_during_a_pause_kills_no_job(pool):
+def resize_swap(pool, size_mib):
+    pool.remove_jobs()
     run("swapoff", SWAP_FILE)
-    run("mkswap", "--quiet", SWAP_FILE, 400 * 1024)
+    run("mkswap", "--quiet", SWAP_FILE, size_mib * 1024)
     run("swapon", SWAP_FILE)
+
+
+def test_swap_that_fills_during_a_pause_kills_no_job(pool):
+    resize_swap(pool, 400)
     with four_lenders_that_grow(pool, "swap fills") as log:
         wait_for(lambda: "swap could not take its memory" in log(), "an eviction", 300)
         assert log().index(" paused: ") < log().index(" evicted: ")
+    resize_swap(pool, SWAP_MIB)
 
 
 def test_swap_is_no_way_round_a_limit(pool):
+    forget_the_past(pool)
     job = pool.submit("take:200 sleep:600", request_memory=128)
     (held,) = wait_for(job.held, "a hold")
     assert "over its limit of 128 MB" in held["HoldReason"]

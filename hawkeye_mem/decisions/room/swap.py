@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.health import signs
-from hawkeye_mem.decisions.health.pressure import Pressure
+from hawkeye_mem.decisions.health.pressure import Pressure, Window
 from hawkeye_mem.decisions.health.starvation import Health
 from hawkeye_mem.decisions.jobs.tracks import Track
 from hawkeye_mem.sample import Sample
@@ -15,9 +15,12 @@ from hawkeye_mem.settings import Settings
 
 # With less swap than this share of RAM, pausing finished queues 2 to 13% later than lending, in the model.
 _LEAST_SHARE = 1 / 6
-STUCK_S = 4  # for which no job's pages went to swap. The kernel is then about to kill
-PAUSED_STUCK_S = 120  # for which only running jobs' pages went. The kernel takes their cold pages first
-DISTRUST_S = 1800  # after either, the node evicts for this long
+# In a guest, the kernel swapped out a fifth of the pages that it scanned, and under 2% where they were pinned.
+# It killed a job only after it had scanned RAM many times over.
+_FUTILE_SCAN_SHARE = 0.5  # of the capacity, within the window of the rates
+_LEAST_SWAPPED_SHARE = 0.05  # of what was scanned
+STUCK_S = 120  # for which only the running jobs' pages went to swap. The kernel takes their cold pages first
+DISTRUST_S = 1800  # after a pause has failed, the node evicts for this long
 
 
 class Swap(NamedTuple):
@@ -31,33 +34,31 @@ class SwapWatch(NamedTuple):
     """Checks that memory comes back after a pause. Pages can be pinned in ways that no counter shows."""
 
     paused_mib: int = 0  # what the paused jobs have in RAM
-    swapped_mib: int = 0  # what all jobs have in swap
-    # When each figure last moved, or had no need to.
-    paused_steady_s: float = math.inf
-    swapped_steady_s: float = math.inf
+    moved_steady_s: float = math.inf  # when that figure last moved, or had no need to
     failed_steady_s: float = -math.inf
 
     def after(
-        self,
-        sample: Sample,
-        tracks: Mapping[str, Track],
-        paused: Collection[str],
-        health: Health,
-        pressure: Pressure,
+        self, sample: Sample, paused: Collection[Track], health: Health, pressure: Pressure, window: Window
     ) -> SwapWatch:
-        now_s = sample.counters.steady_s
-        paused_mib = sum(track.used_mib for name, track in tracks.items() if name in paused)
-        swapped_mib = sum(track.swapped_mib for track in tracks.values())
+        now_s, paused_mib = sample.counters.steady_s, sum(track.used_mib for track in paused)
         is_pressed = signs.needs_pages(health.limit.mib, pressure, health.thresholds)
-        has_pages_to_go = is_pressed and paused_mib >= health.thresholds.notable_mib
-        # While the jobs cannot be measured, any pages that go to swap are taken for theirs.
-        have_gone = paused_mib != self.paused_mib if sample.jobs is not None else pressure.swap_out_mib_per_s
-        is_well = have_gone or not has_pages_to_go
-        paused_s = now_s if is_well else self.paused_steady_s
-        swapped_s = now_s if is_well or swapped_mib != self.swapped_mib else self.swapped_steady_s
-        has_failed = now_s - paused_s >= PAUSED_STUCK_S or now_s - swapped_s >= STUCK_S
-        failed_s = now_s if has_failed else self.failed_steady_s
-        return SwapWatch(paused_mib, swapped_mib, paused_s, swapped_s, failed_s)
+        if not is_pressed or paused_mib < health.thresholds.notable_mib:
+            return SwapWatch(paused_mib, now_s, self.failed_steady_s)
+        may_have_moved = paused_mib != self.paused_mib or sample.jobs is None
+        moved_s = now_s if may_have_moved else self.moved_steady_s
+        has_failed = now_s - moved_s >= STUCK_S or _scans_in_vain(health, pressure, window)
+        return SwapWatch(paused_mib, moved_s, now_s if has_failed else self.failed_steady_s)
+
+
+def _scans_in_vain(health: Health, pressure: Pressure, window: Window) -> bool:
+    """Whether the kernel looks at many pages, and can move next to none of them to swap."""
+    # The machine's own count, since older kernels keep none for a cgroup.
+    first, last = window.counters[0], window.counters[-1]
+    if first.swapped_out_mib is None or last.swapped_out_mib is None:
+        return False
+    scanned_mib = (pressure.scan_mib_per_s or 0) * (last.steady_s - first.steady_s)
+    is_much = scanned_mib >= _FUTILE_SCAN_SHARE * health.limit.capacity_mib
+    return is_much and last.swapped_out_mib - first.swapped_out_mib < _LEAST_SWAPPED_SHARE * scanned_mib
 
 
 def swap_of(

@@ -5,7 +5,7 @@ import pytest
 
 from hawkeye_mem.decisions.decide import decide
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.decisions.room.swap import DISTRUST_S, PAUSED_STUCK_S, STUCK_S, Swap
+from hawkeye_mem.decisions.room.swap import DISTRUST_S, STUCK_S, Swap
 from hawkeye_mem.resident.state import StateFile
 from tests.support.lending_node import LENDING, node, run, seen
 from tests.support.pausing_node import (
@@ -75,39 +75,48 @@ def test_the_forecast_stays_on_while_any_job_has_locked_pages():
     assert fates(*fall) == ([], ["slot3"])
 
 
-def pressed(at_s, paused_mib=2000, swapped_mib=0, available_mib=100, scans=True):
-    """The kernel looks for pages. The oldest job has `swapped_mib` of cold ones in swap."""
-    oldest = attr.evolve(use(2000, swapped_mib), limit_mib=4000)
-    return at(at_s, available_mib, oldest, 2000, paused_mib, counters={"scanned_mib": 50 * at_s * scans})
+def pressed(at_s, paused_mib=2000, available_mib=100, scanned_mib=None, swapped_out_mib=0):
+    """The kernel looks for pages, by default at 50 MB/s. The node has 16,384 MB."""
+    scanned_mib = 50 * at_s if scanned_mib is None else scanned_mib
+    counters = {"scanned_mib": scanned_mib, "swapped_out_mib": swapped_out_mib}
+    return at(at_s, available_mib, 2000, 2000, paused_mib, counters=counters)
+
+
+GOES_ON_WAITING, IS_EVICTED = (["slot3"], []), ([], ["slot3"])
 
 
 @pytest.mark.parametrize(
     ("later", "expected"),
     [
-        pytest.param(pressed(STUCK_S - 1), (["slot3"], []), id="too soon to tell"),
-        pytest.param(pressed(STUCK_S), ([], ["slot3"]), id="no page goes to swap"),
-        pytest.param(pressed(STUCK_S, paused_mib=1999), (["slot3"], []), id="its pages leave"),
-        pytest.param(pressed(STUCK_S, swapped_mib=1), (["slot3"], []), id="another job's leave first"),
-        pytest.param(pressed(STUCK_S, scans=False), (["slot3"], []), id="the kernel needs none yet"),
-        pytest.param(pressed(STUCK_S, available_mib=200), (["slot3"], []), id="it has the cache to take"),
+        pytest.param(pressed(4, scanned_mib=8100), GOES_ON_WAITING, id="too soon to tell"),
+        pytest.param(
+            pressed(4, scanned_mib=8200, swapped_out_mib=400), IS_EVICTED, id="next to nothing goes"
+        ),
+        pytest.param(pressed(4, scanned_mib=8200, swapped_out_mib=420), GOES_ON_WAITING, id="pages go"),
+        pytest.param(pressed(4, scanned_mib=8200, available_mib=200), GOES_ON_WAITING, id="there is cache"),
+        pytest.param(attr.evolve(pressed(4, scanned_mib=8200), jobs=None), IS_EVICTED, id="jobs unmeasured"),
     ],
 )
 def test_memory_must_come_back_after_a_pause(later, expected):
-    # The job is paused a second before.
-    assert fates(pressed(-1, scans=False), pressed(0, scans=False), later) == expected
+    assert fates(pressed(0), later) == expected
 
 
-@pytest.mark.parametrize(("until_s", "evicted"), [(PAUSED_STUCK_S - 2, []), (PAUSED_STUCK_S + 2, ["slot3"])])
+@pytest.mark.parametrize(("until_s", "evicted"), [(STUCK_S, []), (STUCK_S + 1, ["slot3"])])
 def test_a_paused_job_whose_pages_stay_while_only_other_jobs_page_is_evicted(until_s, evicted):
-    assert fates(*(pressed(at_s, swapped_mib=at_s) for at_s in range(until_s + 1)))[1] == evicted
+    assert fates(*(pressed(at_s, swapped_out_mib=20 * at_s) for at_s in range(until_s + 1)))[1] == evicted
+
+
+def test_a_paused_job_that_cannot_be_measured_is_not_taken_for_stuck():
+    unmeasured = (attr.evolve(pressed(at_s), jobs=None) for at_s in range(1, 2 * STUCK_S, 5))
+    assert fates(pressed(0), *unmeasured) == GOES_ON_WAITING
 
 
 def test_a_paused_job_with_next_to_nothing_in_ram_is_not_stuck():
-    assert "slot3" in fates(pressed(0), *(pressed(at_s, paused_mib=80) for at_s in range(1, 9)))[0]
+    assert "slot3" in fates(pressed(0), pressed(4, paused_mib=80, scanned_mib=9000))[0]
 
 
 def test_after_that_the_node_evicts_for_half_an_hour():
-    stuck = [pressed(at_s) for at_s in range(STUCK_S + 2)]
+    stuck = [pressed(0), pressed(4, scanned_mib=9000)]
     for after_s, expected in ((DISTRUST_S - 10, ([], ["slot2"])), (DISTRUST_S + 10, (["slot2"], []))):
         assert fates(*stuck, at(after_s, 100, slots=(OLD, MIDDLE))) == expected
 
@@ -152,19 +161,6 @@ def test_swap_counts_only_on_a_node_that_pauses_and_takes_growth_only_up_to_the_
     )
     assert report(at(0, 9000), settings=PAUSING).broken_policies == ()
     assert "needs condor_status" in report(attr.evolve(at(0, 9000), unasked="no"), settings=PAUSING).reason
-
-
-def unmeasured(at_s, swapped_out_mib):
-    counters = {"scanned_mib": 50 * at_s, "swapped_out_mib": swapped_out_mib, "swapped_in_mib": 0}
-    return attr.evolve(at(at_s, 100, counters=counters), jobs=None)
-
-
-@pytest.mark.parametrize(("swapped_out_mib", "expected"), [(40, (["slot3"], [])), (0, ([], ["slot3"]))])
-def test_while_jobs_cannot_be_measured_the_machines_paging_shows_whether_a_pause_works(
-    swapped_out_mib, expected
-):
-    first = at(0, 100, counters={"scanned_mib": 0, "swapped_out_mib": 0, "swapped_in_mib": 0})
-    assert fates(first, unmeasured(STUCK_S, swapped_out_mib)) == expected
 
 
 def test_jobs_that_grew_while_they_could_not_be_measured_are_paused_and_not_evicted():
