@@ -53,6 +53,10 @@ LEFT_TO_THE_OTHER = {
         "test_jobs.py",
         "test_logins.py",
         "test_starvation.py",
+        # These three run on neither version. Each takes over two minutes, and its rule has a fast test.
+        "test_pausing.py::test_where_the_kernel_avoids_swap",
+        "test_pausing.py::test_swap_that_goes_away",
+        "test_pausing.py::test_swap_that_fills",
     ],
 }
 

@@ -75,7 +75,8 @@ def four_lenders_that_grow(pool, case, first_step="sleep:0"):
     forget_the_past(pool)
     room_mib, signal = pool.value("AvailMemPerSlot"), pool.folder / f"jobs/grow-{time.time()}"
     mib, first_mib = int(0.42 * room_mib), int(0.15 * room_mib)  # the first part only saves the test time
-    steps = f"{first_step} take:15 until:{signal} take:{first_mib} grow:{mib - first_mib},6 mark:up sleep:600"
+    growth = f"grow:{first_mib},20 grow:{mib - first_mib},6"
+    steps = f"{first_step} take:15 until:{signal} {growth} mark:up sleep:600"
     jobs = pool.submit(steps, request_memory=mib + 64, count=4)
     wait_for(lambda: jobs.started() == 4, "all four to run", 240)
     kills, logged = vmstat("oom_kill"), len(pool.log("HawkeyeMemLog"))
@@ -111,11 +112,19 @@ def test_where_the_kernel_avoids_swap_jobs_are_evicted_in_time(pool):
 
 
 def test_swap_that_goes_away_during_a_pause_kills_no_job(pool):
-    with four_lenders_that_grow(pool, "swapoff") as log:
-        wait_for(lambda: " paused: " in log() and pool.value("SwapUsedMB") > 100, "a job in swap", 300)
-        while subprocess.run(["swapoff", SWAP_FILE]).returncode != 0:
+    with four_lenders_that_grow(pool, "before swapoff") as log:
+        wait_for(lambda: " paused: " in log(), "a pause", 300)
+    assert (pool.value("MemoryPausedJobs") > 0, pool.value("SwapUsedMB") > 100) == (True, True)
+    kills = vmstat("oom_kill")
+    try:
+        # The pages do not fit until we have evicted a job. Until then the kernel kills swapoff, or refuses it.
+        while status := subprocess.run(["swapoff", SWAP_FILE]).returncode:
+            kills += status == -9
             time.sleep(1)
-    run("swapon", SWAP_FILE)
+        assert "swap could not take its memory" in log()
+        assert vmstat("oom_kill") == kills
+    finally:
+        subprocess.run(["swapon", SWAP_FILE])
 
 
 def resize_swap(pool, size_mib):
