@@ -48,7 +48,7 @@ class Knobs:
 
     @property
     def policies(self) -> tuple[str, ...]:
-        """Those that are switched on, whether or not they work."""
+        """The policies that are switched on, whether or not they work."""
         switches = {RECHECK: True, HOLD: self.hold_factor, EVICT: self.evicts, PAUSE: self.pause}
         return tuple(name for name, is_on in switches.items() if is_on and self.enable)
 
@@ -97,7 +97,7 @@ KNOB_NAMES = tuple(knob.name for knob in KNOBS)
 def read_knobs(
     config: Mapping[str, str], ram_mib: int | None = None, parses: Callable[[str], bool] = bool
 ) -> Knobs:
-    """From HTCondor's configuration. A bad value is named in `mistakes`, and its default holds.
+    """Our knobs, from HTCondor's configuration. A bad value is named in `mistakes`, and its default holds.
 
     `parses` says whether HTCondor takes a text for one expression.
     """
@@ -119,7 +119,8 @@ def read_knobs(
 
 
 def _within_ram(value: object, ram_mib: int | None) -> object:
-    """`512G` for `512M` would close every node that reads it, and `0.1` for `10%` would keep nothing."""
+    """The value. Raises ValueError for a size that cannot be meant on this machine."""
+    # `512G` for `512M` would close every node that reads it, and `0.1` for `10%` would keep nothing.
     if not isinstance(value, Size):
         return value
     if ram_mib and value.mib >= ram_mib:

@@ -102,18 +102,18 @@ class Use:
 
     @property
     def taken_mib(self) -> int:
-        """What it has taken of what is set aside for it, for certain."""
+        """The memory that the job certainly holds, without the pages that it has lazily freed."""
         return self.certain_mib - self.lazy_mib
 
     @property
     def whole_mib(self) -> int:
-        """The same, with its swap."""
+        """The same as taken_mib, plus the job's swap."""
         return self.certain_with_swap_mib - self.lazy_mib
 
 
 @attr.frozen
 class Desktop:
-    """People's own programs."""
+    """The memory and load of people's own programs."""
 
     memory_mib: int
     shared_mib: int  # the part of memory_mib that is shared memory
@@ -186,7 +186,7 @@ class Slot:
 
     @property
     def asked_mib(self) -> int | None:
-        """What its job asked for, as far as the slot holds it."""
+        """The request of the slot's job, and at most the slot's Memory. None if it is unknown."""
         if self.kind is Kind.DYNAMIC:
             return self.memory_mib
         request_mib = self.job.request_mib if self.job and self.request_mib is None else self.request_mib
@@ -194,17 +194,17 @@ class Slot:
 
     @property
     def job_facts(self) -> JobFacts:
-        """Those of an ordinary job, where its ad is unknown."""
+        """The facts about the slot's job. If its ad is unknown, those of an ordinary job."""
         return self.job or _ORDINARY_JOB
 
     @property
     def runs_once(self) -> bool:
-        """An eviction would be the end of its job."""
+        """Whether an eviction would be the end of the slot's job."""
         return not self.job_facts.can_run_again
 
     @property
     def keeps_request(self) -> bool:
-        """Its job lends nothing, and is charged its whole request."""
+        """Whether the slot's job lends nothing, so that its whole request is set aside."""
         return self.runs_once or not self.job_facts.may_lend
 
     @property
@@ -289,7 +289,7 @@ class Sample:
 
     @property
     def uses(self) -> list[Use]:
-        """Of the jobs that could be measured."""
+        """The use of each job that could be measured."""
         return [use for use in (self.jobs or {}).values() if use]
 
     def use_of(self, slot: Slot) -> Use | None:

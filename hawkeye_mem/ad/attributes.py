@@ -90,7 +90,8 @@ def _modes(report: Report) -> str:
 
 
 def _core_seconds(report: Report) -> str | None:
-    """Gained, lost to evictions, and spent paused, for `pool`. One text keeps each slot's ad small."""
+    """The core-seconds gained, lost to evictions, and spent paused, as one text for `pool`."""
+    # Three attributes would make each slot's ad larger.
     if report.account is None or not report.settings.evicts:
         return None
     return " ".join(str(round(core_s)) for core_s in report.account)

@@ -69,7 +69,10 @@ def hold_reason(report: Report) -> str:
 
 
 def evict_reason(report: Report) -> str:
-    """Only for the very job that was named: in its slot, and started in its second."""
+    """The reason for a job's eviction.
+
+    It is defined only for a named job, known by its slot and its start.
+    """
     if not report.evictions.victims or not report.demands:
         return "undefined"
     text, slots = "undefined", {demand.slot.name: demand.slot for demand in report.demands}
@@ -93,7 +96,8 @@ def pause_reason(report: Report) -> str:
 
 
 def was_paused(report: Report) -> str:
-    """It never expires, so that a job goes on after the sampler's death."""
+    """An expression that is true for each job that we have paused."""
+    # It never expires, so that a job goes on after the sampler's death.
     return _is_one_of(report, report.evictions.pauses) if report.evictions.pauses else "undefined"
 
 
@@ -103,7 +107,7 @@ def site_suspends(report: Report) -> str:
 
 
 def _is_one_of(report: Report, slot_names: Collection[str]) -> str:
-    """True for the very jobs that were paused in these slots."""
+    """An expression that is true for the jobs that were paused in these slots, and for no later job."""
     pauses = report.evictions.pauses
     slots = [slot for slot in report.sample.slots or () if slot.name in slot_names]
     keys = [f'"{slot.slot_id} {slot.dynamic_id} {pauses[slot.name].victim.job_start_s}"' for slot in slots]
@@ -111,7 +115,8 @@ def _is_one_of(report: Report, slot_names: Collection[str]) -> str:
 
 
 def with_drain(report: Report, words: str) -> str:
-    """`words`, after a note if a drain has replaced START. The sampler would learn of that too late."""
+    """An expression for `words`, with a note in front while a drain has replaced START."""
+    # The sampler would learn of a drain too late.
     if report.settings.site.survives_drain or not (report.sample.slots or report.sample.unasked):
         return literal(words or None)
     is_open = 'unparse(Requirements) != "false" && !regexp("HawkeyeMem", unparse(Start))'
@@ -122,11 +127,11 @@ def with_drain(report: Report, words: str) -> str:
 
 
 def on_the_node(report: Report, expression: str) -> str:
-    """Has the startd publish only the value, so that no table of jobs reaches the collector.
+    """The expression, wrapped so that the startd sends only its value to the collector.
 
-    The value goes into an attribute that is named after the slot, so that name must be a plain word.
     `expression` must not read our other attributes: on some releases, SlotEval sees them minutes late.
     """
+    # The value goes into an attribute that is named after the slot, so that name must be a plain word.
     names = [slot.name for slot in report.sample.slots or ()]
     if len(names) < 2 or report.sample.unasked or not all(map(str.isidentifier, names)):
         return f"({expression})"
@@ -134,7 +139,8 @@ def on_the_node(report: Report, expression: str) -> str:
 
 
 def _job_was_sampled(report: Report) -> str:
-    """A slot's name is reused at once, so an entry in a table may be about the job before this one."""
+    """An expression that is true if the slot's job started before the sample."""
+    # A slot's name is reused at once, so an entry in a table may be about the job before this one.
     return f'(MY.JobStart < {literal(report.sample.time_s)} && Activity != "Idle") =?= true'
 
 

@@ -34,11 +34,14 @@ def literal(value: Value) -> str:
 
 
 def pick(values: Mapping[int, Value], index: str) -> str:
-    """Looks up the attribute `index`, which must not be past the last key. A gap reads as undefined."""
+    """An expression for the value at the attribute `index`, which must not pass the last key.
+
+    A gap is undefined.
+    """
     entries = [literal(values.get(position)) for position in range(1, max(values, default=1) + 1)]
     return entries[0] if len(set(entries)) == 1 else f"{{{','.join(entries)}}}[{index} - 1]"
 
 
 def table(values: Mapping[int, Value], index: str) -> str:
-    """As `pick`, for any index."""
+    """The same as `pick`, but `index` may pass the last key."""
     return f"({index} <= {max(values, default=1)} ? {pick(values, index)} : undefined)"

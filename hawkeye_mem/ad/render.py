@@ -24,7 +24,8 @@ def ad_text(report: Report) -> str:
 
 
 def standing_ads(settings: Settings) -> str:
-    """Ads that never change. They keep long expressions out of the dynamic slots in the collector."""
+    """The text of the ads that never change."""
+    # They keep long expressions out of the dynamic slots in the collector.
     text = ""
     if settings.site.sends_recheck:
         text += f"SlotMergeConstraint = {_IS_SENT_FOR_A_CLAIM}\n{policy.ADMITS} = undefined\n- claims\n"
@@ -68,5 +69,5 @@ def _expression(attribute: Attribute, report: Report) -> str:
 
 
 def _in_the_job(test: str) -> str:
-    """For START, where the job is TARGET."""
+    """An expression for START that evaluates `test` in the job's ad."""
     return f"evalInEachContext({test}, {{TARGET}})[0] =?= true"

@@ -180,7 +180,7 @@ def _of_the_slot(report: Report, figure: Callable[[SlotRoom], int | None]) -> st
 
 
 def _of_the_parent(report: Report, figure: Callable[[SlotRoom], int]) -> str:
-    """As `_of_the_slot`, for a figure that no static slot reads. With one parent, it is a plain number."""
+    """An expression for this figure of the slot's partitionable parent. A static slot must not read it."""
     parents = [slot.slot_id for slot in _parents(report) if slot.kind is Kind.PARTITIONABLE]
     if len({figure(_rooms(report)[slot_id]) for slot_id in parents}) == 1:
         return literal(figure(_rooms(report)[parents[0]]))
@@ -188,7 +188,7 @@ def _of_the_parent(report: Report, figure: Callable[[SlotRoom], int]) -> str:
 
 
 def _parents(report: Report) -> list[Slot]:
-    """With the Memory that each shows, which includes what its claims lend."""
+    """The static and partitionable slots. The Memory of each includes what its claims lend."""
     return [demand.slot for demand in report.demands if demand.slot.kind is not Kind.DYNAMIC]
 
 

@@ -15,7 +15,7 @@ _OWN_SHARE = "MY.TotalSlotMemory / MY.TotalMemory"
 
 
 def uses(report: Report) -> str:
-    """For each partitionable slot and its children: the jobs' use, indexed by DSlotId."""
+    """An expression for the list of the jobs' use in this partitionable slot, indexed by DSlotId."""
     text = "undefined"
     for slot_id, by_child in report.budget.dynamic_mib.items() if report.budget else ():
         entries = ",".join(str(by_child.get(child, 0)) for child in range(max(by_child) + 1))
@@ -24,7 +24,7 @@ def uses(report: Report) -> str:
 
 
 def room(budget: Budget, slot_counts: tuple[str, ...]) -> str:
-    """`slot_counts` has the site's NUM_SLOTS_TYPE_n for each type that is in use."""
+    """AvailMemPerSlot. `slot_counts` has the site's NUM_SLOTS_TYPE_n for each type that is in use."""
     usable = str(budget.usable_mib)
     share = usable if slot_counts in ((), ("1",)) else f"{usable} * {_OWN_SHARE}"
     # The startd lowers Memory with each claim, so a burst of matches cannot outrun the sampler.
@@ -55,7 +55,8 @@ def _taken(budget: Budget) -> str:
 
 
 def _alike_static(budget: Budget) -> str:
-    """The spare goes to one slot after another: the free ones by SlotID, and then the busy ones."""
+    """The room of a static slot, where all slots are alike."""
+    # The spare goes to one slot after another: the free ones by SlotID, and then the busy ones.
     busy, uses_mib = sorted(budget.static_mib), budget.static_mib.values()
     # The requests are unknown, so each job's whole slot is set aside.
     owed = [f"max({{0, MY.Memory - {mib}}})" for mib in uses_mib]

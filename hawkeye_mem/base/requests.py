@@ -9,13 +9,19 @@ _GROWTH = 1.5  # a job that passed its limit needed more than it had, by an unkn
 
 
 def request_for(needed_mib: float, margin: float, most_mib: int) -> int:
-    """The margin stops at the most that the job could get. `most_mib` is 0 where that is not known."""
+    """The need times the margin, rounded up to a slot's step.
+
+    The margin stops at `most_mib`, the most that the job could get. Give 0 if that is not known.
+    """
     wanted_mib = SLOT_STEP_MIB * math.ceil(margin * needed_mib / SLOT_STEP_MIB)
     return max(math.ceil(needed_mib), min(wanted_mib, most_mib or wanted_mib))
 
 
 def larger_request_mib(needed_mib: float, most_mib: int) -> int:
-    """`needed_mib` is the limit that it passed, or its use if that was seen to be higher."""
+    """The next request of a job that had too little.
+
+    `needed_mib` is its limit, or its use if that was more.
+    """
     return request_for(needed_mib, _GROWTH, most_mib)
 
 

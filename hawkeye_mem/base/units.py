@@ -44,7 +44,7 @@ class Size:
 
 
 def bare(text: str) -> str:
-    """Lower case, without the spaces and the pair of quotes around it."""
+    """The text in lower case, without the spaces and the pair of quotes around it."""
     text = text.strip().lower()
     quoted = len(text) >= 2 and text[0] == text[-1] and text[0] in "\"'"
     return text[1:-1].strip() if quoted else text
@@ -99,7 +99,7 @@ def switch(text: str) -> bool:
 
 
 def job_expression(text: str) -> str:
-    """On one line, without comments. The job is the only ad, so MY.X and TARGET.X are both its X."""
+    """The expression on one line, without comments. MY.X and TARGET.X both become the job's X."""
     if len(text) > _LONGEST_EXPRESSION:
         raise ValueError(f"it has over {_LONGEST_EXPRESSION:,} characters")
     if bare(text) in YES + _NO and not bare(text).isdecimal():

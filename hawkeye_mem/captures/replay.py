@@ -32,7 +32,7 @@ _AD = re.compile(r"\S.*?(?=\n[ \t]*\n|\Z)", re.DOTALL)  # up to a blank line
 
 
 class _SavedFiles(Files):
-    """A capture is anyone's file, so all that is read of it counts against one limit."""
+    """The files of a capture. Anyone may have made it, so all that we read counts against one limit."""
 
     read_bytes = 0
 
@@ -80,7 +80,7 @@ def replay(folder: str) -> Readings:
 
 
 def reader(machine: LinuxProbes, files: Files, ask: Ask | None) -> SampleReader:
-    """The same for recording and for replay, so that both read the same files."""
+    """A reader for these files. Recording and replay both use it, so that they read the same files."""
     slot_list = SlotList(ask, ONE_SHOT_PATIENCE_S) if ask else None
     return SampleReader(machine, FileClock(files), slot_list, interval_s=0, patience_s=ONE_SHOT_PATIENCE_S)
 
@@ -97,7 +97,7 @@ def _knobs(capture: Files) -> dict[str, str]:
 
 
 def slot_ads(folder: str) -> list[Ad]:
-    """They are stored as `condor_status -long` prints them."""
+    """The capture's slot ads, which are stored as `condor_status -long` prints them."""
     ads: list[Ad] = []
     for paragraph in _AD.finditer(_SavedFiles(folder + "/", MAX_SLOTS_FILE_BYTES).read(SLOTS_FILE)):
         if len(ads) == MAX_SLOTS:
@@ -110,7 +110,8 @@ def slot_ads(folder: str) -> list[Ad]:
 
 
 def _startd_pid(files: Files) -> int | None:
-    """Of several processes with the name: root's before others', then the oldest, which no job can be."""
+    """The pid of the capture's startd, or None."""
+    # A job can take the name. So we prefer root's process, and then the oldest.
     if len(all_pids(files)) > MAX_PROCESSES:
         raise Failure(f"the capture has over {MAX_PROCESSES:,} processes")
     startds = find_startds(files)

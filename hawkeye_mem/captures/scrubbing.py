@@ -63,7 +63,7 @@ class RecordingFiles(Files):
         return found
 
     def cpu_ns(self, _pid: int) -> None:
-        """Unknown, so that each reading has the files of every process."""
+        """Always None, so that each reading records the files of every process."""
 
     def _cleaned(self, path: str, text: str) -> str:
         process_file = re.fullmatch(r"/proc/(?:self|[0-9]+)/(?:task/[0-9]+/)?(\w+)", path)
@@ -106,7 +106,8 @@ class RecordingFiles(Files):
         return path
 
     def _cgroup(self, cgroup: str) -> str:
-        """Cgroups are named after programs, containers and folders. Keep only what the probes go by."""
+        """The cgroup's path, with an alias for each part that the probes do not need."""
+        # Cgroups are named after programs, containers and folders.
         return "/".join(
             part if _KEPT_CGROUP.fullmatch(part) else self._alias(part) for part in cgroup.split("/")
         )

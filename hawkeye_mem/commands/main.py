@@ -41,7 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> int:
-    """Only what the command needs is imported. For the resident sampler, argparse alone would be 2 MiB."""
+    """Run the command, and return its exit status."""
+    # We import only what the command needs. For the resident sampler, argparse alone would be 2 MiB.
     command, options = "watch", None
     if arguments != [command]:
         from hawkeye_mem.commands.options import parse

@@ -70,7 +70,8 @@ def _loop(installation: Installation, stop: Stop, watchdog: Watchdog) -> None:
 
 
 def _with_waker(installation: Installation) -> tuple[Installation, Waker | None]:
-    """If a first try fails, the forecast looks a whole poll ahead. Each eviction tries again."""
+    """The installation with its final settings, and a waker if the startd needs one."""
+    # If a first try fails, the forecast looks a whole poll ahead. Each eviction tries again.
     startd, settings = installation.startd, installation.settings
     if not (
         startd

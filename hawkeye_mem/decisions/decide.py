@@ -123,14 +123,18 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
 
 
 def baseline(earlier: Sample | None) -> Past:
-    """The past of a first sample: one reading, for the rates."""
+    """The past to start from.
+
+    It has only the counters of the `earlier` sample, so that rates can be taken.
+    """
     if earlier is None:
         return Past()
     return Past(Window().after_sample(earlier.counters, available(earlier.memory)))
 
 
 def resume(past: Past, sample: Sample, published: Published | None) -> Past:
-    """Carry on from the sampler before us, so that a reconfig neither opens a node nor deals room twice."""
+    """The past, with what the sampler before us has told the startd."""
+    # Without this, a reconfig would open a starved node, or deal the same room twice.
     if published is None:
         return past
     starvation = past.starvation  # from the state file, which has the cause and its time

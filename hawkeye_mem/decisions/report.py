@@ -84,7 +84,8 @@ class Report:
 
     @property
     def enforcing(self) -> bool:
-        """An evicted job need not ask for room, and must not come straight back without it."""
+        """Whether every job needs room to start, even a job that does not ask for room."""
+        # An evicted job must not come straight back to a node that still lacks room.
         is_wary = self.settings.evicts and self.evictions.wariness is not None
         return (
             self.settings.knobs.enforces or is_wary or bool(self.evictions.paused) or self.sample.is_closing
@@ -140,7 +141,7 @@ class Report:
         return "; ".join(parts)
 
     def room_mib(self, slot: Slot | None) -> int | None:
-        """With no slot: the best that a job could get on this machine now."""
+        """The slot's AvailMemPerSlot. Without a slot, the most that one job could get on this machine now."""
         if self.starved:
             return 0
         if not self.sample.has_startd:
@@ -152,7 +153,7 @@ class Report:
 
     @property
     def hold_factor(self) -> float | None:
-        """A job is held once its RAM plus swap is over this many times its slot's Memory."""
+        """The multiple of its slot's Memory at which a job is held, for its RAM plus swap. None for never."""
         is_evading = any(map(self._evades_limit, self.sample.slots or ()))
         return 1 if is_evading else self.settings.knobs.hold_factor
 
@@ -166,7 +167,7 @@ class Report:
         return use.whole_mib if is_over or self._evades_limit(slot) else None
 
     def _evades_limit(self, slot: Slot) -> bool:
-        """Its cgroup's limit would have ended it, had we not let it swap."""
+        """Whether the job is past its cgroup's limit, and lives only because we let it swap."""
         use = self.sample.use_of(slot)
         if not self.settings.site.lifts_swap_ban or use is None or use.limit_mib is None:
             return False

@@ -13,7 +13,7 @@ class Clock(Protocol):
     def wall_s(self) -> int | None: ...
 
     def steady_s(self) -> float:
-        """For durations. Setting the date does not move it."""
+        """The time on a clock for durations. Setting the date does not move that clock."""
 
 
 class LiveClock:

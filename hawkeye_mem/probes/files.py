@@ -65,7 +65,7 @@ def field(text: str, key: str) -> int | None:
 
 
 def fields(text: str) -> collections.Counter[str]:
-    """Every such line that is whole. A missing one is 0 by index, and None by `get`."""
+    """The number on each such line, by its name. A missing name gives 0 by index, and None by `get`."""
     return collections.Counter({key: int(value) for key, value in _FIELD.findall(whole_lines(text))})
 
 
@@ -76,5 +76,5 @@ def number(text: str) -> int | None:
 
 
 def whole_lines(text: str) -> str:
-    """Without a last line that was cut short, in which 1908736 could read as 1908."""
+    """The text without a last line that was cut short. In such a line, 1908736 could read as 1908."""
     return text if text.endswith(" kB") else text[: text.rfind("\n") + 1]

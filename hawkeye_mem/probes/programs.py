@@ -29,7 +29,7 @@ _UNSEEN = Program(0, 0, 0)
 
 
 class DesktopMeter:
-    """Remembers the last reading, since a scan is dear, and load is a difference between two."""
+    """Measures the desktop's memory and load. It reuses a recent scan, because a scan is costly."""
 
     def __init__(self, read: Callable[[], Scan], interval_s: float, patience_s: float) -> None:
         self._read = read

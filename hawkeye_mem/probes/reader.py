@@ -17,23 +17,23 @@ class Probes(Protocol):
     """What each platform provides."""
 
     def memory(self, quick: bool = False) -> Memory:
-        """`quick` may assume that the machine's limits are what they were last time."""
+        """The machine's memory. With `quick`, the limits may be those of the last reading."""
 
     def counters(self, steady_s: float, tightest_cgroup: str | None) -> Counters: ...
 
     def starters(self) -> frozenset[Starter] | None:
-        """None if they cannot be seen."""
+        """The startd's starters. None if they cannot be seen."""
 
     def jobs(self, slots: Sequence[Slot]) -> dict[str, Use | None] | None:
         """By slot name, the jobs of the starters that were last found."""
 
     def start_and_size(self, starter: Starter) -> tuple[int, int | None]:
-        """Its start in Unix time and its slot's Memory, for when the startd cannot be asked."""
+        """The starter's start in Unix time, and its slot's Memory. Used when the startd cannot be asked."""
 
     def logins(self) -> Logins: ...
 
     def programs(self) -> Scan:
-        """Those of ordinary accounts, and of the people that `logins` last found."""
+        """The programs of ordinary accounts, and of the people that `logins` last found."""
 
     def limits_passed(self) -> list[str]:
         """Why the last readings left something unknown, where our own limits are the cause."""

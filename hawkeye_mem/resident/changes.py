@@ -18,7 +18,7 @@ _LOAD_STEP_CORES = 1
 
 
 def worth_sampling(last: Report, memory: Memory, moving: bool) -> bool:
-    """`moving` means that the last sample was itself brought forward."""
+    """Whether memory has moved enough for an early sample. `moving` means that the last one was early too."""
     now = available(memory)
     if now is None or last.health is None:
         return (now is None) != (last.health is None)
@@ -58,7 +58,7 @@ def worth_pushing(known: Report, report: Report) -> bool:
 
 
 def differs_from(published: Published | None, report: Report) -> bool:
-    """The same question for the one-shot form, whose only memory is what the startd has."""
+    """Whether the report differs enough from what the startd has. The one-shot form has no other memory."""
     if published is None or published.starved != report.starved:
         return True
     return any(

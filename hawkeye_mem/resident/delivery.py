@@ -25,7 +25,7 @@ def deliver(startd: Startd, report: Report) -> None:
 
 
 class Waker:
-    """For a startd that polls seldom. It is woken when a job is named or resumed, and when its time is up."""
+    """Wakes a startd that polls seldom: when a job is named or resumed, and when a job's time is up."""
 
     def __init__(self, startd: Startd) -> None:
         self._startd = startd
@@ -47,7 +47,8 @@ class Waker:
 
 
 def _wait_until_read() -> None:
-    """Once a cron job has exited, the startd reads only about 9 KiB more of its output."""
+    """Wait until the startd has read what we printed."""
+    # Once a cron job has exited, the startd reads only about 9 KiB more of its output.
     if sys.platform != "win32":
         import fcntl
         import termios

@@ -21,7 +21,10 @@ _KNOB_CHECK_S = 60
 
 
 class Watchdog:
-    """Nothing restarts a cron job that hangs, so one that falls silent must exit."""
+    """Ends this process if it falls silent.
+
+    The startd restarts a cron job that exits, and none that hangs.
+    """
 
     def __init__(self) -> None:
         self._deadline_s = time.monotonic() + _STARTING_S
@@ -43,7 +46,7 @@ class Watchdog:
 
 
 class Stop:
-    """Signals only raise this flag. An exception could cut an ad short, and the startd would use the part."""
+    """A flag that a signal raises. An exception could cut an ad short, and the startd would use that part."""
 
     def __init__(self) -> None:
         self.asked = False

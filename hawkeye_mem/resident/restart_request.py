@@ -13,7 +13,7 @@ _LASTS_S = 60  # so that the node opens again if the command is killed
 
 
 class RestartRequest:
-    """The file is empty. It counts while the time of its last change is recent."""
+    """A request to close the node. It is an empty file, which counts while its last change is recent."""
 
     def __init__(self, log_folder: str) -> None:
         self._path = os.path.join(log_folder, FILE_NAME + file_suffix())

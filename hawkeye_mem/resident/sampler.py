@@ -186,7 +186,7 @@ class Sampler:
 
 
 class Disabled:
-    """Measures nothing. Exiting would only get us restarted, and a print shows if the startd has gone."""
+    """Stands in for the sampler while it is switched off. If we exited, the startd would only restart us."""
 
     def __init__(self) -> None:
         self._first = True

@@ -27,7 +27,7 @@ class Schedule:
         return self._due_s + missed * self._interval_s
 
     def skip_to(self, steady_s: float) -> None:
-        """For a model that leaves out the samples of a time in which nothing changed."""
+        """Drop the samples that are due before this time. The model does that while nothing changes."""
         self._due_s = self.first_due_from(steady_s - GLANCE_S + 1e-6)
 
     def tick(self, steady_s: float, wall_s: float) -> Update | None:

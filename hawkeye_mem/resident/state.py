@@ -127,7 +127,7 @@ class StateFile:
             self.problem = f"$(LOG)/{os.path.basename(self._path)} cannot be written: {error.strerror}"
 
     def restore(self, past: Past, steady_s: float) -> Past:
-        """A file that is missing, damaged or of an unknown format changes nothing."""
+        """`past`, with what the file remembers. A file that is missing, damaged or newer changes nothing."""
         try:
             state = json.loads(Files().read(self._path))
             state = _from_format_1(state) if state["format"] == 1 else state
@@ -173,7 +173,7 @@ def _read(saved: Any, keys: Keys) -> dict[str, Any]:
 
 
 def _from_format_1(state: Any) -> Any:
-    """It kept records by position, in the order of our keys, and the jobs of static slots apart."""
+    """The state in format 2. Format 1 kept records by position, and the jobs of static slots apart."""
     tracks = {}
     for name, (job, *values) in state["tracks"].items():
         tracks[name] = dict(zip(_TRACK, [*job, *values[:-1], 0, 0]))
@@ -200,7 +200,7 @@ def _from_format_2(state: Any) -> Any:
 
 
 def _from_format_3(state: Any) -> Any:
-    """It had two more causes of an eviction, and lacked the ceiling and the time that a job was paused."""
+    """The state in format 4. Format 3 had two more causes, no ceiling, and no time for a job's pauses."""
     for track in state["tracks"].values():
         track["paused_s"] = 0
     for victim in (*state["victims"], *state["pauses"]):

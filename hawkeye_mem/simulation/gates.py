@@ -43,10 +43,10 @@ class Gate:
         return ()
 
     def catch_up(self, until_s: int) -> None:
-        """Called before the node changes, after a time in which it did not."""
+        """Pass over a time in which the node did not change."""
 
     def look(self, changed: bool) -> bool:
-        """Called at each second that is modelled. Says whether a match may have become possible."""
+        """Act on one modelled second. Returns whether a match may have become possible."""
         return changed
 
     def next_look_s(self) -> float:
@@ -87,7 +87,7 @@ class ScriptGate(Gate):
 
 
 class SamplerGate(Gate):
-    """The shipped sampler on the shipped schedule. It is left to sleep while it would only repeat itself."""
+    """The real sampler on its real schedule. The model skips the samples that would only repeat the last."""
 
     def __init__(self, node: Node, settings: Settings) -> None:
         self._node = node

@@ -20,7 +20,10 @@ class Job(NamedTuple):
 
 
 def job_from(batch: str, cpus: int, request_mib: int, step_s: float, readings_mib: Sequence[float]) -> Job:
-    """Memory moves evenly between readings. The peak is always kept."""
+    """A job whose memory moves evenly between these readings.
+
+    Small changes are dropped, and the peak kept.
+    """
     run_s = max(2, round(len(readings_mib) * step_s))
     tolerance_mib, peak_mib = max(1, TOLERANCE_SHARE * request_mib), max(readings_mib)
     steps: dict[int, int] = {}

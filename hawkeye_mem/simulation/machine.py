@@ -16,7 +16,7 @@ SWAP_MIB_PER_S = 100  # a spinning disk, or a slow SSD
 
 
 class Owner(NamedTuple):
-    """From this second on."""
+    """What the desktop's owner holds from the second `at_s` on."""
 
     at_s: int
     mib: int
@@ -45,7 +45,10 @@ class Machine:
 
 
 def visits(most_mib: int, seed: int) -> Iterator[Owner]:
-    """Away and then there, each for 10 to 60 minutes, with programs of between half this size and all."""
+    """An owner's endless visits. Each visit and each absence lasts 10 to 60 minutes.
+
+    The owner's programs hold between half of `most_mib` and all of it.
+    """
     seeded, at_s = random.Random(seed), 0
     while True:
         at_s += seeded.randint(600, 3600)

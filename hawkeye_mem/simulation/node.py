@@ -40,7 +40,7 @@ class Claim:
 
 
 class Node:
-    """It is the sampler's source of samples, as the probes are on a real machine."""
+    """A modelled node. It gives the sampler its samples, as the probes do on a real machine."""
 
     published = None
 
@@ -125,7 +125,7 @@ class Node:
         self._plan(claim, claim.start_s)
 
     def end_job(self, claim: Claim) -> None:
-        """Its slot must then be activated again, or released."""
+        """End the claim's job. The caller must then activate the slot again, or release it."""
         self._jobs_mib -= claim.used_mib
         self._swapped_mib -= claim.swapped_mib
         claim.plan = -1

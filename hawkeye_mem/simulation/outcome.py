@@ -44,12 +44,13 @@ RunEach = Callable[[Callable[[Policy], Trial], Sequence[Policy]], Iterable[Trial
 
 
 def fits(job: Job, machine: Machine) -> bool:
-    """In a slot of stock HTCondor. Other jobs are left out, so that all policies get the same queue."""
+    """Whether the job fits a slot of stock HTCondor. Only such jobs are modelled, under every policy."""
     return job.request_mib <= machine.slot_mib(1) and job.cpus <= machine.slot_cores
 
 
 def one_nodes_share(jobs: Sequence[Job], nodes: int) -> list[Job]:
-    """The pool runs the queue once for each of its nodes. From each run, this node gets every Nth job."""
+    """The queue of one node, in a pool that runs all the jobs once for each of its nodes."""
+    # From each of those runs, this node gets every Nth job.
     return [job for first in range(min(nodes, len(jobs))) for job in jobs[first::nodes]]
 
 
@@ -97,7 +98,8 @@ def _large_jobs_wait_s(runs: Sequence[Run], jobs: Sequence[Job]) -> float | None
 
 
 def _rate(runs: Sequence[Run]) -> float:
-    """Finished work per second. A real queue has no end, so time stops a mean run after the last start."""
+    """The finished work per second."""
+    # A real queue has no end, so we stop the clock one mean run after the last start.
     done = [run for run in runs if run.end is End.FINISHED]
     if not done:
         return 0

@@ -15,7 +15,7 @@ class Paged(Protocol):
 
 
 def page_out(jobs: Sequence[Paged], mib: int) -> int:
-    """Takes up to this much from the jobs, in their order, and says how much it found."""
+    """Move up to `mib` to swap, from the jobs in their order. Returns how much was moved."""
     left_mib = mib
     for job in jobs:
         taken_mib = min(left_mib, job.used_mib - job.swapped_mib)
@@ -25,7 +25,10 @@ def page_out(jobs: Sequence[Paged], mib: int) -> int:
 
 
 def page_in(jobs: Sequence[Paged], free_mib: int, disk_mib: int) -> bool:
-    """One second, in which the disk moves `disk_mib`. Says whether the node thrashes."""
+    """Read pages back for one second, in which the disk moves `disk_mib`.
+
+    Returns whether the node thrashes.
+    """
     paused = [job for job in jobs if job.is_paused]
     is_thrashing = False
     for job in jobs:

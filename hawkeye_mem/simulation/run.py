@@ -130,7 +130,10 @@ class Simulation:
             self._node.release(claim.slot)
 
     def _successor(self, claim: Claim) -> Queued | None:
-        """A claim runs on without the negotiator, with the first job that fits in its slot."""
+        """The claim's next job: the first in the queue that fits its slot.
+
+        No negotiation is needed for it.
+        """
         slot = claim.slot
         if self._node.now_s - claim.claimed_s >= self._machine.claim_life_s:
             return None

@@ -39,7 +39,7 @@ def read_trace(path: str) -> Iterator[Job]:
 
 
 def _lines(path: str) -> Iterator[tuple[int, str]]:
-    """Those that are not blank, with their numbers."""
+    """The file's lines that are not blank, with their numbers."""
     opener: Any = gzip.open if path.lower().endswith(".gz") else open
     number = characters = 0
     try:
@@ -77,7 +77,7 @@ def _entries(path: str) -> Iterator[_Entry]:
 
 
 def _changes(entry: _Entry) -> float:
-    """The model has at most one in a second."""
+    """How many changes of size the model would make for this job. It makes at most one in a second."""
     change_mib, most = max(1, TOLERANCE_SHARE * entry.request_mib), max(1, entry.step_s)
     pairs = zip(entry.readings_mib, entry.readings_mib[1:])
     return sum(min(abs(after - before) / change_mib, most) for before, after in pairs if after != before)

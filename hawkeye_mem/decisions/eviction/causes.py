@@ -77,7 +77,7 @@ def _lack(cause: Cause, present_mib: int, now: Situation, ahead: Forecast) -> Ne
 
 
 def _displaced_backfill(now: Situation) -> Need | None:
-    """What primary jobs were promised of the backfill jobs' memory. They may take it at once."""
+    """The need that arises when primary jobs were promised memory that backfill jobs use."""
     backfill_mib = {each.slot.name: each.used_mib for each in now.demands if each.slot.backfill}
     if not backfill_mib:
         return None

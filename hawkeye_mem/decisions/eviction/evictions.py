@@ -24,14 +24,14 @@ _URGENT = (Cause.THRASHING, Cause.BACKFILL)
 
 
 class Closure(NamedTuple):
-    """After an eviction no job starts, while the program that needed the memory is still growing."""
+    """A time after an eviction in which no job starts, because another program is still growing."""
 
     until_steady_s: float
     outside_mib: int
 
 
 class Wariness(NamedTuple):
-    """After an eviction every job needs room, so that the evicted one does not come straight back."""
+    """A state after an eviction in which every job needs room, so that the evicted job stays away."""
 
     request_mib: int  # the largest that was evicted
     calm_outside_mib: int | None = None  # if other programs took the memory: at this, they have given it back

@@ -33,7 +33,7 @@ class Forecast(NamedTuple):
 
 
 def recent_readings(before: Sequence[Reading], now: Situation) -> tuple[Reading, ...]:
-    """The readings inside the window, or else the last one; and then this sample's."""
+    """The readings inside the window, with this sample's at the end. At least one earlier reading stays."""
     recent = [reading for reading in before if now.steady_s - reading.steady_s <= WINDOW_S] or before[-1:]
     accounted_mib = now.available_mib + now.outside_mib + sum(use.rss_mib for use in now.sample.uses)
     return (*recent, Reading(now.steady_s, now.available_mib, now.outside_mib, accounted_mib))

@@ -15,7 +15,7 @@ GOES_ON_WITHIN_S = 20  # beyond the startd's poll
 
 
 class Pause(NamedTuple):
-    """It is kept until the startd has been seen to resume the job."""
+    """One job's pause. We keep it until we have seen that the startd has resumed the job."""
 
     victim: Victim
     resumed_steady_s: float | None = None

@@ -9,7 +9,7 @@ IDLE_LOAD_CORES = 0.3
 
 
 def keyboard_decides(sample: Sample) -> bool:
-    """Someone is logged in and their programs are quiet, so a real KeyboardIdle can show them to be away."""
+    """Whether only KeyboardIdle can tell if the desktop is in use: a login has only quiet programs."""
     load_cores = sample.desktop.load_cores if sample.desktop else None
     return bool(sample.logins.user_count) and load_cores is not None and load_cores < IDLE_LOAD_CORES
 

@@ -19,7 +19,7 @@ class Holding(NamedTuple):
 
 
 def holders_mib(sample: Sample) -> dict[str, int]:
-    """Memory that cannot simply be dropped, by who holds it. No page is in two of them."""
+    """The memory that the kernel cannot simply drop, by holder. No page is counted for two holders."""
     memory, desktop, uses = sample.memory, sample.desktop, sample.uses
     # Sums over processes repeat shared pages, so each is cut to what the machine has of that kind.
     anonymous_mib = memory.anonymous_mib or 0
@@ -41,7 +41,7 @@ def holders_mib(sample: Sample) -> dict[str, int]:
 
 
 def outside_jobs_mib(sample: Sample, limit: Limit) -> int:
-    """What all but the jobs hold. Only its changes mean anything."""
+    """The memory that is held outside the jobs. Use only the changes of this figure."""
     memory, held_mib = sample.memory, limit.capacity_mib - limit.mib
     if memory.anonymous_mib is not None and limit.bound is None:
         # Available memory also sinks while the cache fills, and that is nobody's growth.
@@ -50,14 +50,15 @@ def outside_jobs_mib(sample: Sample, limit: Limit) -> int:
 
 
 def unaccounted_mib(sample: Sample, limit: Limit, holding: Holding | None) -> int:
-    """RAM that no field shows, where that is more than any holder has. Drivers always hide a little."""
+    """The RAM that no field of /proc/meminfo shows, if that is more than any holder has. Otherwise 0."""
+    # Drivers always hide a little.
     mib = sample.memory.unaccounted_mib or 0
     least_mib = max(limit.capacity_mib // 10, holding.mib if holding else 0)
     return mib if mib > least_mib and limit.bound in (None, Bound.COMMIT) else 0
 
 
 def largest_holding(sample: Sample, limit: Limit) -> Holding | None:
-    """Who holds most of what limits the jobs."""
+    """The holder that has the most memory under this limit, and how much it has."""
     held_mib = holders_mib(sample)
     if limit.bound in (Bound.CGROUP, Bound.NUMA):
         # What the rest of the machine holds takes nothing from this limit.

@@ -22,7 +22,7 @@ class Bound(str, enum.Enum):
 
 @attr.frozen
 class Limit:
-    """Starvation, the holder, the room and evictions all read this one value."""
+    """The tightest limit on the jobs' memory, and what is available under it."""
 
     mib: int  # what a new process can get without swapping
     capacity_mib: int  # RAM, or the jobs' cgroup limit or NUMA nodes where that is less
@@ -31,7 +31,7 @@ class Limit:
 
 
 def available(memory: Memory, counters: Counters | None = None) -> Limit | None:
-    """None if any of the limits could not be measured."""
+    """The tightest limit. None if one of the limits could not be measured."""
     ram_mib = _ram_mib(memory)
     if ram_mib is None or not memory.total_mib:
         return None
@@ -52,7 +52,8 @@ def available(memory: Memory, counters: Counters | None = None) -> Limit | None:
 
 
 def _ram_mib(memory: Memory) -> int | None:
-    """MemAvailable, except where it cannot be true. Huge pages are already out of it, and swap is not RAM."""
+    """The available RAM. This is MemAvailable, or an estimate where MemAvailable cannot be true."""
+    # MemAvailable already leaves out huge pages and swap.
     reported_mib, total_mib = memory.reported_available_mib, memory.total_mib or 0
     if (
         reported_mib
@@ -74,7 +75,8 @@ def _ram_mib(memory: Memory) -> int | None:
 
 
 def _has_leaked(memory: Memory, reported_mib: int) -> bool:
-    """Some kernels lose count of a list of pages. The other fields then add up, and leave no room for it."""
+    """Whether the other fields add up to RAM, and still leave no room for this much available memory."""
+    # Some kernels lose count of a list of pages.
     total_mib, unaccounted_mib = memory.total_mib or 0, memory.unaccounted_mib
     if unaccounted_mib is None or abs(unaccounted_mib) > total_mib // 10:
         return False

@@ -44,7 +44,7 @@ class Window(NamedTuple):
         return Window(self.counters, (*self.available_mib, (steady_s, limit.mib)))
 
     def after_sample(self, counters: Counters, limit: Limit | None) -> Window:
-        """Keeps the readings inside the window, and always the sample before this one."""
+        """The window with this sample added, and old readings dropped. The last sample always stays."""
         earlier = [old for old in self.counters if old.steady_s < counters.steady_s]
         # Half a second over, so that at an interval of 5 s jitter does not halve the window.
         recent = [old for old in earlier if counters.steady_s - old.steady_s <= WINDOW_S + 0.5]
@@ -54,7 +54,7 @@ class Window(NamedTuple):
 
     @property
     def step_s(self) -> float:
-        """Between the last two samples."""
+        """The time between the last two samples."""
         return self.counters[-1].steady_s - self.counters[-2].steady_s if self.counters[1:] else 0
 
     @property
@@ -63,7 +63,7 @@ class Window(NamedTuple):
 
 
 def pressure_under(limit: Limit | None, window: Window) -> Pressure:
-    """In the cgroup that limits the jobs, or else on the machine."""
+    """The rates in the cgroup that limits the jobs. If no cgroup does, the rates of the machine."""
     machine = _pressure(window.counters)
     cgroup = limit.counters.cgroup if limit and limit.counters else None
     if cgroup is None:

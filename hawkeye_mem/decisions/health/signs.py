@@ -37,7 +37,10 @@ class Sign(NamedTuple):
 
 
 def find_sign(available_mib: int, lowest_mib: int, pressure: Pressure, thresholds: Thresholds) -> Sign | None:
-    """`lowest_mib` is the least that was available during the window of `pressure`."""
+    """The first sign that the node is starved, or None.
+
+    `lowest_mib` is the least that was available during the window of `pressure`.
+    """
     if available_mib < thresholds.floor_mib:
         return Sign(Signal.SHORTAGE, available_mib, thresholds.floor_mib)
     if not _is_reclaiming(pressure):
@@ -80,7 +83,8 @@ def needs_pages(available_mib: int, pressure: Pressure, thresholds: Thresholds) 
 
 
 def _frozen(pressure: Pressure) -> Sign | None:
-    """Cache counts as available even while it is what every task is waiting for."""
+    """The sign that all tasks wait for pages, however much memory is available."""
+    # Cache counts as available even while every task is waiting for it.
     all_stalled_percent = pressure.all_stalled_percent or 0
     returning_mib_per_s = (pressure.reread_mib_per_s or 0) + (pressure.swap_in_mib_per_s or 0)
     # Pages that return without having been reclaimed here were some job's, at its own limit.

@@ -18,7 +18,10 @@ class Account(NamedTuple):
     def after(
         self, sample: Sample, jobs: Jobs, evicted: Collection[str], paused: Collection[str], step_s: float
     ) -> Account:
-        """`evicted` and `paused` have the slots of the jobs that were named."""
+        """The account after `step_s` more seconds.
+
+        `evicted` and `paused` have the slots of the named jobs.
+        """
         paused_cores = sum(track.cpus for name, track in jobs.running.items() if name in paused)
         return Account(
             self.gained_core_s + step_s * sum(_gained_cores(sample, jobs)),

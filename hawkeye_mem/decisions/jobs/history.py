@@ -16,7 +16,10 @@ _WORK_HORIZONS = 24  # evictions are rare, so their cost is taken over a longer 
 
 
 class Kills(NamedTuple):
-    """The kernel's. A job's cgroup goes with it, so its kill shows only in the machine's count."""
+    """The kernel's kills for lack of memory.
+
+    A job's cgroup ends with the job, so its kill shows only in the machine's count.
+    """
 
     total: int | None = None
     unexplained: int = 0  # for which no job has ended yet
@@ -29,7 +32,7 @@ class Kills(NamedTuple):
 
 
 class Usage(NamedTuple):
-    """Sums over time, in which the past fades over Knobs.horizon_s."""
+    """How much of their requests the jobs have used. The past fades over Knobs.horizon_s."""
 
     peaks_mib_s: float = 0
     requests_mib_s: float = 0
@@ -73,7 +76,7 @@ def _unseen_mib_s(track: Track, steady_s: float, settings: Settings) -> float:
 
 
 class Work(NamedTuple):
-    """What evictions have cost."""
+    """The recent work of this node's jobs, and the part of it that evictions threw away."""
 
     done_core_s: float = 0
     lost_core_s: float = 0
@@ -81,7 +84,7 @@ class Work(NamedTuple):
     def after(
         self, jobs: Jobs, evicted: Collection[str], steady_s: float, elapsed_s: float, settings: Settings
     ) -> Work:
-        """`evicted` has the slots of the jobs that were named."""
+        """The work after `elapsed_s` more seconds. `evicted` has the slots of the jobs that were named."""
         kept = math.exp(-elapsed_s / (_WORK_HORIZONS * settings.knobs.horizon_s))
         done_core_s = elapsed_s * sum(track.cpus for track in jobs.running.values())
         lost_core_s = jobs.lost_core_s(evicted, steady_s)

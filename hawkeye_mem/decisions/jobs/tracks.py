@@ -54,14 +54,14 @@ class Track(NamedTuple):
 
 
 class Outside(NamedTuple):
-    """What all but the jobs hold: the machine's figure, less the sum of theirs."""
+    """The memory that is held outside the jobs: the machine's figure, less the sum of the jobs' figures."""
 
     mib: int
     before_mib: int | None = None
 
     @property
     def repeated_mib(self) -> float:
-        """The most that the jobs' sums have just begun to count twice."""
+        """The most memory that the jobs' figures can have begun to count twice since the last sample."""
         return math.inf if self.before_mib is None else max(0, self.before_mib - self.mib)
 
 
@@ -113,7 +113,7 @@ def follow(
 
 
 def _steady_s(time_s: int | None, sample: Sample) -> float:
-    """A past Unix time on the steady clock. An unknown time is now."""
+    """A past Unix time, converted to the steady clock. An unknown time counts as now."""
     age_s = max(0, sample.time_s - time_s) if sample.time_s and time_s else 0
     return sample.counters.steady_s - age_s
 

@@ -81,7 +81,7 @@ class Rooms(NamedTuple):
 
 
 def closed(demands: Sequence[Demand]) -> Rooms:
-    """No room for any slot."""
+    """Rooms of 0 for every slot."""
     return Rooms({demand.slot.slot_id: _no_room(demand) for demand in _parents(demands)}, {})
 
 
@@ -181,7 +181,7 @@ def _extras_mib(group: Sequence[Demand], spare_mib: int, previous_mib: Mapping[i
 
 
 def _for_free_static(slots: Sequence[Slot], spare_mib: int) -> dict[int, int]:
-    """The room of each, by SlotID. The first slot is never trimmed for the others."""
+    """The room of each free static slot, by SlotID. The first slot is never trimmed for the others."""
     sizes_mib = {slot.slot_id: slot.memory_mib for slot in slots}
     lacking_mib = max(0, sum(sizes_mib.values()) - spare_mib)
     most_cuts_mib = {slot.slot_id: int(_MOST_TRIMMED_SHARE * slot.memory_mib) for slot in slots[1:]}

@@ -60,7 +60,7 @@ def _jobs_and_desktop_mib(sample: Sample, limit: Limit) -> int:
 
 
 def _system_mib(sample: Sample, limit: Limit) -> int:
-    """What all but the jobs and the desktop hold."""
+    """The memory that belongs neither to the jobs nor to the desktop."""
     if limit.bound or sample.memory.anonymous_mib is None:
         return limit.capacity_mib - limit.mib - _jobs_and_desktop_mib(sample, limit)
     # By its holders, since the kernel's own watermarks are not available either, and belong to nobody.
@@ -70,7 +70,7 @@ def _system_mib(sample: Sample, limit: Limit) -> int:
 
 
 class Exemption(NamedTuple):
-    """A slot that has all of the node's room takes any job, even under HAWKEYE_MEM_ENFORCE.
+    """The rule that a slot with all of the node's room takes any job, even under HAWKEYE_MEM_ENFORCE.
 
     The system always uses some memory, so a job that requests the whole node never has room. Alone on the
     node, such a job can harm only itself.
@@ -82,7 +82,8 @@ class Exemption(NamedTuple):
 
 
 def exemption(sample: Sample, health: Health) -> Exemption | None:
-    """None while the system holds the low mark or more, since the node would then be a black hole."""
+    """The node's exemption. None if the node is starved, the system is large, or another startd has jobs."""
+    # With a system that holds the low mark or more, the node would be a black hole.
     desktop_below_mib = _left_for_the_desktop_mib(sample, health)
     if desktop_below_mib <= 0 or health.starvation.starved:
         return None

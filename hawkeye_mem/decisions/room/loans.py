@@ -16,7 +16,7 @@ _TURNOVERS = 2  # in the model, saving up this often costs up to 4% of the work
 
 
 class Saving(NamedTuple):
-    """Small jobs take each loan as soon as it appears. So now and then a node saves up for a large job."""
+    """Whether the node saves up room for a large job. Otherwise small jobs would take each loan at once."""
 
     ended: int = 0  # jobs that have ended since a large job had room
     saves_up: bool = False

@@ -25,7 +25,7 @@ class Demand(NamedTuple):
 
     @property
     def held_mib(self) -> int:
-        """What its claims have requested."""
+        """The sum of the requests of this slot's claims."""
         if self.slot.kind is Kind.PARTITIONABLE:
             return self.slot.total_mib - self.slot.memory_mib
         return self.requested_mib
@@ -34,7 +34,10 @@ class Demand(NamedTuple):
 def demands_of(
     sample: Sample, tracks: Mapping[str, Track], rooms_mib: Mapping[int, int], lent_mib: Mapping[str, int]
 ) -> tuple[Demand, ...]:
-    """`rooms_mib` is what a claim that is new may have been made under, by SlotID."""
+    """What is set aside for each slot, and what each slot uses.
+
+    `rooms_mib` is the room under which a new claim may have been made, by SlotID.
+    """
     demands = []
     for slot in sample.slots or ():
         if slot.raised_mib:

@@ -7,14 +7,15 @@ from hawkeye_mem.settings import Settings
 
 
 def awaits_raise(sample: Sample, settings: Settings) -> bool:
-    """The files raise MEMORY, and the running startd is older than that."""
+    """Whether the files raise MEMORY, and the running startd has not been restarted since."""
     slots = sample.slots or ()
     is_known = bool(slots) and not sample.unasked
     return is_known and settings.site.raises_memory and not any(slot.raised_mib for slot in slots)
 
 
 def lends(sample: Sample, settings: Settings) -> bool:
-    """Until the restart that raises MEMORY, only slots that the site has made larger than RAM can gain."""
+    """Whether the node can lend now."""
+    # Until the restart that raises MEMORY, only slots that the site has made larger than RAM can gain.
     if not settings.lends or sample.unasked:
         return False
     return not awaits_raise(sample, settings) or _stock_mib(sample) > (sample.memory.capacity_mib or 0)

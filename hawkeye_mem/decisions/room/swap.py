@@ -15,7 +15,7 @@ from hawkeye_mem.settings import Settings
 
 # With less swap than this share of RAM, pausing finished queues 2 to 13% later than lending, in the model.
 _LEAST_SHARE = 1 / 6
-# In a guest, the kernel swapped out a fifth of the pages that it scanned, and under 2% where they were pinned.
+# In a guest, the kernel swapped out a fifth of the pages that it scanned, and under 2% of pinned pages.
 # It killed a job only after it had scanned RAM many times over.
 _FUTILE_SCAN_SHARE = 0.5  # of the capacity, within the window of the rates
 _LEAST_SWAPPED_SHARE = 0.05  # of what was scanned
@@ -31,7 +31,7 @@ class Swap(NamedTuple):
 
 
 class SwapWatch(NamedTuple):
-    """Checks that memory comes back after a pause. Pages can be pinned in ways that no counter shows."""
+    """A check that a pause frees memory. Pages can be pinned in ways that no counter shows."""
 
     paused_mib: int = 0  # what the paused jobs have in RAM
     moved_steady_s: float = math.inf  # when that figure last moved, or had no need to

@@ -29,7 +29,7 @@ def _claim_columns(time_limit: str | None) -> dict[str, str]:
 
 
 def _job_columns(knobs: Knobs) -> dict[str, str]:
-    """Each gives a number or a switch, whatever a job has put in its ad."""
+    """The columns that we read from a job. Each gives a number or a switch, whatever the job's ad has."""
     return {
         "JobRequestMB": "int(RequestMemory)",
         "JobIsParallel": "member(JobUniverse,{8,11})=?=true",
@@ -87,7 +87,7 @@ def slots_with_jobs(
 def _verdicts(
     claims: Mapping[str | None, Ad], suspended: Sequence[Ad], time_limit: str | None
 ) -> dict[str | None, reruns.Verdict]:
-    """By job, for the jobs that have a rule. `suspended` has the rows of the suspended slots."""
+    """The verdict on each job that has a rule, by its id. `suspended` has the rows of the suspended slots."""
     records = {job_id: record for job_id, row in claims.items() if (record := string(row, "Record"))}
     for slot in suspended:
         job_id, since_s = string(slot, "GlobalJobId"), integer(slot, "EnteredCurrentActivity")

@@ -43,13 +43,13 @@ _KINDS = {kind.value: kind for kind in Kind}
 
 
 def parse_table(lines: Iterable[str], names: Iterable[str]) -> list[Ad]:
-    """The output of `condor_status -af:tV`."""
+    """The ads in the output of `condor_status -af:tV`."""
     # Most values repeat in every row, and a copy of each would add a MiB to the sampler.
     return [dict(zip(names, map(sys.intern, line.split("\t")))) for line in lines if line]
 
 
 def slots_in(ads: Iterable[Ad], known: Iterable[Slot] = ()) -> tuple[Slot, ...]:
-    """An ad replaces the known slot of its name."""
+    """The `known` slots and those of the ads, in order. An ad replaces the known slot of its name."""
     by_name = {slot.name: slot for slot in (*known, *map(_slot, ads)) if slot}
     slots = sorted(by_name.values(), key=lambda slot: (slot.slot_id, slot.dynamic_id))
     claims = [slot for slot in slots if slot.claimed]
@@ -59,14 +59,15 @@ def slots_in(ads: Iterable[Ad], known: Iterable[Slot] = ()) -> tuple[Slot, ...]:
 
 
 def _with_rerun_within(largest_mib: int, slot: Slot) -> Slot:
-    """A request may grow with each run. This node cannot know that any other is larger."""
+    """The slot, with its job marked as unable to run again if its next request passes `largest_mib`."""
+    # A request may grow with each run. This node cannot know that any other node is larger.
     if slot.job and (slot.job.next_request_mib or 0) > largest_mib:
         return attr.evolve(slot, job=attr.evolve(slot.job, can_run_again=False))
     return slot
 
 
 def _with_total(parent: Slot, claims: Sequence[Slot]) -> Slot:
-    """Every primary claim lowers a backfill slot too."""
+    """The partitionable slot with its total and its unclaimed memory, both worked out from the claims."""
     own = [slot for slot in claims if slot.slot_id == parent.slot_id]
     if parent.raised_mib:  # its Memory is then our own figure
         return attr.evolve(parent, memory_mib=parent.total_mib - sum(slot.memory_mib for slot in own))

@@ -50,11 +50,12 @@ class Startd:
         return slots_with_jobs(parse_table(wanted, columns), slot_columns, self.time_limit)
 
     def refresh_policy_ad(self) -> None:
-        """Any question but a snapshot has it merge cron output into every slot, however few it lists."""
+        """Make the startd merge the cron output into every slot."""
+        # Any question but a snapshot has that effect, however few slots it lists.
         run_tool("condor_status", "-direct", self.address, "-limit", "1", "-af", "SlotID")
 
     def wake(self) -> bool:
-        """Has it apply its policy now, and says whether it let us. That also updates the collector."""
+        """Make the startd apply its policy now, and update the collector. Returns whether it let us."""
         # A cron job's output is not enough, but an update of the machine ad is, even one that stores nothing.
         try:
             self.refresh_policy_ad()  # or it would go by the jobs of its last poll
@@ -68,7 +69,7 @@ class Startd:
         return run_tool("condor_status", *arguments, limit_s=limit_s).splitlines()
 
     def config_value(self, name: str) -> str:
-        """From the running daemon, whose configuration may be older than the files."""
+        """The knob's value in the running daemon, whose configuration may be older than the files."""
         return run_tool("condor_config_val", "-address", self.address, name).strip()
 
 

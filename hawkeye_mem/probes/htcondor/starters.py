@@ -18,7 +18,8 @@ class Starter(NamedTuple):
 
 
 def slot_name_in(arguments: Sequence[str]) -> str | None:
-    """STARTER_LOG_NAME_APPEND can give `-a` another meaning, and then `-slot-name` is there too."""
+    """The slot's name in a starter's command line, or None."""
+    # STARTER_LOG_NAME_APPEND can give `-a` another meaning, and then `-slot-name` is there too.
     for flag in ("-slot-name", "-a"):
         if flag in arguments[:-1]:
             return arguments[arguments.index(flag) + 1]

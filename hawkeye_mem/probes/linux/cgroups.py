@@ -50,11 +50,14 @@ class Cgroups:
         return self._files.read(f"{folder}/{name}") if folder else ""
 
     def number(self, cgroup: str, name: str) -> int | None:
-        """A file with one number, by its name in v2 where both have it."""
+        """The number in one of the cgroup's files.
+
+        Give the file's name in v2, where both versions have it.
+        """
         return number(self.read(cgroup, _V1_FILES.get(name, name) if self.v1 else name))
 
     def stat(self, cgroup: str) -> Counter[str]:
-        """memory.stat for a cgroup with all below it, by the names of v2."""
+        """The figures of memory.stat for a cgroup with all below it, by their names in v2."""
         stat = fields(self.read(cgroup, "memory.stat"))
         if not self.v1:
             return stat
@@ -141,7 +144,10 @@ class Cgroups:
         return sum(counts) if counts else None
 
     def _folder(self, cgroup: str) -> str | None:
-        """None for a cgroup outside the mounted part, as seen from a container."""
+        """The cgroup's folder.
+
+        None if the cgroup is outside the mounted part, as it can be in a container.
+        """
         if ".." not in cgroup.split("/"):
             for top, place in self._mounts:
                 if contains(top, cgroup):
@@ -150,7 +156,7 @@ class Cgroups:
 
 
 def lineage(cgroup: str) -> Iterator[str]:
-    """From the root down to the cgroup itself. Real trees are far less than 32 deep."""
+    """The root, each ancestor and the cgroup itself, in that order. It stops at a depth of 32."""
     parts = [part for part in cgroup.split("/") if part][:32]
     return ("/" + "/".join(parts[:depth]) for depth in range(len(parts) + 1))
 

@@ -24,7 +24,7 @@ class Containers:
         self._waiting: set[JobProcesses] = set()
 
     def assign(self, jobs: Collection[JobProcesses], slots: Iterable[Slot], taken: Container[object]) -> None:
-        """Give their cgroups to jobs that run an engine's client. `taken` are those of other jobs."""
+        """Find the cgroup of each job that runs an engine's client. `taken` has the cgroups of other jobs."""
         if not set(jobs) <= self._waiting:  # pids may have been reused since the last search
             self._elsewhere, self._seen_once = set(), set()
         self._waiting = set(jobs)

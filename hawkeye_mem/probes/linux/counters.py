@@ -91,11 +91,12 @@ class CounterProbe:
         )
 
     def _mib(self, pages: Mapping[str, int], *keys: str) -> float | None:
-        """The sum of those that this kernel has."""
+        """The sum of these counters of pages, as far as this kernel has them. None if it has none."""
         known = [pages[key] for key in keys if key in pages]
         return sum(known) * self._page_bytes / MIB if known else None
 
 
 def _stalled_s(pressure: str) -> dict[str, float]:
-    """The totals, since the kernel's own averages take 30 s to forget."""
+    """The total time of each kind of stall, from the text of a pressure file."""
+    # The kernel's own averages take 30 s to forget a stall.
     return {kind: int(total_us) / 1e6 for kind, total_us in _STALLED.findall(pressure)}

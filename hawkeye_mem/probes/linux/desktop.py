@@ -59,7 +59,7 @@ class DesktopProbe:
         self.limits_passed: list[str] = []
 
     def read(self, people: People, limited: Collection[str], swapped_out_mib: float) -> Scan:
-        """`limited` are the cgroups that limit the jobs."""
+        """One reading of people's programs. `limited` has the cgroups that limit the jobs."""
         slices = self._user_slices(people)
         self._readings += 1
         is_due = self._readings <= 2 or self._readings % _READINGS_PER_SCAN == 0
@@ -77,7 +77,10 @@ class DesktopProbe:
         return ({**slices, **others}, len(pids)) if others else (slices, 0)
 
     def _user_slices(self, people: People) -> Programs | None:
-        """None where logind's cgroups are absent, or have the jobs inside them."""
+        """One program for each person's slice.
+
+        None if logind's cgroups are absent, or have the jobs inside.
+        """
         cgroups = self._cgroups
         names = None if cgroups.v1 or contains(_USERS, cgroups.of_startd or "/") else cgroups.children(_USERS)
         if names is None:
@@ -96,7 +99,8 @@ class DesktopProbe:
         return programs
 
     def _scan(self, pids: list[int], swapped_out_mib: float) -> Programs | None:
-        """Reads only the processes that have run since the last scan. Only swap changes the others' size."""
+        """People's programs among these processes. None if there are too many, or they are hidden."""
+        # We read a process again only if it has run. Only swap changes the size of the others.
         self.limits_passed = []
         if len(pids) > MAX_PROCESSES:
             self.limits_passed = [f"the desktop is not measured among over {MAX_PROCESSES} processes"]
@@ -140,7 +144,8 @@ class DesktopProbe:
         return _Process(identity, cpu_ns, stat.parent, uid if stat.name == "condor_master" else None, program)
 
     def _is_for_jobs(self, cgroup: str) -> bool:
-        """Docker jobs and processes that a job has orphaned do not descend from a starter."""
+        """Whether the processes in this cgroup belong to HTCondor."""
+        # Docker jobs, and processes that a job has orphaned, do not descend from a starter.
         own = self._scope.batch_cgroups
         is_own = cgroup in own or any(contains(each, cgroup) for each in own if each != "/")
         return is_own or bool(_JOB_CGROUP.search(cgroup))
@@ -162,7 +167,8 @@ class DesktopProbe:
 
 
 def _batch_cgroups(startd_cgroup: str | None, limited: Collection[str]) -> list[str]:
-    """The service, batch job or container that the startd runs in. A login is shared with its person."""
+    """The cgroup of the service, batch job or container in which the startd runs."""
+    # A login's cgroup does not count, since the person's own programs are in it too.
     if startd_cgroup is None or contains(_USERS, startd_cgroup):
         return []
     around = [each for each in limited if contains(each, startd_cgroup) and not each.endswith(".slice")]

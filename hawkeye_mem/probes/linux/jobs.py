@@ -27,7 +27,7 @@ class JobProbe:
         self.parents: set[str] = set()  # cgroups that all jobs are under, so that their limits are the node's
 
     def starters(self) -> frozenset[Starter] | None:
-        """None if the startd's processes cannot be seen."""
+        """The startd's starters. None if the startd's processes cannot be seen."""
         startd = self._startd_pid
         self._is_hidden = read_stat(self._files, startd) is None if startd else others_hidden(self._files)
         if self._is_hidden:
@@ -65,7 +65,8 @@ class JobProbe:
         return [f"{name} has over {MAX_JOB_PROCESSES} processes to sum" for name in names]
 
     def _measure_hidden(self, slots: Sequence[Slot]) -> dict[str, Use | None]:
-        """Under `hidepid`, look where HTCondor puts job cgroups: beside the daemons', or at the top."""
+        """Each job's use by slot name, where `hidepid` hides the jobs' processes."""
+        # HTCondor puts job cgroups beside the daemons' cgroup, or at the top.
         bases = [ancestor.rstrip("/") + "/htcondor" for ancestor in lineage(self._cgroups.of_startd or "/")]
         cgroups = [f"{base}/{name}" for base in bases for name in self._cgroups.children(base) or ()]
         uses: dict[str, Use | None] = {}
@@ -94,7 +95,8 @@ class JobProbe:
         return attr.evolve(use, in_engine=True) if use and job.in_engine else use
 
     def _look_for_cgroup(self, job: JobProcesses, family: Family) -> None:
-        """Twice for each child, since the first look may fall between its fork and its move to a cgroup."""
+        """Find the job's own cgroup, if it has one."""
+        # We look twice for each child. The first look may fall between its fork and its move to a cgroup.
         # A starter that has not run since we listed its children has neither started nor reaped one.
         is_listed = job.cpu_ns is not None and job.cpu_ns == job.children_cpu_ns
         children = job.children if is_listed else family.children(job.starter.pid)

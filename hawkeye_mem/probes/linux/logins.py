@@ -19,7 +19,7 @@ _SERVICE_UIDS = range(60578, 65536)  # systemd's greeters and dynamic users, and
 
 
 class People(NamedTuple):
-    """Who is a person here: the ordinary accounts of login.defs, and whoever logind has at a desktop."""
+    """The accounts that belong to people: the ordinary ones of login.defs, and any that is at a desktop."""
 
     first_uid: int = _FIRST_PERSON_UID
     at_desktop: frozenset[int | None] = frozenset()

@@ -38,7 +38,8 @@ class MemoryProbe:
         self._swap_limits_mib: dict[str, int] = {}
 
     def find_limits(self, job_parents: Collection[str]) -> None:
-        """They seldom change, so the look each second reuses them. `job_parents` hold the jobs' cgroups."""
+        """Read the limits on the jobs again. `job_parents` are the cgroups that hold the jobs' cgroups."""
+        # Limits seldom change, so the glance each second reuses what we find here.
         files, cgroups = self._files, self._cgroups
         bases = [base for base in self._bases if not job_parents and cgroups.children(base) is not None]
         places = [self._cgroup, *sorted(job_parents), *bases[-1:]] if self._cgroup else []
@@ -132,7 +133,7 @@ class MemoryProbe:
 
 
 def _droppable_mib(charged_mib: int, reclaimable_mib: int, unreclaimable_mib: int) -> int:
-    """V1 does not say how much of a cgroup's kernel memory is cache, so the machine's totals decide."""
+    """An estimate of the cache in a v1 cgroup's kernel memory, from the machine's totals."""
     if charged_mib > reclaimable_mib:
         return min(reclaimable_mib, max(0, charged_mib - unreclaimable_mib))
     return charged_mib * reclaimable_mib // max(1, reclaimable_mib + unreclaimable_mib)

@@ -27,7 +27,7 @@ def confining_nodes(files: Files, startd_pid: int | None, cpusets: Iterable[str]
 
 
 def with_nodes(memory: Memory, files: Files, nodes: Iterable[int]) -> Memory:
-    """Add their size, and what is free or cache on them."""
+    """The memory, with the size of these NUMA nodes and with what is free or cache on them."""
     total_kib = room_kib = 0
     for node in nodes:
         # `Node 0 MemFree:  1048576 kB`

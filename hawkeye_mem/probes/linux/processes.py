@@ -65,7 +65,8 @@ Statuses = dict[int, Status]  # by pid
 
 
 def read_stat(files: Files, pid: int) -> Stat | None:
-    """None if the process has ended. A line is `812 (bash) S 790 812 812 0 -1 4194304 1 0 0 0 3 1 ...`."""
+    """The figures of /proc/PID/stat. None if the process has ended."""
+    # 812 (bash) S 790 812 812 0 -1 4194304 1 0 0 0 3 1 ...
     # A name may contain anything, `) (` included, but nothing after it contains a parenthesis.
     head, _, tail = files.read(f"/proc/{pid}/stat").rpartition(")")
     words = dict(zip(_STAT_FIELDS, tail.split(maxsplit=len(_STAT_FIELDS))))
@@ -90,7 +91,7 @@ def _count(word: str) -> int:
 
 
 def read_status(files: Files, pid: int) -> Status | None:
-    """None if the process has ended, or is hidden from us."""
+    """The process's status. None if the process has ended, or is hidden from us."""
     text = files.read(f"/proc/{pid}/status")
     # Once the main thread has exited, only the status of another thread has the process's memory.
     if "\nRssAnon:" not in text and (field(text, "Threads") or 0) > 1:
@@ -140,12 +141,12 @@ def find_startds(files: Files) -> dict[int, Stat]:
 
 
 def is_root(files: Files, pid: int | None) -> bool:
-    """A process that is hidden from us is taken for root's."""
+    """Whether the process is root's. A process that is hidden from us counts as root's."""
     return not field(files.read(f"/proc/{pid}/status"), "Uid")
 
 
 def others_hidden(files: Files) -> bool:
-    """True under `hidepid`, where an ordinary account sees only its own processes."""
+    """Whether `hidepid` hides the processes of other accounts from us."""
     return read_stat(files, 1) is None
 
 

@@ -19,7 +19,7 @@ _STARTER = "condor_starter"  # it forks to move files, before the job's program 
 
 @attr.define(eq=False)
 class JobProcesses:
-    """What is remembered for as long as a starter lives."""
+    """What we remember of one job's processes, for as long as its starter lives."""
 
     starter: Starter
     cpu_ns: int | None  # the starter's
@@ -64,7 +64,8 @@ def measure_trees(
 def _orphans(
     files: Files, jobs: Collection[JobProcesses], known: set[int], shared: _SharedCgroup
 ) -> dict[int, JobProcesses]:
-    """A process whose parent has ended is still its job's: by its session, or since it was before."""
+    """The job of each process whose parent has ended, by pid."""
+    # Such a process is a job's if it has the job's session, or if it was the job's before.
     leaders = {pid: job for job in jobs for pid in job.children}  # each job leads a session
     owners = {}
     for pid in shared.others(known) or ():
@@ -78,7 +79,7 @@ def _orphans(
 
 
 class _SharedCgroup:
-    """The startd's, or the nearest above it that counts memory, as in a glidein. Read before the jobs."""
+    """The cgroup that the jobs share with the startd, as in a glidein. Read it before the jobs."""
 
     def __init__(self, files: Files, cgroups: Cgroups) -> None:
         self._files = files
@@ -114,7 +115,8 @@ def _anonymous_mib(use: Use | None) -> int:
 
 
 def _private_mib(files: Files, tree: Statuses) -> int:
-    """Pages that no two processes can share. A child has inherited at most what its parent ever had."""
+    """The memory in this tree that no two processes can share."""
+    # A child has inherited at most what its parent ever had.
     private_kib = 0
     for pid, status in tree.items() if len(tree) > 1 else ():
         parent = tree.get(status.parent)

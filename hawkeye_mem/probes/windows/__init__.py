@@ -137,6 +137,7 @@ class WindowsProbes:
         return found
 
     def _children_of(self, pid: int, started_s: float) -> list[tuple[Process, ProcessUsage | None]]:
-        """Windows keeps a dead parent's pid and reuses it, so a child must be younger than its parent."""
+        """The children of the process with this pid and start, each with its usage."""
+        # Windows keeps a dead parent's pid and reuses it, so a child must be younger than its parent.
         children = ((child, self._api.usage(child.pid)) for child in self._children.get(pid, ()))
         return [(child, usage) for child, usage in children if usage is None or usage.started_s >= started_s]

@@ -35,12 +35,13 @@ class ProcessUsage(NamedTuple):
 
     @property
     def own_bytes(self) -> int:
-        """The working set includes mapped files, and private commit includes pages that are not in RAM."""
+        """An upper bound on the process's private pages in RAM."""
+        # The working set includes mapped files, and private commit includes pages that are not in RAM.
         return min(self.working_set_bytes, self.private_bytes)
 
 
 class Performance(ctypes.Structure):
-    """From GetPerformanceInfo, which counts in pages. PhysicalAvailable includes the standby cache."""
+    """The result of GetPerformanceInfo, in pages. PhysicalAvailable includes the standby cache."""
 
     _fields_ = (
         ("cb", _DWORD),
@@ -95,7 +96,8 @@ class WindowsApi:
         return None if None in users else [Session(*pair, user or "") for pair, user in zip(found, users)]
 
     def processes(self) -> list[Process] | None:
-        """One snapshot. psutil takes a new one for each process's parent."""
+        """Every process, from one snapshot."""
+        # psutil would take a new snapshot for each process's parent.
         snapshot = _POINTER(self._kernel.CreateToolhelp32Snapshot(2, 0))  # TH32CS_SNAPPROCESS
         if snapshot.value == _POINTER(-1).value:
             return None

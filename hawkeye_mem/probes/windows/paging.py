@@ -27,7 +27,8 @@ class PageFile(NamedTuple):
 
 
 def growth_bytes(page_files: Sequence[PageFile], ram_bytes: int, present_bytes: int) -> int:
-    """A managed file grows to 3 times RAM, at least 4 GB, and at most an eighth of its volume."""
+    """How far the page files can still grow."""
+    # A managed file grows to 3 times RAM, at least 4 GB, and at most an eighth of its volume.
     most_bytes = sum(
         file.most_bytes or min(max(3 * ram_bytes, 4 * _GIB), file.volume_bytes // 8) for file in page_files
     )
@@ -46,7 +47,7 @@ class _RawCounter(ctypes.Structure):
 
 
 class Paging:
-    """Windows' own answers. Where a call fails, there are no page files, or no totals."""
+    """Reads the page files and their traffic from Windows. A call that fails gives an empty answer."""
 
     def __init__(self) -> None:
         self._query = ctypes.c_void_p()
@@ -58,7 +59,8 @@ class Paging:
             self._pdh.PdhAddEnglishCounterW(self._query, path, None, ctypes.byref(counter))
 
     def pages_in_and_out(self) -> tuple[int, int] | None:
-        """Since boot: the raw value of a counter of rates is its running total."""
+        """The pages that were read and written since boot."""
+        # The raw value of a counter of rates is its running total.
         if self._pdh.PdhCollectQueryData(self._query):
             return None
         totals = []
