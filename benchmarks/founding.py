@@ -27,19 +27,19 @@ def main(policy, seed):
     site, requirements = POLICIES[policy]
     seeded = random.Random(int(seed))
     left_mib, run_s = seeded.randint(950, 1250), seeded.randint(10, 20)
-    with Node({**partitionable(2), **PACE, **site}) as pool:
-        with OwnersProgram(f"leave:{left_mib} mark:up sleep:9000") as owner:
-            owner.reached("up")
-            time.sleep(10)
-            steps = f"take:690 sleep:{run_s}"
-            jobs = pool.submit(
-                steps, count=JOBS, request_memory=700, requirements=requirements, **LOST_JOBS_ARE_HELD
-            )
-            started_s = wait_for(lambda: jobs.times("start"), "the first job")[0]
-            while jobs.finished() + len(jobs.held()) < JOBS and time.time() < started_s + 900:
-                time.sleep(5)
-            figures = {"finished": jobs.finished(), "lost": len(jobs.held()), "starts": jobs.started()}
-            figures |= {"seconds": round(time.time() - started_s), "processes killed": vmstat("oom_kill")}
+    owners_steps = f"leave:{left_mib} mark:up sleep:9000"
+    with Node({**partitionable(2), **PACE, **site}) as pool, OwnersProgram(owners_steps) as owner:
+        owner.reached("up")
+        time.sleep(10)
+        steps = f"take:690 sleep:{run_s}"
+        jobs = pool.submit(
+            steps, count=JOBS, request_memory=700, requirements=requirements, **LOST_JOBS_ARE_HELD
+        )
+        started_s = wait_for(lambda: jobs.times("start"), "the first job")[0]
+        while jobs.finished() + len(jobs.held()) < JOBS and time.time() < started_s + 900:
+            time.sleep(5)
+        figures = {"finished": jobs.finished(), "lost": len(jobs.held()), "starts": jobs.started()}
+        figures |= {"seconds": round(time.time() - started_s), "processes killed": vmstat("oom_kill")}
     record(f"{policy}, seed {seed}", figures)
 
 

@@ -7,7 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-PROJECT = Path(__file__).resolve().parents[2]
+from tests.support.project import PROJECT
+
 CACHE = Path(os.environ.get("HAWKEYE_MEM_BEDS", Path.home() / ".cache/hawkeye-mem-beds"))
 OUT = Path(os.environ.get("HAWKEYE_MEM_BEDS_OUT", PROJECT / "build/beds"))
 SUITES = {"23": "trixie", "25": "forky"}  # by HTCondor's major version

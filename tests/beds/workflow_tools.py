@@ -4,7 +4,8 @@ import hashlib
 import shutil
 import subprocess
 
-from tests.beds.roots import CACHE, PROJECT, require
+from tests.beds.roots import CACHE, require
+from tests.support.project import PROJECT
 
 TOOLS = ("snakemake==9.27.1", "snakemake-executor-plugin-htcondor==0.3.0", "dask-jobqueue==0.9.0")
 

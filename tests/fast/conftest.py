@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from hawkeye_mem.commands.main import main
 from tests.support.machines import FakeMachine
+from tests.support.project import PROJECT
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
@@ -27,7 +28,7 @@ def machine(tmp_path):
 @pytest.fixture(scope="session")
 def captures(tmp_path_factory):
     folder = tmp_path_factory.mktemp("captures")
-    for path in (Path(__file__).parents[1] / "captures").glob("*.tar.gz"):
+    for path in (PROJECT / "tests/captures").glob("*.tar.gz"):
         with tarfile.open(path) as archive:
             archive.extraction_filter = getattr(tarfile, "data_filter", None)
             archive.extractall(folder)

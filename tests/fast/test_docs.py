@@ -6,8 +6,9 @@ import subprocess
 import pytest
 
 from hawkeye_mem.commands.options import parser
-from tests.support.generated import PROJECT, files
+from tests.support.generated import files
 from tests.support.pool import RECORD_LINE
+from tests.support.project import PROJECT
 
 PAGES = [*sorted(PROJECT.glob("*.md")), *sorted(PROJECT.glob("docs/*.md"))]
 

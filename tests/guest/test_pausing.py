@@ -117,7 +117,7 @@ def test_swap_that_goes_away_during_a_pause_kills_no_job(pool):
     assert (pool.value("MemoryPausedJobs") > 0, pool.value("SwapUsedMB") > 100) == (True, True)
     kills = vmstat("oom_kill")
     try:
-        # The pages do not fit until we have evicted a job. Until then the kernel kills swapoff, or refuses it.
+        # The pages fit only once we have evicted a job. Until then the kernel kills or refuses swapoff.
         while status := subprocess.run(["swapoff", SWAP_FILE]).returncode:
             kills += status == -9
             time.sleep(1)

@@ -13,7 +13,8 @@ from hawkeye_mem import __version__
 from hawkeye_mem.base.policy import FORMAT
 from tests.support import lending
 from tests.support.packages import CONFIG_FOLDER, Deb, Rpm, pool_that_reads_the_packages_file
-from tests.support.pool import OUR_FILE, PROJECT, RUNNING, partitionable
+from tests.support.pool import OUR_FILE, RUNNING, partitionable
+from tests.support.project import PROJECT
 from tests.support.waiting import stays, wait_for
 
 pytestmark = pytest.mark.system

@@ -11,7 +11,8 @@ import urllib.request
 
 import pytest
 
-from tests.support.pool import PROJECT, USER, free_port, htcondor_version, partitionable
+from tests.support.pool import USER, free_port, htcondor_version, partitionable
+from tests.support.project import PROJECT
 from tests.support.waiting import wait_for
 
 MONITORING = PROJECT / "monitoring"

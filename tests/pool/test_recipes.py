@@ -11,7 +11,8 @@ import pytest
 
 from tests.support import lending
 from tests.support.packages import CONFIG_FOLDER, pool_that_reads_the_packages_file
-from tests.support.pool import PROJECT, htcondor_version, partitionable
+from tests.support.pool import htcondor_version, partitionable
+from tests.support.project import PROJECT
 from tests.support.waiting import stays, wait_for
 
 pytestmark = [

@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -14,15 +13,15 @@ from tests.support.pool import (
     EVICT,
     HAWKEYE_MEM,
     OUR_FILE,
-    PROJECT,
     USER,
     partitionable,
     shipped_configuration,
 )
+from tests.support.project import PROJECT
 from tests.support.room import NO_ROOM
 from tests.support.waiting import stays, wait_for
 
-STORED = Path(__file__).parents[1] / "stored"
+STORED = PROJECT / "tests/stored"
 # The desktop policy, with an owner who is always away.
 LOCAL = """\
 use POLICY : Desktop

@@ -6,7 +6,8 @@ import shlex
 
 import pytest
 
-from tests.support.pool import HOG, PROJECT, USER, htcondor_version, partitionable
+from tests.support.pool import HOG, USER, htcondor_version, partitionable
+from tests.support.project import PROJECT
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.skipif("TEST_BED" not in os.environ, reason="the tools are in the bed's roots")

@@ -1,11 +1,8 @@
 """The files that come from declarations in the package. `make generated` writes them."""
 
-from pathlib import Path
-
 from hawkeye_mem.install.configuration import package_file
+from tests.support.project import PROJECT
 from tests.support.shell_files import completion, manual_page
-
-PROJECT = Path(__file__).resolve().parents[2]
 
 
 def files():

@@ -4,7 +4,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.support.pool import OUR_FILE, PROJECT, Pool
+from tests.support.pool import OUR_FILE, Pool
+from tests.support.project import PROJECT
 
 CONFIG_FOLDER = Path("/etc/condor/config.d")
 

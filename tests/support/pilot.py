@@ -3,7 +3,8 @@
 import shutil
 import subprocess
 
-from tests.support.pool import PROJECT, Pool
+from tests.support.pool import Pool
+from tests.support.project import PROJECT
 from tests.support.waiting import IN_GUEST
 
 ACCOUNT = "owner"

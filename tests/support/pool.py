@@ -14,9 +14,9 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.project import PROJECT
 from tests.support.waiting import IN_GUEST, wait_for
 
-PROJECT = Path(__file__).resolve().parents[2]
 HOG = Path(__file__).with_name("hog.py")
 HAWKEYE_MEM = shutil.which("hawkeye-mem", path=sysconfig.get_path("scripts")) or "hawkeye-mem"
 AS_ROOT = os.geteuid() == 0

@@ -9,8 +9,9 @@ import pytest
 
 from hawkeye_mem import __version__
 from hawkeye_mem.ad.attributes import PUBLIC
-from tests.beds.roots import PROJECT, build_wheel
+from tests.beds.roots import build_wheel
 from tests.beds.wine import ENVIRONMENT, prepare, windows_path, wine
+from tests.support.project import PROJECT
 
 
 @pytest.fixture(scope="module")

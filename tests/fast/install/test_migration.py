@@ -4,7 +4,7 @@ import pytest
 
 from hawkeye_mem.install.configuration import printed_file, template
 from hawkeye_mem.install.migration import migrated
-from tests.support.pool import PROJECT
+from tests.support.project import PROJECT
 
 OLD = template("format-1")
 COMMAND = ["/usr/bin/hawkeye-mem"]

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from hawkeye_mem.probes import live
-from hawkeye_mem.probes.htcondor.tools import evaluate_knob
+from hawkeye_mem.probes.htcondor.tools import as_the_startd_reads, assignments, evaluate_knob
 from hawkeye_mem.settings import UNREAD
 
 
@@ -76,3 +76,8 @@ def test_only_a_new_sampler_waits_for_the_packages_reconfig(
         live, "time", SimpleNamespace(time=lambda: now_s, sleep=lambda _: loaded.write_text("5"))
     )
     assert sampler().config["HAWKEYEMEMFORMAT"] == found_format
+
+
+def test_the_startds_own_value_of_a_knob_wins_and_case_is_ignored():
+    dump = "# comment\nSTARTD.hawkeye_mem_settle = 3\nHAWKEYE_MEM_SETTLE = 9\nX @=end\n   b = 3\n@end\nY =\n"
+    assert as_the_startd_reads(assignments(dump)) == {"HAWKEYE_MEM_SETTLE": "3", "X": "b = 3", "Y": ""}

@@ -1,6 +1,7 @@
 """Recorded machines give the figures in their TRUTH.md, and a capture replays as the machine it came from."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -156,3 +157,12 @@ def test_a_newer_format_is_refused_by_name(cli, machine):
 def test_a_capture_without_knobs_takes_this_machines(captures, tool):
     tool("condor_config_val", "echo HAWKEYE_MEM_RESERVE = 1 GB")
     assert figures(captures / "idle")["AvailMemPerSlot"] == 1813 - 1024
+
+
+@pytest.mark.parametrize("name", ["format-1", "jobs-v2-25.14.1", "jobs-v1-23.9.6", "thrashing"])
+def test_a_capture_saved_with_crlf_gives_the_same_figures(captures, tmp_path, name):
+    saved = shutil.copytree(captures / name, tmp_path / name)
+    for path in filter(os.path.isfile, saved.rglob("*")):
+        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    original, edited = (plain_values(report_of(replay(str(folder)))) for folder in (captures / name, saved))
+    assert edited == original

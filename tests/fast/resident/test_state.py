@@ -1,7 +1,6 @@
 """What survives a restart of the sampler, and when a starved node reopens."""
 
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -14,12 +13,13 @@ from hawkeye_mem.resident.sampler import Sampler
 from hawkeye_mem.resident.state import StateFile
 from hawkeye_mem.sample import JobFacts, Published
 from hawkeye_mem.settings import read_settings
-from tests.fast.test_sampler import ScriptedNode
+from tests.support.project import PROJECT
 from tests.support.samples import EPOCH_S, busy, reports, sample, static
+from tests.support.scripted_node import ScriptedNode
 
 DEFAULTS = read_settings({})
 LENDING = read_settings({"HAWKEYE_MEM_OVERCOMMIT": "true"})
-STORED = Path(__file__).parents[1] / "stored"
+STORED = PROJECT / "tests/stored"
 FORMAT_1, STARTD = (STORED / "state-1.json").read_text(), "18 <127.0.0.1:9618>"
 
 

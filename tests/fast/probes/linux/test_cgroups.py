@@ -1,4 +1,4 @@
-"""Limits that are not the machine's, figures that must be cross-checked, and whose memory is whose."""
+"""Limits that are not the machine's own, and figures that must be cross-checked."""
 
 import itertools
 
@@ -10,19 +10,14 @@ from hawkeye_mem.captures.scrubbing import RecordingFiles
 from hawkeye_mem.commands.once import report_of
 from hawkeye_mem.probes.files import Files
 from hawkeye_mem.probes.linux import LinuxProbes
-from tests.support.machines import ALICE, GIB, MIB_BYTES, OWNER, STARTD, FakeMachine
+from tests.support.cgroups import PILOT, SERVICE, container_job, pilot_with_workers
+from tests.support.machines import ALICE, GIB, MIB_BYTES, STARTD, FakeMachine
 
-PILOT = "/system.slice/slurmstepd.scope/job_7"
-SERVICE = "/system.slice/condor.service"
 V2_MOUNT = "1 2 0:3 {} {} rw - cgroup2 cgroup2 rw\n"
 
 
 def available(machine):
     return machine.figures()["AvailMemoryMB"]
-
-
-def room(machine, slot="slot2"):
-    return machine.figures()["Slots"][slot]["AvailMemPerSlot"]
 
 
 def v1(machine, cgroup, mount_top="/", **files_mib):
@@ -54,6 +49,7 @@ def test_a_parent_of_any_name_is_found_from_a_job_and_the_jobs_own_limit_is_not_
 
 # As HTCondor 25 nests them, with the job's limit on the outer one.
 JOBS_SLICE = "/system.slice/htcondor/x_slot1@host.slice"
+
 JOBS_SCOPE = f"{JOBS_SLICE}/x_slot1@host.scope"
 
 
@@ -196,13 +192,6 @@ def test_stalls_beside_room(machine, scanned, stalled_s, starved):
     )
 
 
-def test_lazily_freed_pages_are_not_both_used_and_available(machine):
-    job = "/htcondor/x_slot1@host"
-    machine.startd().job(1, 8000, job).slot(2, 32 * GIB).knobs(HAWKEYE_MEM_RESERVE=0)
-    written = room(machine.cgroup(job, anon=8000, file=100, inactive_file=100))
-    assert written - room(machine.cgroup(job, anon=8000, file=100, inactive_file=6100)) == 6000
-
-
 def test_memory_in_no_field_is_blamed_on_nobody(machine):
     machine.meminfo(MemFree=100, MemAvailable=100, AnonPages=4000).startd().job(1, anon=4000)
     reason = machine.figures()["MemoryReason"]
@@ -211,90 +200,6 @@ def test_memory_in_no_field_is_blamed_on_nobody(machine):
 
 
 # A job's memory
-
-
-def container_job(machine, number, cgroup, mib, mounts=True, client="docker"):
-    machine.job(number, name=client).process(2000 + number, "payload", 1, ALICE, cgroup=cgroup)
-    if mounts:
-        scratch = f"/var/lib/condor/execute/dir_{1000 + 10 * number}"
-        machine.write(
-            f"/proc/{2000 + number}/mountinfo", f"9 1 8:1 {scratch} {scratch} rw - ext4 /dev/a rw\n"
-        )
-    return machine.cgroup(cgroup, limit=4 * GIB, anon=mib)
-
-
-@pytest.mark.parametrize(
-    ("client", "cgroup"),
-    [
-        ("docker", "/system.slice/docker-{}.scope"),
-        ("docker", "/docker/{}"),
-        ("podman", "/machine.slice/libpod-{}.scope"),
-    ],
-)
-def test_each_container_goes_to_its_own_job(machine, client, cgroup):
-    container_job(machine.startd(SERVICE), 1, cgroup.format("b"), 600, client=client)
-    container_job(machine, 2, cgroup.format("a"), 300, client=client)
-    machine.process(3000, "database", 1, cgroup=cgroup.format("c")).cgroup(cgroup.format("c"), anon=999)
-    figures = machine.figures()
-    assert [slot["SlotRssMB"] for slot in figures["Slots"].values()] == [600, 300]
-    assert figures["DesktopMemoryMB"] == 0
-
-
-def test_containers_that_cannot_be_told_apart_are_undefined(machine):
-    container_job(machine.startd(SERVICE), 1, "/docker/a", 600, mounts=False)
-    assert machine.figures()["JobsMemoryMB"] == 600
-    assert container_job(machine, 2, "/docker/b", 300, mounts=False).figures()["JobsMemoryMB"] is None
-
-
-def pilot_with_workers(machine, held_mib):
-    machine.startd(PILOT).job(1, 8000, PILOT).slot(2, 16 * GIB).knobs(HAWKEYE_MEM_RESERVE=0)
-    for pid in range(2000, 2008):
-        machine.process(pid, "worker", 1011, ALICE, anon=1000, cgroup=PILOT)
-    return machine.cgroup(PILOT, limit=16_000, anon=held_mib)
-
-
-@pytest.mark.parametrize("held_mib", [8000, 1000], ids=["private pages", "shared pages"])
-def test_a_jobs_workers_are_credited_with_what_they_really_hold(machine, held_mib):
-    assert room(pilot_with_workers(machine, held_mib)) == 8000
-
-
-def test_another_programs_memory_does_not_prove_the_workers_pages_private(machine):
-    pilot_with_workers(machine, 8000).process(3000, "other", 1, ALICE, anon=7000, cgroup=PILOT)
-    assert room(machine) == 1000
-
-
-def test_an_orphan_stays_its_jobs(machine):
-    machine.startd().job(1).process(2000, "worker", 1011, ALICE, anon=600).later()
-    assert machine.process(2000, "worker", 1, ALICE, anon=700).figures()["JobsMemoryMB"] == 700
-
-
-@pytest.mark.parametrize(("session", "jobs_mib"), [(1011, 600), (2000, 0)])
-def test_an_orphan_in_a_pilot_goes_by_its_session_and_is_never_the_desktop(machine, session, jobs_mib):
-    machine.startd(PILOT).job(1, cgroup=PILOT).cgroup(PILOT, limit=16 * GIB, anon=600)
-    figures = machine.process(2000, "worker", 1, ALICE, anon=600, cgroup=PILOT, session=session).figures()
-    assert (figures["JobsMemoryMB"], figures["DesktopMemoryMB"]) == (jobs_mib, 0)
-
-
-# People
-
-
-@pytest.mark.parametrize("told_by", ["login.defs", "logind", "nothing"])
-def test_a_person_below_uid_1000(machine, told_by):
-    if told_by == "login.defs":
-        machine.write("/etc/login.defs", "# UID_MIN 1000\nUID_MIN\t\t\t  500\n")
-    if told_by == "logind":
-        machine.session("2", UID=640, SEAT="seat0", TYPE="x11")
-    machine.process(50, "editor", 1, 640, anon=600)
-    assert machine.figures()["DesktopMemoryMB"] == (0 if told_by == "nothing" else 600)
-
-
-def test_a_desktop_in_a_system_unit_is_added_to_the_users_slices(machine):
-    login = f"/user.slice/user-{ALICE}.slice"
-    machine.cgroup(login, anon=100).process(
-        50, "shell", 1, ALICE, anon=100, cgroup=f"{login}/session-1.scope"
-    )
-    machine.process(51, "Xvnc", 1, OWNER, anon=600, cgroup="/system.slice/vncserver@1.service")
-    assert machine.figures()["DesktopMemoryMB"] == 700
 
 
 @pytest.mark.parametrize(
@@ -347,3 +252,18 @@ def test_each_way_of_swapping_under_a_limit_is_counted_once(machine, counted):
     inside = swapped(200).report().sample.counters.inside
     assert (inside.swapped_in_mib, inside.swapped_out_mib) == (200, 200)
     assert machine.figures()["SwapPressure"] == 1
+
+
+@pytest.mark.parametrize("stat", ["", "anon 40"])
+def test_a_limit_whose_use_cannot_be_read_leaves_the_room_unknown(machine, stat):
+    machine.startd(cgroup="/pilot").slot(1).cgroup("/pilot", limit=4 * GIB, anon=3 * GIB)
+    assert machine.figures()["AvailMemoryMB"] == GIB
+    figures = machine.write("/sys/fs/cgroup/pilot/memory.stat", stat).figures()
+    assert (figures["AvailMemoryMB"], figures["AvailMemPerSlot"], figures["MemoryStarved"]) == (None,) * 3
+
+
+def test_a_reserve_over_the_cgroups_limit_is_a_bad_knob(machine):
+    machine.startd(cgroup="/pilot").slot(1).cgroup("/pilot", limit=4 * GIB, anon=0)
+    figures = machine.knobs(HAWKEYE_MEM_RESERVE="8G").figures()
+    assert figures["AvailMemPerSlot"] == 4 * GIB - 81
+    assert "HAWKEYE_MEM_RESERVE = 8G is ignored: this machine has only 4096 MB" in figures["MemoryReason"]

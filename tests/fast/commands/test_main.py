@@ -6,6 +6,7 @@ import pty
 import re
 import subprocess
 import sys
+import threading
 
 import classad2
 import pytest
@@ -111,3 +112,31 @@ def test_status_has_colour_on_a_terminal(captures, no_color, coloured):
     assert (b"\x1b[31mSTARVED" in os.read(ours, 65536)) is coloured
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_closed_output_gives_one_line():
+    result = subprocess.run(["sh", "-c", '"$@" >&-', "sh", *COMMAND], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (1, "hawkeye-mem: standard output is closed\n")
+
+
+def test_a_latin_1_terminal_gets_an_answer(machine):
+    machine.startd().slot(1, State='"Claimed"', Activity='"Busy"', JobId='"\u6f22"')
+    result = subprocess.run(
+        [*COMMAND, "status", "--replay", machine.folder],
+        env={**os.environ, "PYTHONIOENCODING": "latin-1"},
+        capture_output=True,
+    )
+    assert (result.returncode, result.stderr) == (0, b"")
+    assert b"Claimed  ?" in result.stdout
+
+
+def test_without_threads_one_look_answers_and_the_sampler_says_why_not(cli, machine, monkeypatch):
+    def refuse(_thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    assert "AvailMemoryMB = 20480" in cli("--replay", machine.folder)[1]
+    status, _, complaint = cli("watch")
+    assert (status, complaint.count("\n")) == (1, 1)
+    assert "no thread can be started" in complaint

@@ -7,7 +7,7 @@ import pytest
 
 from hawkeye_mem.base import versions
 from hawkeye_mem.probes.htcondor.config_files import ConfigFiles
-from tests.support.generated import PROJECT
+from tests.support.project import PROJECT
 
 NEWEST_TESTED = "25.14.1"
 TEMPLATES = [*PROJECT.glob("hawkeye_mem/**/*.conf.in"), *PROJECT.glob("startd_cron/*.conf")]

@@ -13,22 +13,9 @@ from hawkeye_mem.resident.sampler import Sampler
 from hawkeye_mem.sample import JobFacts, Logins, Published
 from hawkeye_mem.settings import Settings
 from tests.support.samples import EPOCH_S, busy, partitionable, report, sample, settings_with, static
+from tests.support.scripted_node import ScriptedNode
 
 SLOTS = partitionable(1, 16000)
-
-
-class ScriptedNode:
-    def __init__(self, first, published=None):
-        self.now, self.published = first, published
-
-    def sample(self, **_):
-        return self.now
-
-    def expire_slots(self):
-        return False
-
-    def glance(self):
-        return self.now.memory
 
 
 def pushes(*samples, log=None, published=None):

@@ -4,13 +4,28 @@ import attr
 import pytest
 
 from hawkeye_mem.decisions.decide import baseline, decide, resume
-from hawkeye_mem.decisions.health.limit import available
+from hawkeye_mem.decisions.health import signs
+from hawkeye_mem.decisions.health.limit import Limit, available
+from hawkeye_mem.decisions.health.pressure import Pressure
+from hawkeye_mem.decisions.health.signs import Sign, Signal
+from hawkeye_mem.decisions.health.starvation import Starvation, judge
+from hawkeye_mem.decisions.health.thresholds import Thresholds
+from hawkeye_mem.decisions.health.wording import Finding
 from hawkeye_mem.decisions.past import Past
-from hawkeye_mem.sample import Desktop, Published
+from hawkeye_mem.sample import Counters, Desktop, Memory, Published, Sample
 from hawkeye_mem.settings import Settings
-from tests.support.samples import EPOCH_S, partitionable, report, reports, rooms, sample, settings_with
+from tests.support.samples import (
+    EPOCH_S,
+    partitionable,
+    report,
+    reports,
+    rooms,
+    sample,
+    settings_with,
+)
 
 DEFAULTS = Settings()  # on 2,000 MB: a reserve of 64, and "little" is 200
+
 QUIET = dict.fromkeys(
     ("swapped_in_mib", "swapped_out_mib", "reread_mib", "scanned_mib", "stalled_s", "oom_kills"), 0
 )
@@ -115,3 +130,54 @@ def test_the_main_holder_is_named(jobs, desktop_mib, words):
 def test_rates_cover_about_ten_seconds():
     readings = [small(900, at_s, swapped_in_mib=min(at_s, 5) * 10) for at_s in (0, 5, 10, 15)]
     assert [each.pressure.swap_pressure for each in reports(*readings)] == [None, 1, 0.5, 0]
+
+
+THRESHOLDS = Thresholds(reserve_mib=200, floor_mib=100, low_mib=1000, notable_mib=50)
+
+
+@pytest.mark.parametrize(
+    ("available_mib", "low_mib", "pressure", "signal"),
+    [
+        (10, 1000, Pressure(swap_in_mib_per_s=50), None),
+        (10, 1000, Pressure(scan_mib_per_s=50), None),
+        (10, 50, Pressure(scan_mib_per_s=50, reread_mib_per_s=7, stall_percent=0), None),
+        (
+            5000,
+            1000,
+            Pressure(swap_in_mib_per_s=20, scan_mib_per_s=50, all_stalled_percent=70),
+            Signal.STALLS,
+        ),
+        (5000, 1000, Pressure(reread_mib_per_s=20, scan_mib_per_s=50, all_stalled_percent=70), Signal.STALLS),
+    ],
+)
+def test_the_signs_of_thrashing(available_mib, low_mib, pressure, signal):
+    sign = signs.thrashing(available_mib, pressure, THRESHOLDS._replace(low_mib=low_mib))
+    assert (sign and sign.signal) is signal
+
+
+def judged(before, at_s, available_mib, signal=None):
+    sample = Sample(at_s, Memory(), Counters(at_s))
+    finding = Finding(sample, Limit(available_mib, 10000), THRESHOLDS, signal and Sign(signal, 0, 0))
+    return judge(before, finding, None)
+
+
+@pytest.mark.parametrize(("signal", "is_starved"), [(Signal.SHORTAGE, False), (Signal.SWAP_IN, True)])
+def test_the_reserve_cures_a_shortage_and_only_the_low_mark_cures_thrashing(signal, is_starved):
+    starved = judged(None, 1000, 10, signal)
+    assert (judged(starved, 1005, 500).starved, judged(starved, 1005, 1000).starved) == (is_starved, False)
+
+
+def test_repeats_last_through_a_closure_and_lengthen_it_up_to_a_limit():
+    reopened = Starvation(False, 0, "", repeats=20, reopened_steady_s=1000)
+    starved = judged(judged(reopened, 1010, 10, Signal.SHORTAGE), 1015, 10, Signal.SHORTAGE)
+    assert (starved.repeats, judged(starved, 1020, 150).cooldown_s) == (21, 512)
+
+
+@pytest.mark.parametrize(
+    ("stalls", "limit_ooms", "starved"), [(0, 0, False), (9, 1, False), (9, 0, True)], ids=str
+)
+def test_only_a_kill_for_the_whole_machine_closes_a_full_node(machine, stalls, limit_ooms, starved):
+    events = "/sys/fs/cgroup/system.slice/memory.events"
+    machine.meminfo(MemFree=200, MemAvailable=1500).vmstat(allocstall_normal=0).write(events, "oom 0\n")
+    machine.later().vmstat(oom_kill=1, pgscan_kswapd=200, allocstall_normal=stalls)
+    assert machine.write(events, f"oom {limit_ooms}\n").figures()["MemoryStarved"] is starved

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import classad2
 import psutil
@@ -14,10 +13,11 @@ import pytest
 
 from hawkeye_mem.probes.htcondor.slots import SLOT_COLUMNS
 from tests.support.machines import GIB, STARTD
+from tests.support.project import PROJECT
 from tests.support.samples import value
 from tests.support.waiting import wait_for
 
-STAGED_WATCH = Path(__file__).parents[1] / "support/staged_watch.py"
+STAGED_WATCH = PROJECT / "tests/support/staged_watch.py"
 SLOT = {"Name": '"slot1@host"', "SlotType": '"Static"', "SlotID": 1, "Memory": 4096, "Activity": '"Busy"'}
 ROW = "\t".join(str(SLOT.get(name, "undefined")) for name in SLOT_COLUMNS)
 

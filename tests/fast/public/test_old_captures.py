@@ -1,11 +1,12 @@
 """Captures that earlier releases wrote open whole, with the values that 0.2.0 prints for them."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-RELEASED = json.loads((Path(__file__).parents[1] / "captures/as-0.2.0-reads-them.json").read_text())
+from tests.support.project import PROJECT
+
+RELEASED = json.loads((PROJECT / "tests/captures/as-0.2.0-reads-them.json").read_text())
 
 
 def only_keys_of(old, new):

@@ -2,13 +2,13 @@
 
 import json
 import re
-from pathlib import Path
 
 from hawkeye_mem.ad.attributes import HELPERS, PUBLIC
 from hawkeye_mem.knobs import KNOB_NAMES, KNOBS
+from tests.support.project import PROJECT
 from tests.support.public import TYPES
 
-REFERENCE = (Path(__file__).parents[2] / "docs/reference.md").read_text()
+REFERENCE = (PROJECT / "docs/reference.md").read_text()
 ENDINGS = "ENABLE INTERVAL RESERVE DESKTOP_RESERVE SETTLE COOLDOWN ENFORCE HOLD_FACTOR EVICT OVERCOMMIT"
 
 
