@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.beds.roots import PROJECT, build_wheel
+from tests.beds.roots import build_wheel
+from tests.support.project import PROJECT
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

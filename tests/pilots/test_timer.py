@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.guest import run
-from tests.support.pool import PROJECT
+from tests.support.project import PROJECT
 from tests.support.waiting import wait_for
 
 
