@@ -34,7 +34,7 @@ def choose_jobs(
     to_pause, to_evict = [], []
     for each in victims.choose(candidates, need.mib - coming_mib):
         victim, why = naming.name(each, need.cause, now), pauses.obstacle(each.slot, now)
-        if not why and each.slot.name == oldest and not each.slot.runs_once:
+        if each.slot.name == oldest and not each.slot.runs_once:
             why = "it is the oldest job, and did not fit even alone"
         if why:
             to_evict.append(victim._replace(not_paused_since=why if now.settings.pauses else None))
@@ -44,16 +44,13 @@ def choose_jobs(
 
 
 def pause_ahead(now: Situation, left_out: Collection[str | None]) -> list[Victim]:
-    """More jobs to pause on a full node, so that the running jobs do not stall while swap takes pages.
+    """More jobs to pause once one is halted, so that the running jobs do not stall while swap takes pages.
 
     No job is evicted for this, since the growth that it expects may never come.
     """
-    is_full = now.health.limit.mib < now.defended_mib or now.halted
-    if not now.swap.takes_growth or not is_full:
+    if not now.halted or not now.swap.takes_growth:
         return []
     need_mib = paging.shortfall_mib(now, now.defended_mib) - turns.freed_by_others_mib(now)
-    if need_mib <= 0:
-        return []
     need = Need(Cause.PAGING, need_mib, {name: paging.relief_mib(name, now) for name in now.tracks})
     chosen = []
     # A pause loses no work, so a large job does not go in place of several younger ones.

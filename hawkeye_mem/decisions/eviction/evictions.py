@@ -77,8 +77,7 @@ def evict(before: Evictions, now: Situation) -> Evictions:
 
 def order(now: Situation, paused: Pauses = MappingProxyType({})) -> list[Candidate]:
     """The jobs in the order in which they would go in a shortage."""
-    sizes_mib = {name: max(victims.LEAST_MIB, now.size_mib(name)) for name in now.tracks}
-    need = Need(Cause.SHORTAGE, victims.LEAST_MIB, sizes_mib)
+    need = Need(Cause.SHORTAGE, victims.LEAST_MIB, dict.fromkeys(now.tracks, victims.LEAST_MIB))
     last = _spared(paused, now)
     in_order = victims.in_order(victims.candidates(now, need), need.mib)
     return sorted(in_order, key=lambda each: each.slot.name == last)

@@ -331,3 +331,28 @@ def test_a_victim_is_counted_on_for_a_while_and_its_successor_is_not_it():
     assert len(named(*(sample(150, [MIDDLE, YOUNG], at_s, EQUAL) for at_s in (1000, 1005)))) == 1
     successor = sample(9000, [MIDDLE, busy(3, started_s=1001)], 1005, EQUAL)
     assert named(sample(150, [MIDDLE, YOUNG], 1000, EQUAL), successor) == []
+
+
+def test_thrashing_frees_memory_up_to_the_low_mark():
+    def paging(at_s, available_mib):
+        counters = {name: rate * at_s for name, rate in THRASHING.items()}
+        return sample(available_mib, [OLD, MIDDLE, YOUNG], at_s, EQUAL, counters=counters)
+
+    assert named(paging(0, 1100), paging(20, 1000)) == ["slot3", "slot2"]
+
+
+def test_what_a_backfill_job_has_requested_and_not_taken_is_owed_to_nobody():
+    slots = partitionable(1, 8000, 1500) + partitionable(2, 8000, 3000, backfill=True)
+    assert named(sample(2000, slots, used={"slot2_1": 500, "slot1_1": 0})) == []
+
+
+def test_wariness_lasts_while_the_evicted_job_is_still_there():
+    assert evictions(*falling(5000, 150, 5000)).wariness is not None
+
+
+@pytest.mark.parametrize(("outside_mib", "room_for"), [(500, RoomFor.LENDERS), (5000, RoomFor.PROGRAMS)])
+def test_a_node_that_lends_blames_other_programs_only_for_much_growth(outside_mib, room_for):
+    slots, lending = partitionable(1, 20000, 8000, 8000), settings_with(EVICTING, overcommit=True, settle_s=3)
+    calm = [sample(7000, slots, at_s, {"slot1_1": 500, "slot1_2": 500}) for at_s in range(0, 100, 5)]
+    short = sample(100, slots, 100, {"slot1_1": 7400 - outside_mib, "slot1_2": 500})
+    assert report(*calm, short, settings=lending).evictions.victims[0].room_for is room_for

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from hawkeye_mem.base.policy import PAUSE, BrokenPolicy
 from hawkeye_mem.commands.status import screen
 from hawkeye_mem.decisions.decide import decide
+from hawkeye_mem.decisions.eviction.causes import Cause
 from hawkeye_mem.decisions.eviction.evictions import order
 from hawkeye_mem.decisions.eviction.pauses import GOES_ON_WITHIN_S, SHORTEST_S
 from hawkeye_mem.decisions.past import Past
 from hawkeye_mem.resident.state import StateFile
-from hawkeye_mem.sample import JobFacts
+from hawkeye_mem.sample import JobFacts, Share, Turn
 from tests.support import samples
 from tests.support.pausing_node import (
     MIDDLE,
@@ -358,3 +359,85 @@ def test_a_docker_job_could_always_swap_and_is_not_held_for_it():
     used = attr.evolve(use(3900, 200), limit_mib=4000, in_engine=True)
     last = report(at(0, 9000, used, slots=[OLD]), settings=settings_with(PAUSING, lifts_swap_ban=True))
     assert value(slot_ad(last, OLD), "HawkeyeMemHoldReason") is None
+
+
+BOTH_WAYS = ("swapped_in_mib", "swapped_out_mib", "scanned_mib")
+
+
+def thrashing(at_s, *used, counters=BOTH_WAYS):
+    return at(at_s, 500, *used, counters=dict.fromkeys(counters, 50 * at_s))
+
+
+def test_files_that_are_read_again_and_again_are_thrashing_too():
+    rereading = ("reread_mib", "scanned_mib")
+    assert fates(thrashing(0, counters=rereading), thrashing(5, counters=rereading)) == (["slot3"], [])
+
+
+def test_thrashing_pauses_no_second_job_before_the_first_pause_has_had_its_effect():
+    first = thrashing(0), thrashing(5)
+    assert fates(*first, thrashing(10, 2000, 2000, PAGED_OUT))[0] == ["slot3"]
+    assert fates(*first, thrashing(20, 2000, 2000, use(200, swap_mib=1800)))[0] == ["slot3"]
+    assert fates(*first, thrashing(20, 2000, 2000, PAGED_OUT))[0] == ["slot2", "slot3"]
+
+
+def test_no_job_starts_during_a_pause_however_much_room_there_is():
+    assert set(rooms(report(SHORT, at(5, 12000, 2000, 2000, PAGED_OUT)))) == {0}
+
+
+def test_a_paused_job_is_not_named_again():
+    last = report(SHORT, at(5, 100, use(2000, swap_mib=900), 2000, use(500, swap_mib=1500)))
+    named = {
+        name: (each.victim.cause, each.victim.named_steady_s) for name, each in last.evictions.paused.items()
+    }
+    assert named == {"slot3": (Cause.SHORTAGE, 0), "slot2": (Cause.SHORTAGE, 5)}
+
+
+def test_the_reason_for_a_pause_counts_the_jobs_swap():
+    assert report(at(0, 100, 2000, 2000, use(2000, swap_mib=300))).longest_pause.used_mib == 2300
+
+
+def paused_as_the_oldest_grows(second=500, fifth=500, **fields):
+    """The youngest job is paused and in swap. Then the oldest job takes 200 MB of what that has freed."""
+    slots = (job(OLD, JobFacts(4000)), *SMALL)
+    paged_out = use(0, swap_mib=500)
+    short = at(0, 100, *[500] * 6, slots=slots)
+    later = at(5, 300, 700, second, 500, 500, fifth, paged_out, slots=slots)
+    return fates(short, attr.evolve(later, **fields))
+
+
+def test_while_a_job_is_paused_more_are_paused_ahead_of_growth():
+    assert paused_as_the_oldest_grows() == (["slot4", "slot5", "slot6"], [])
+
+
+def test_none_is_paused_ahead_where_a_job_cannot_swap_or_another_startd_goes_first():
+    assert paused_as_the_oldest_grows(second=attr.evolve(use(500), may_swap=False)) == (["slot6"], [])
+    first_in_turn = Share("RAM", 300, 0, 0, 0, Turn(place=2**40, frees_mib=600))
+    assert paused_as_the_oldest_grows(neighbours=(first_in_turn,)) == (["slot6"], [])
+
+
+def test_a_pause_also_saves_what_its_job_would_bring_back_or_take():
+    assert paused_as_the_oldest_grows(fifth=use(500, swap_mib=50)) == (["slot4", "slot5", "slot6"], [])
+    assert paused_as_the_oldest_grows(fifth=use(620, swap_mib=90)) == (["slot5", "slot6"], [])
+
+
+def test_a_paused_job_is_not_expected_to_grow():
+    slots = (OLD, MIDDLE, job(YOUNG, JobFacts(4000)))
+    grew = at(0, 3000, 2000, 2000, 500, slots=slots), at(5, 100, 2000, 2000, 1500, slots=slots)
+    assert fates(*grew) == (["slot3"], [])
+
+
+def test_none_is_paused_ahead_while_an_evicted_job_is_going():
+    slots = (job(OLD, JobFacts(4000)), *SMALL[:4], job(SMALL[4], JobFacts(4000, can_pause=False)))
+    short = at(0, 100, use(500, swap_mib=700), *[500] * 5, slots=slots)
+    grown = at(1, 100, use(700, swap_mib=700), *[500] * 5, slots=slots)
+    assert fates(short, grown) == fates(short) == (["slot5"], ["slot6"])
+
+
+def test_the_oldest_job_stays_if_it_fits_once_the_evicted_job_has_gone():
+    locked = attr.evolve(use(500), locked_mib=500)
+    fall = [at(at_s, mib, 2000, locked, slots=(OLD, YOUNG)) for at_s, mib in enumerate((1300, 900, 500, 100))]
+    assert fates(*fall[:-1]) == fates(*fall) == ([], ["slot3"])
+
+
+def test_the_next_job_in_a_paused_jobs_slot_is_not_paused():
+    assert fates(SHORT, at(5, 900, 2000, 2000, 100, slots=(OLD, MIDDLE, busy(3, 4000, 2)))) == ([], [])
