@@ -59,6 +59,7 @@ bench: $(VENV)/has-bench
 
 bench-model: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.model $(ARGS)
+	$(BIN)/python -m benchmarks.steps
 
 fuzz: $(VENV)/has-fuzz
 	$(BIN)/python -m tests.fuzz $(ARGS)

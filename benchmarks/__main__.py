@@ -12,48 +12,32 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks import founding, scaled, workload
-from tests.beds.guests import run_in_guest
+from benchmarks import founding, scaled
 from tests.beds.roots import OUT, SUITES, build_wheel, in_root, stage, user_mode_kernel
 
 
 def scaled_runs(queue):
     runs = itertools.product(scaled.SITES, scaled.SEEDS)
-    return [(f"user_mode 1400 scaled {queue} {policy} {seed}", None) for policy, seed in runs]
+    return [f"user_mode 1400 scaled {queue} {policy} {seed}" for policy, seed in runs]
 
 
-# Each run is a module with its arguments, and the MB of a guest or None for a root.
+# Each run is a module with its arguments.
 PARTS = {
     "founding": [
-        (f"user_mode 2048 founding {policy} {seed}", None)
-        for seed in founding.SEEDS
-        for policy in founding.POLICIES
+        f"user_mode 2048 founding {policy} {seed}" for seed in founding.SEEDS for policy in founding.POLICIES
     ],
-    "negotiator": [("negotiator", None)],
-    "cost": [("cost 64 2000", None)],
-    "cost-under-churn": [("cost churn 64 2000", None)],
-    "cost-with-cgroups": [("cost 16 2000", 6144)],
-    "endurance": [("endurance", None)],
-    "startd": [(f"startd {node}", None) for node in ("partitionable 8", "partitionable 128", "static 128")],
-    "streaming": [("streaming", 2048)],
-    "latency": [("latency", None)],
-    "scale": [("scale", None)],
-    "history": [("history", None)],
-    "outcome": [
-        (f"user_mode 2048 outcome {policy} {seed}", None)
-        for seed in workload.GUEST_SEEDS
-        for policy in workload.GUEST_POLICIES
-    ],
+    "negotiator": ["negotiator"],
+    "cost": ["cost 64 2000"],
+    "cost-under-churn": ["cost churn 64 2000"],
+    "endurance": ["endurance"],
+    "startd": [f"startd {node}" for node in ("partitionable 8", "partitionable 128", "static 32")],
+    "latency": ["latency"],
+    "scale": ["scale"],
+    "history": ["history"],
     "real-pool": scaled_runs("eager"),
     "late-peaks": scaled_runs("late"),
 }
-AT_ONCE = {
-    "founding": 3,
-    "outcome": 5,
-    "real-pool": 8,
-    "late-peaks": 4,
-    "startd": 3,
-}  # their jobs mostly sleep
+AT_ONCE = {"founding": 5, "real-pool": 8, "late-peaks": 6, "startd": 3}  # their jobs mostly sleep
 CORES = itertools.cycle(sorted(os.sched_getaffinity(0)))
 
 
@@ -72,13 +56,13 @@ def main():
         staged = stage(options.htcondor, folder / "staged", build_wheel(folder))
         if part == "real-pool":
             shutil.copy(f"{options.traces}/eager.jsonl.gz", staged / "src")
-        has_user_mode = PARTS[part][0][0].startswith("user_mode")
+        has_user_mode = PARTS[part][0].startswith("user_mode")
         if has_user_mode:
             shutil.copy(user_mode_kernel(), staged / "src")
         with ThreadPoolExecutor(
             AT_ONCE.get(part, 1), initializer=keep_to_one_core if has_user_mode else None
         ) as threads:
-            runs = [threads.submit(measure, options.htcondor, staged, folder, *run) for run in PARTS[part]]
+            runs = [threads.submit(measure, options.htcondor, staged, folder, run) for run in PARTS[part]]
             figures = {name: value for run in runs for name, value in run.result().items()}
         (folder / "figures.json").write_text(json.dumps(figures, indent=2))
         print(f"\n## {part}, HTCondor {options.htcondor}")
@@ -91,17 +75,14 @@ def keep_to_one_core():
     os.sched_setaffinity(0, [next(CORES)])  # this thread, and all that it starts
 
 
-def measure(version, staged, folder, arguments, guest_mib):
+def measure(version, staged, folder, arguments):
     out, script = folder / arguments.replace(" ", "-"), f"python3 -m benchmarks.{arguments}"
     subprocess.run(["rm", "-rf", out], check=True)
     out.mkdir(parents=True)
     with open(out / "output.txt", "wb") as output:
-        if guest_mib:
-            status = run_in_guest(version, staged, out, script, output, guest_mib, time_limit_s=3600)
-        else:
-            status = subprocess.run(
-                in_root(version, staged, out, script), stdout=output, stderr=output
-            ).returncode
+        status = subprocess.run(
+            in_root(version, staged, out, script), stdout=output, stderr=output
+        ).returncode
     if status != 0:
         sys.exit(f"{arguments} failed:\n{(out / 'output.txt').read_text()}")
     lines = (out / "figures.jsonl").read_text().splitlines()

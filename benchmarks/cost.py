@@ -12,14 +12,14 @@ from pathlib import Path
 from benchmarks.meters import UNHURRIED, cpu_s, fill, peak_mib, run_measured
 from tests.support.guest import record
 from tests.support.pool import OVERCOMMIT, Pool, partitionable
-from tests.support.waiting import IN_GUEST, wait_for
+from tests.support.waiting import wait_for
 
 PEERS = Path(__file__).with_name("peers")
 INTERVAL_S = 5
 SCAN_S = 30  # the sampler looks at every process at least this often
 CHURN_JOBS = 1000
-# The sampler's longest cycle is 300 s: it asks a quiet startd that often. A guest has three windows.
-WINDOW_S = 100 if IN_GUEST else 300
+# The sampler's longest cycle is 300 s: it asks a quiet startd that often.
+WINDOW_S = 300
 EXPORTER_ADDRESS = "127.0.0.1:9100"
 COLLECTORS = ("meminfo", "vmstat", "pressure", "processes")
 # One in twenty wakes every second, so that the sampler's memory of unchanged processes has its misses.
@@ -29,9 +29,8 @@ _OTHERS = (
 
 
 def add_processes(count):
-    place = ("systemd-run", "--quiet", "--scope", "--slice=user-1001.slice", "-pTasksMax=infinity")
     owner = ("setpriv", "--reuid=owner", "--regid=owner", "--clear-groups")
-    command = [*(place if IN_GUEST else ()), *owner, "perl", "-e", _OTHERS, str(count)]
+    command = [*owner, "perl", "-e", _OTHERS, str(count)]
     # They outlive us, and must not hold our own output open.
     others = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert others.stdout.readline() == b"ready\n"

@@ -7,20 +7,32 @@ are queued. Nobody releases a lost job, so the run ends when each job has finish
 import random
 import sys
 import time
+from pathlib import Path
 
-from benchmarks.outcome import PACE, SCRIPT, SCRIPT_ROOM, OwnersProgram
 from benchmarks.scaled_pool import Node
 from benchmarks.to_the_end import LOST_JOBS_ARE_HELD
-from tests.support.guest import record, vmstat
+from tests.support.guest import Program, record, vmstat
 from tests.support.pool import partitionable
 from tests.support.waiting import wait_for
 
 JOBS, SEEDS = 20, (1, 2, 3)
+# An emulated negotiation cycle takes over a second of CPU, so the test pools' pace would take half a core.
+PACE = {"NEGOTIATOR_INTERVAL": 6, "NEGOTIATOR_CYCLE_DELAY": 4, "SCHEDD_INTERVAL": 10}
+SCRIPT = {
+    "STARTD_CRON_JOBLIST": "FREE",
+    "STARTD_CRON_FREE_EXECUTABLE": Path(__file__).with_name("peers") / "free-only.sh",
+    "STARTD_CRON_FREE_PERIOD": "5s",
+}
+SCRIPT_ROOM = "TARGET.FreeMB >= RequestMemory"
 POLICIES = {  # the site's settings, and the jobs' requirements
     "stock": ({}, "true"),
     "script": (SCRIPT, SCRIPT_ROOM),
     "hawkeye-mem": ({"HAWKEYE_MEM_ENABLE": True}, "TARGET.AvailMemPerSlot >= RequestMemory"),
 }
+
+
+class OwnersProgram(Program):
+    LAUNCHER = ("setpriv", "--reuid=owner", "--regid=owner", "--clear-groups")  # this guest has no systemd
 
 
 def main(policy, seed):

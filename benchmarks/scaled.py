@@ -57,11 +57,9 @@ LENDING = {
 SITES = {
     "stock": {},
     "fixed-2x": {"MEMORY": 2 * RAM_MIB},
-    "fixed-2x+swap": {"MEMORY": 2 * RAM_MIB, "DISABLE_SWAP_FOR_JOB": False},
     "overcommit": LENDING,
     "pause": {**LENDING, "HAWKEYE_MEM_PAUSE": True},
 }
-SWAPPING = ("fixed-2x+swap", "pause")
 
 
 def late_jobs(seed):
@@ -105,11 +103,10 @@ def modelled(jobs, policy, system_mib):
 
 def main(queue, policy, seed):
     jobs = {"eager": eager_jobs, "late": late_jobs}[queue](int(seed))
-    swap = SWAP if policy in SWAPPING else None
+    swap = SWAP if policy == "pause" else None
     figures = measured(jobs, {**NODE, **SITES[policy]}, RAM_MIB, swap, GIVE_UP_S[queue])
     record(f"{policy}, seed {seed}, pool", figures)
-    if policy in POLICIES:
-        record(f"{policy}, seed {seed}, model", modelled(jobs, policy, figures["daemons MB"]))
+    record(f"{policy}, seed {seed}, model", modelled(jobs, policy, figures["daemons MB"]))
 
 
 if __name__ == "__main__":

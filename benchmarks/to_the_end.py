@@ -9,7 +9,7 @@ LOST_JOBS_ARE_HELD = {"on_exit_hold": "ExitBySignal || ExitCode != 0"}
 _USERS_PACE_S = 5  # far quicker than any real one, which favours the policies that lose jobs
 
 
-def run_to_the_end(pool, log, count, give_up_s, each_second=lambda _elapsed_s: None):
+def run_to_the_end(pool, log, count, give_up_s):
     """`log` is the queue's event log, in which the first job has started."""
     start_s, released, looked_s = time.time(), 0, 0
     while (elapsed_s := time.time() - start_s) < give_up_s:
@@ -19,7 +19,6 @@ def run_to_the_end(pool, log, count, give_up_s, each_second=lambda _elapsed_s: N
         if events.count("Job was held") > released and elapsed_s - looked_s >= _USERS_PACE_S:
             released, looked_s = events.count("Job was held"), elapsed_s
             pool.run("condor_release", "-all", user=USER, check=False)
-        each_second(elapsed_s)
         time.sleep(1)
     held = re.findall(r"^012 \((\S+)\)", events, re.MULTILINE)
     return {
