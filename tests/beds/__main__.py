@@ -16,6 +16,7 @@ _UPGRADE = "test_installing.py::test_install_upgrade_and_remove_disturb_no_job"
 # With --split, these run on the other version only: they are slow, and test little that differs by version.
 LEFT_TO_THE_OTHER = {
     ("pool", "23"): [
+        "test_advertising.py::test_256_slots",
         "test_black_hole.py",
         "test_check.py",
         "test_choosing.py",
@@ -27,6 +28,7 @@ LEFT_TO_THE_OTHER = {
         "test_questions.py",
         "test_setup.py::test_a_file_of_an_earlier_format_goes_on_working[99",
         "test_setup.py::test_json",
+        "test_waking.py::test_the_sampler_wakes",
         "test_way_back.py::test_the_knob_and_setup",
         "test_workloads.py",
     ],
@@ -38,12 +40,14 @@ LEFT_TO_THE_OTHER = {
         "test_jobs.py",
         "test_locked_down.py",
         "test_overrides.py::test_a_variable_in",
+        "test_setup.py::test_a_desktop_policy",
         "test_setup.py::test_a_file_of_an_earlier_format_goes_on_working[zzz",
         "test_setup.py::test_it_is_idempotent",
         "test_setup.py::test_it_refuses_to_lend",
         "test_setup.py::test_lending_under",
         "test_setup.py::test_on_any_doubt",
         "test_setup.py::test_the_files_that_a_site_copied",
+        "test_twins.py::test_small_slots",
         "test_workflow_tools.py::test_a_dask",
     ],
     ("guest", "23"): ["test_eviction.py", "test_pausing.py", "test_twins.py"],
@@ -53,7 +57,9 @@ LEFT_TO_THE_OTHER = {
         "test_jobs.py",
         "test_logins.py",
         "test_starvation.py",
-        # These three run on neither version. Each takes over two minutes, and its rule has a fast test.
+        # These run on neither version. Each takes over two minutes, and its rule has a fast test.
+        "test_eviction.py::test_with_the_sampler_stopped",
+        "test_pausing.py::test_jobs_that_lock",
         "test_pausing.py::test_where_the_kernel_avoids_swap",
         "test_pausing.py::test_swap_that_goes_away",
         "test_pausing.py::test_swap_that_fills",
