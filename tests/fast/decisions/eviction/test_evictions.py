@@ -356,3 +356,19 @@ def test_a_node_that_lends_blames_other_programs_only_for_much_growth(outside_mi
     calm = [sample(7000, slots, at_s, {"slot1_1": 500, "slot1_2": 500}) for at_s in range(0, 100, 5)]
     short = sample(100, slots, 100, {"slot1_1": 7400 - outside_mib, "slot1_2": 500})
     assert report(*calm, short, settings=lending).evictions.victims[0].room_for is room_for
+
+
+def test_a_node_that_lends_evicts_under_the_reserve_and_not_only_under_the_floor():
+    slots, lending = partitionable(1, 20000, 8000, 8000), settings_with(EVICTING, overcommit=True, settle_s=3)
+    used = {"slot1_1": 500, "slot1_2": 500}
+    calm = [sample(7000, slots, at_s, used) for at_s in range(0, 100, 5)]
+    short = sample(300, slots, 10_000, used)
+    assert (len(named(*calm, short, settings=lending)), len(named(*calm, short))) == (1, 0)
+
+
+def test_thrashing_evicts_where_the_requests_fit_only_with_the_reserve():
+    def paging(at_s):
+        counters = {name: rate * at_s for name, rate in THRASHING.items()}
+        return sample(1000, [busy(1, 1700, -9000)], at_s, {"slot1": 900}, counters=counters)
+
+    assert named(paging(0), paging(5)) == ["slot1"]

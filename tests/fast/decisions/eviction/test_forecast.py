@@ -8,6 +8,7 @@ from hawkeye_mem.sample import JobFacts
 from tests.support.evicting_node import EVICTING, MIDDLE, OLD, YOUNG, falling, named
 from tests.support.samples import (
     busy,
+    partitionable,
     reports,
     sample,
     settings_with,
@@ -126,3 +127,28 @@ def test_a_job_that_ends_between_two_readings_is_not_taken_for_the_owner(left):
     ]
     slots = [(OLD, MIDDLE, YOUNG)] * 2 + [(OLD if left else static(1), MIDDLE, YOUNG)]
     assert named(*(sample(1000 - 200 * at_s, slots[at_s], at_s, uses[at_s]) for at_s in range(3))) == []
+
+
+def test_a_job_is_expected_to_go_back_to_a_peak_that_was_over_its_request():
+    readings = (99, 8000, 1000), (100, 8900, 100), (101, 8700, 300)
+    found, now = ahead(*readings, slot=busy(1, 8000, -9000, job=JobFacts(500)))
+    assert found.use_mib("slot1", now) == 1000
+
+
+def test_a_job_that_lends_is_expected_to_take_its_whole_request():
+    slots, lending = partitionable(1, 20000, 8000), settings_with(EVICTING, overcommit=True, settle_s=3)
+    calm = [sample(4000, slots, at_s, {"slot1_1": 500}) for at_s in range(100)]
+    assert named(*calm, sample(3000, slots, 100, {"slot1_1": 1500}), settings=lending) == ["slot1_1"]
+
+
+def test_a_job_that_shrinks_takes_nothing_from_the_forecast():
+    uses = [{"slot1": 100, "slot2": 900}, {"slot1": 500, "slot2": 600}]
+    samples = (sample(600 - 100 * at_s, [OLD, MIDDLE], at_s, uses[at_s]) for at_s in range(2))
+    assert named(*samples) == ["slot2"]
+
+
+def test_a_small_job_that_cannot_be_measured_does_not_hide_a_programs_growth():
+    slots = (OLD, busy(2, 20, -50), YOUNG)
+    assert named(*falling(900, 750, 600, slots=slots, used={"slot1": 500, "slot2": None, "slot3": 900})) == [
+        "slot3"
+    ]

@@ -441,3 +441,20 @@ def test_the_oldest_job_stays_if_it_fits_once_the_evicted_job_has_gone():
 
 def test_the_next_job_in_a_paused_jobs_slot_is_not_paused():
     assert fates(SHORT, at(5, 900, 2000, 2000, 100, slots=(OLD, MIDDLE, busy(3, 4000, 2)))) == ([], [])
+
+
+def test_the_times_of_a_pause_count_from_its_start():
+    short = at(10_000, 100)
+    assert fates(short, roomy(10_000 + SHORTEST_S - 1)) == (["slot3"], [])
+
+
+def test_an_oldest_job_that_cannot_run_again_goes_on_once_it_fits_alone():
+    once = [job(OLD, ONCE)]
+    short = at(0, 100, 2000, slots=once)
+    assert report(short, at(5, 2300, PAGED_OUT, slots=once)).longest_pause.named_steady_s == 0
+    assert fates(short, at(5, 2400, PAGED_OUT, slots=once)) == ([], [])
+
+
+def test_the_pages_that_running_jobs_bring_back_make_room_in_swap():
+    nearly_full = at(5, 100, use(1000, swap_mib=1000), 2000, 2000, free_mib=1638 + 500)
+    assert report(SHORT, nearly_full).situation.with_halted({"slot3"}).leaving_mib == 500 + 1000

@@ -133,3 +133,17 @@ def test_the_order_that_status_shows_is_that_of_the_victims():
 
 def test_the_data_slot_of_other_jobs_is_never_evicted():
     assert named(*falling(150, slots=(OLD, MIDDLE, attr.evolve(YOUNG, holds_data=True)))) == ["slot2"]
+
+
+def test_only_a_runaway_that_was_often_evicted_is_left_to_its_limit():
+    def is_named(earlier_runs, used_mib):
+        slots = [busy(3, started_s=-2, job=JobFacts(1000, earlier_runs=earlier_runs))]
+        return bool(named(*falling(150, slots=slots, used={"slot3": attr.evolve(use(used_mib), exact=True)})))
+
+    assert (is_named(3, 1500), is_named(2, 1500), is_named(3, 900)) == (False, True, True)
+
+
+def test_a_job_that_goes_last_is_told_that_no_other_would_do():
+    short = falling(150, slots=[attr.evolve(YOUNG, job=ONCE)])
+    (victim,) = report(*short, settings=EVICTING).evictions.victims
+    assert victim.chosen_since == "no other job could free enough"

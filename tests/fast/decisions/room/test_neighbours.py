@@ -135,3 +135,11 @@ def test_thrashing_that_another_startd_has_just_answered_costs_no_second_job(is_
         return sample(300, slots, at_s, {"slot1": 1500}, counters=counters, neighbours=(other,))
 
     assert report(thrashing(0), thrashing(5), settings=EVICTING).evictions.total == evictions
+
+
+def test_a_startd_takes_its_turn_by_its_youngest_job_and_only_if_it_evicts():
+    def turn(settings):
+        slots = [YOUNG, busy(2, started_s=1000)]
+        return report(sample(9000, slots, 10_000, {"slot1": 500, "slot2": 300}), settings=settings).share.turn
+
+    assert (turn(EVICTING), turn(NO_RESERVE)) == (Turn(9_700_000, 800), Turn(0, 0))

@@ -167,3 +167,20 @@ def test_jobs_that_grew_while_they_could_not_be_measured_are_paused_and_not_evic
     last = report(at(0, 9000, 90, 90, 90), attr.evolve(at(5, 0), jobs=None))
     assert (sorted(last.evictions.paused), last.evictions.victims) == (["slot2", "slot3"], ())
     assert not last.situation.outside_grew
+
+
+def test_a_pause_has_not_failed_while_there_is_cache_or_its_job_has_left_ram():
+    for later in (
+        pressed(4, available_mib=200, scanned_mib=9000),
+        pressed(4, paused_mib=80, scanned_mib=9000),
+    ):
+        assert report(pressed(0), later).situation.swap.is_enough
+
+
+def test_only_what_went_to_swap_within_the_window_counts():
+    scans = (pressed(at_s, scanned_mib=mib, swapped_out_mib=50_000) for at_s, mib in ((0, 0), (4, 9000)))
+    assert fates(*scans) == IS_EVICTED
+
+
+def test_full_swap_takes_no_growth_however_much_ram_is_available():
+    assert not report(at(0, 9000, free_mib=1000)).situation.swap.takes_growth
