@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tests.beds.roots import require, root_of, v1_kernel
 
+MEMORY_MIB, TIME_LIMIT_S = 2048, 2400
 _UNIT = """\
 [Unit]
 Requires=dbus.service systemd-logind.service systemd-user-sessions.service
@@ -42,7 +43,7 @@ _BOOT = " ".join(
 )
 
 
-def run_in_guest(version, staged, out, script, output, memory_mib=2048, time_limit_s=2400, kind=None):
+def run_in_guest(version, staged, out, script, output, kind=None):
     """Run a script as root, writing to the file `output`. /out comes back in `out`.
 
     `kind` is "numa" for two NUMA nodes, or "v1" for cgroup v1 on an older kernel.
@@ -62,13 +63,13 @@ def run_in_guest(version, staged, out, script, output, memory_mib=2048, time_lim
         run("cp", "--sparse=always", "--reflink=auto", _image_of(root), "disk")
         run("debugfs", "-w", "-R", "write in.tar in.tar", "disk")
         qemu = [
-            *("timeout", "--foreground", str(time_limit_s), "qemu-system-x86_64"),
+            *("timeout", "--foreground", str(TIME_LIMIT_S), "qemu-system-x86_64"),
             # Emulated, so that it runs anywhere, inside another virtual machine included.
-            *("-accel", "tcg", "-smp", "2", "-m", str(memory_mib)),
+            *("-accel", "tcg", "-smp", "2", "-m", str(MEMORY_MIB)),
             "-mem-prealloc",  # a host can take seconds over pages that a scenario touches for the first time
             *("-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
             *("-serial", f"file:{out / 'console.log'}", "-serial", "stdio"),
-            *_machine(kind, root, memory_mib),
+            *_machine(kind, root),
             *("-drive", "id=disk,if=none,format=raw,cache=unsafe,file=disk"),
             *("-device", "nvme,serial=disk,drive=disk"),
         ]
@@ -81,12 +82,12 @@ def run_in_guest(version, staged, out, script, output, memory_mib=2048, time_lim
     return int(status.read_text()) if status.exists() else 1
 
 
-def _machine(kind, root, memory_mib):
+def _machine(kind, root):
     if kind == "v1":
         return ["-kernel", v1_kernel(), "-append", f"{_CGROUP_V1} {_BOOT}"]
     options = ["-kernel", max(root.glob("boot/vmlinuz-*")), "-append", _BOOT]
     for node in (0, 1) if kind == "numa" else ():
-        options += ["-object", f"memory-backend-ram,id=ram{node},size={memory_mib // 2}M,prealloc=on"]
+        options += ["-object", f"memory-backend-ram,id=ram{node},size={MEMORY_MIB // 2}M,prealloc=on"]
         options += ["-numa", f"node,nodeid={node},cpus={node},memdev=ram{node}"]
     return options
 

@@ -1,7 +1,11 @@
 """Which job would go, which lends and what that gains, by real jobs' ads."""
 
+import pytest
+
+from hawkeye_mem.probes.htcondor.slots import slots_in
+from hawkeye_mem.probes.htcondor.startd import Startd
 from tests.support import lending
-from tests.support.pool import EVICT, partitionable
+from tests.support.pool import EVICT, htcondor_version, partitionable
 from tests.support.waiting import stays, wait_for
 
 
@@ -37,6 +41,30 @@ def test_the_order_by_default_and_by_the_sites_rank(start_pool):
         assert order(pool, clusters) == expected
         assert words in pool.value("MemoryReason")
         assert words in str(pool.check()[1])
+
+
+SAVES_ITS_WORK = {"checkpoint_exit_code": 85, "should_transfer_files": "YES"}
+
+
+def test_an_old_job_that_has_just_saved_its_work_goes_before_a_young_one(start_pool):
+    pool = start_pool({**partitionable(), **EVICT})
+    saver = pool.submit("sleep:2 exit:85", **SAVES_ITS_WORK)
+    wait_for(saver.started, "the old job")
+    clusters = {"saver": saver, "young": pool.submit("sleep:600")}
+    wait_for(lambda: clusters["young"].started() and saver.started() >= 6, "five checkpoints")
+    assert order(pool, clusters) == ["saver", "young"]
+
+
+@pytest.mark.skipif(htcondor_version() < (25, 10, 1), reason="older releases requeue no job at a checkpoint")
+def test_a_requeue_at_a_checkpoint_is_no_lost_run(start_pool):
+    pool = start_pool({**partitionable(), **EVICT, "CLAIM_WORKLIFE": 2})
+    saver = pool.submit("sleep:4 exit:85", **SAVES_ITS_WORK)
+    wait_for(lambda: saver.queue("NumJobStarts")[0]["NumJobStarts"] >= 2, "a requeue")
+    startd = Startd(None, pool.address)
+    (job,) = wait_for(
+        lambda: [each.job for each in slots_in(startd.ask(with_jobs=True)) if each.job], "its ad"
+    )
+    assert job.earlier_runs == 0
 
 
 def test_a_job_that_the_site_does_not_lend_from_keeps_its_request(start_pool):

@@ -8,10 +8,9 @@ leave:MB    take all but this much of what is available
 until:FILE  wait for it to exist        free:0      give back all that was taken
 work:ROUNDS (write all over what was taken, at most once a second: a pause or paging delays its end)
 follow:S,MB,S,MB,...    the same, and hold that much in all from each of these rounds on
-stream:MB,TIMES (read a file of this size, with a round of writing after each 256 MB)
 sleep:S     take:MB     share:MB (shared memory)     cache:MB (page cache)     fork:WORKERS
 grow:MB,MB_PER_S        churn:S (write all over what was taken)     reread:FILE,S     spin:S
-map:MB,S (touch each page of a mapped file, again and again)      signal:N (send it to itself)
+map:MB,S (touch each page of a mapped file, again and again)      signal:N (send it to itself)    exit:STATUS
 workers:COUNT,MB (fork, and each takes that much of its own)
 lock:0 (lock all later pages in RAM)    pin:0 (pin them, as a driver does: no cgroup shows that)
 """
@@ -123,14 +122,6 @@ class Hog:
                 touch(block)
             time.sleep(max(0, due_s - time.monotonic()))
 
-    def stream(self, mib, times):
-        with open(os.path.join(os.environ.get("_CONDOR_SCRATCH_DIR", "."), "streamed"), "w+b", 0) as file:
-            file.truncate(int(mib) * MIB)
-            for read_mib in range(int(mib) * int(times)):
-                os.pread(file.fileno(), MIB, read_mib % int(mib) * MIB)
-                for block in self.blocks if read_mib % 256 == 255 else ():
-                    touch(block)
-
     def churn(self, seconds):
         for _ in during(seconds):
             for block in self.blocks:
@@ -149,6 +140,9 @@ class Hog:
 
     def signal(self, number):
         os.kill(os.getpid(), int(number))
+
+    def exit(self, status):
+        sys.exit(int(status))
 
     def spin(self, seconds):
         for _ in during(seconds):
