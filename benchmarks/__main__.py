@@ -37,7 +37,7 @@ PARTS = {
     "real-pool": scaled_runs("eager"),
     "late-peaks": scaled_runs("late"),
 }
-AT_ONCE = {"founding": 5, "real-pool": 8, "late-peaks": 8, "startd": 3}  # their jobs mostly sleep
+AT_ONCE = {"founding": 5, "real-pool": 12, "late-peaks": 6, "startd": 3}  # their jobs mostly sleep
 CORES = itertools.cycle(sorted(os.sched_getaffinity(0)))
 
 

@@ -39,6 +39,7 @@ def ahead(*readings, slot=None):
         pytest.param([(100, 9000, 100), (101, 8800, 200)], 8800 - 600, id="half of a fall is the job's"),
         pytest.param([(99, 9000, 0), (100, 8000, 100), (100.1, 8000, 200)], 8000, id="the fall has stopped"),
         pytest.param([(99, 9000, 0), (100, 8000, 0), (101, 7900, 0)], 7900 - 600, id="a program slows"),
+        pytest.param([(90, 9000, 0), (95, 4000, 0), (100, 3500, 0)], 3500 - 600, id="between samples"),
         pytest.param([(99, 9000, 0), (100, 8900, 0), (101, 8700, 0)], 8700 - 600, id="or quickens"),
         pytest.param([(99, 8000, 0), (100, 9000, 0), (100.1, 8900, 100)], 8900, id="a rise, on the whole"),
     ],

@@ -398,7 +398,7 @@ def test_the_reason_for_a_pause_counts_the_jobs_swap():
 
 def paused_as_the_oldest_grows(second=500, fifth=500, **fields):
     """The youngest job is paused and in swap. Then the oldest job takes 200 MB of what that has freed."""
-    slots = (job(OLD, JobFacts(4000)), *SMALL)
+    slots = [job(slot, JobFacts(4000)) for slot in (OLD, *SMALL)]
     paged_out = use(0, swap_mib=500)
     short = at(0, 100, *[500] * 6, slots=slots)
     later = at(5, 300, 700, second, 500, 500, fifth, paged_out, slots=slots)
@@ -417,7 +417,7 @@ def test_none_is_paused_ahead_where_a_job_cannot_swap_or_another_startd_goes_fir
 
 def test_a_pause_also_saves_what_its_job_would_bring_back_or_take():
     assert paused_as_the_oldest_grows(fifth=use(500, swap_mib=50)) == (["slot4", "slot5", "slot6"], [])
-    assert paused_as_the_oldest_grows(fifth=use(620, swap_mib=90)) == (["slot5", "slot6"], [])
+    assert paused_as_the_oldest_grows(fifth=600) == (["slot5", "slot6"], [])
 
 
 def test_a_paused_job_is_not_expected_to_grow():
