@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -66,10 +67,13 @@ def obstacle(slot: Slot, now: Situation) -> str | None:
 def follow(before: Pauses, now: Situation) -> dict[str, Pause]:
     """The pauses after this sample. Each job that fits goes on, the oldest first."""
     pauses = {name: pause for name, pause in before.items() if pause.victim.is_there(now)}
+    least_waiting_mib = math.inf  # the smallest request of the older jobs that stay paused
     for slot in _oldest_first(now) if pauses else ():
         pause = pauses.get(slot.name)
-        if pause and pause.lasts and _may_go_on(slot, pauses, now):
+        if pause and pause.lasts and _may_go_on(slot, pauses, least_waiting_mib, now):
             pauses[slot.name] = pause._replace(resumed_steady_s=now.steady_s)
+        elif pause and pause.lasts:
+            least_waiting_mib = min(least_waiting_mib, now.tracks[slot.name].asked_mib or math.inf)
         elif pause and _has_had_time_to_go_on(pause, now) and not slot.is_stuck_suspended:
             del pauses[slot.name]
     return pauses
@@ -105,7 +109,7 @@ def _has_had_time_to_go_on(pause: Pause, now: Situation) -> bool:
     return pause.resumed_steady_s is not None and now.sample.asked_steady_s - pause.resumed_steady_s >= due_s
 
 
-def _may_go_on(slot: Slot, pauses: Pauses, now: Situation) -> bool:
+def _may_go_on(slot: Slot, pauses: Pauses, least_waiting_mib: float, now: Situation) -> bool:
     if not now.settings.pauses:
         return True
     if slot.name == oldest(pauses, now):
@@ -114,6 +118,9 @@ def _may_go_on(slot: Slot, pauses: Pauses, now: Situation) -> bool:
         if not slot.runs_once or alone.available_mib >= now.thresholds.reserve_mib:
             return True
     if now.steady_s - pauses[slot.name].victim.named_steady_s < SHORTEST_S:
+        return False
+    # Only a smaller job passes one that waits. A like job would soon be as large, and be paused again.
+    if now.tracks[slot.name].asked_mib >= least_waiting_mib:
         return False
     # With less to spare, any drift would pause it again.
     keep_mib = now.thresholds.reserve_mib + 2 * now.thresholds.notable_mib

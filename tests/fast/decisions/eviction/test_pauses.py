@@ -458,3 +458,11 @@ def test_an_oldest_job_that_cannot_run_again_goes_on_once_it_fits_alone():
 def test_the_pages_that_running_jobs_bring_back_make_room_in_swap():
     nearly_full = at(5, 100, use(1000, swap_mib=1000), 2000, 2000, free_mib=1638 + 500)
     assert report(SHORT, nearly_full).situation.with_halted({"slot3"}).leaving_mib == 500 + 1000
+
+
+@pytest.mark.parametrize(("request_mib", "paused"), [(4000, ["slot2", "slot3"]), (1000, ["slot2"])])
+def test_only_a_job_with_a_smaller_request_passes_one_that_waits(request_mib, paused):
+    slots = (OLD, job(MIDDLE, JobFacts(4000)), job(YOUNG, JobFacts(request_mib)))
+    both = at(0, 0, use(500, swap_mib=3100), 3000, 500, slots=slots)
+    later = at(60, 3000, 3000, use(0, swap_mib=3000), use(0, swap_mib=500), slots=slots)
+    assert fates(both, later) == (paused, [])
