@@ -19,8 +19,8 @@ _LEAST_SHARE = 1 / 6
 # It killed a job only after it had scanned RAM many times over.
 _FUTILE_SCAN_SHARE = 0.5  # of the capacity, within the window of the rates
 _LEAST_SWAPPED_SHARE = 0.05  # of what was scanned
-# Behind a slow disk the kernel scans as much, but swap fills at least this fast.
-_LEAST_FILL_MIB_PER_S = 5
+# Behind a slow disk the kernel scans as much, but swap still fills: by 4.5 MB/s at the least, in a guest.
+_LEAST_FILL_MIB_PER_S = 2
 STUCK_S = 120  # for which only the running jobs' pages went to swap. The kernel takes their cold pages first
 DISTRUST_S = 1800  # after a pause has failed, the node evicts for this long
 

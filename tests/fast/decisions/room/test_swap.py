@@ -98,9 +98,9 @@ GOES_ON_WAITING, IS_EVICTED = (["slot3"], []), ([], ["slot3"])
     ("later", "expected"),
     [
         pytest.param(pressed(4, scanned_mib=8100), GOES_ON_WAITING, id="too soon to tell"),
-        pytest.param(paging(out_mib=400, in_mib=381), IS_EVICTED, id="next to nothing goes"),
-        pytest.param(paging(out_mib=20, in_mib=0), GOES_ON_WAITING, id="a slow disk"),
-        pytest.param(paging(out_mib=420, in_mib=401), GOES_ON_WAITING, id="pages go"),
+        pytest.param(paging(out_mib=400, in_mib=393), IS_EVICTED, id="next to nothing goes"),
+        pytest.param(paging(out_mib=8, in_mib=0), GOES_ON_WAITING, id="a slow disk"),
+        pytest.param(paging(out_mib=420, in_mib=413), GOES_ON_WAITING, id="pages go"),
         pytest.param(pressed(4, scanned_mib=8200, available_mib=200), GOES_ON_WAITING, id="there is cache"),
         pytest.param(attr.evolve(pressed(4, scanned_mib=8200), jobs=None), IS_EVICTED, id="jobs unmeasured"),
     ],
