@@ -58,6 +58,7 @@ LEFT_TO_THE_OTHER = {
         "test_logins.py",
         "test_starvation.py",
         # These run on neither version. Each takes over two minutes, and its rule has a fast test.
+        "test_eviction.py::test_eight_jobs",
         "test_eviction.py::test_with_the_sampler_stopped",
         "test_pausing.py::test_jobs_that_lock",
         "test_pausing.py::test_where_the_kernel_avoids_swap",
