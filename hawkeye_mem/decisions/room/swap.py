@@ -19,8 +19,6 @@ _LEAST_SHARE = 1 / 6
 # It killed a job only after it had scanned RAM many times over.
 _FUTILE_SCAN_SHARE = 0.5  # of the capacity, within the window of the rates
 _LEAST_SWAPPED_SHARE = 0.05  # of what was scanned
-# Behind a slow disk the kernel scans as much, but swap still fills: by 4.5 MB/s at the least, in a guest.
-_LEAST_FILL_MIB_PER_S = 2
 STUCK_S = 120  # for which only the running jobs' pages went to swap. The kernel takes their cold pages first
 DISTRUST_S = 1800  # after a pause has failed, the node evicts for this long
 
@@ -56,17 +54,11 @@ def _scans_in_vain(health: Health, pressure: Pressure, window: Window) -> bool:
     """Whether the kernel looks at many pages, and can move next to none of them to swap."""
     # The machine's own count, since older kernels keep none for a cgroup.
     first, last = window.counters[0], window.counters[-1]
-    if first.swapped_out_mib is None or last.swapped_out_mib is None or _is_filling(window):
+    if first.swapped_out_mib is None or last.swapped_out_mib is None:
         return False
     scanned_mib = (pressure.scan_mib_per_s or 0) * (last.steady_s - first.steady_s)
     is_much = scanned_mib >= _FUTILE_SCAN_SHARE * health.limit.capacity_mib
     return is_much and last.swapped_out_mib - first.swapped_out_mib < _LEAST_SWAPPED_SHARE * scanned_mib
-
-
-def _is_filling(window: Window) -> bool:
-    """Whether clearly more has gone to swap than has come back, since the sample before this one."""
-    net_mib = [(each.swapped_out_mib or 0) - (each.swapped_in_mib or 0) for each in window.counters[-2:]]
-    return net_mib[-1] - net_mib[0] >= _LEAST_FILL_MIB_PER_S * window.step_s
 
 
 def swap_of(

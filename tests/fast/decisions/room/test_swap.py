@@ -75,20 +75,11 @@ def test_the_forecast_stays_on_while_any_job_has_locked_pages():
     assert fates(*fall) == ([], ["slot3"])
 
 
-def pressed(at_s, paused_mib=2000, available_mib=100, scanned_mib=None, swapped_out_mib=0, swapped_in_mib=0):
+def pressed(at_s, paused_mib=2000, available_mib=100, scanned_mib=None, swapped_out_mib=0):
     """The kernel looks for pages, by default at 50 MB/s. The node has 16,384 MB."""
     scanned_mib = 50 * at_s if scanned_mib is None else scanned_mib
-    counters = {
-        "scanned_mib": scanned_mib,
-        "swapped_out_mib": swapped_out_mib,
-        "swapped_in_mib": swapped_in_mib,
-    }
+    counters = {"scanned_mib": scanned_mib, "swapped_out_mib": swapped_out_mib}
     return at(at_s, available_mib, 2000, 2000, paused_mib, counters=counters)
-
-
-def paging(out_mib, in_mib):
-    """The kernel has scanned half of RAM within 4 s."""
-    return pressed(4, scanned_mib=8200, swapped_out_mib=out_mib, swapped_in_mib=in_mib)
 
 
 GOES_ON_WAITING, IS_EVICTED = (["slot3"], []), ([], ["slot3"])
@@ -98,9 +89,10 @@ GOES_ON_WAITING, IS_EVICTED = (["slot3"], []), ([], ["slot3"])
     ("later", "expected"),
     [
         pytest.param(pressed(4, scanned_mib=8100), GOES_ON_WAITING, id="too soon to tell"),
-        pytest.param(paging(out_mib=400, in_mib=393), IS_EVICTED, id="next to nothing goes"),
-        pytest.param(paging(out_mib=8, in_mib=0), GOES_ON_WAITING, id="a slow disk"),
-        pytest.param(paging(out_mib=420, in_mib=413), GOES_ON_WAITING, id="pages go"),
+        pytest.param(
+            pressed(4, scanned_mib=8200, swapped_out_mib=400), IS_EVICTED, id="next to nothing goes"
+        ),
+        pytest.param(pressed(4, scanned_mib=8200, swapped_out_mib=420), GOES_ON_WAITING, id="pages go"),
         pytest.param(pressed(4, scanned_mib=8200, available_mib=200), GOES_ON_WAITING, id="there is cache"),
         pytest.param(attr.evolve(pressed(4, scanned_mib=8200), jobs=None), IS_EVICTED, id="jobs unmeasured"),
     ],
