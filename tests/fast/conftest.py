@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from hawkeye_mem.commands.main import main
 from tests.support.machines import FakeMachine
+from tests.support.paper_pool import PaperPool
 from tests.support.project import PROJECT
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
@@ -60,3 +61,9 @@ def tool(tmp_path):
         path.chmod(0o755)
 
     return install
+
+
+@pytest.fixture
+def pool(cli, monkeypatch):
+    """An empty paper pool."""
+    return PaperPool(cli, monkeypatch)

@@ -13,15 +13,9 @@ from hawkeye_mem.commands.advise import _as_json, _text
 from hawkeye_mem.pool import blame
 from hawkeye_mem.pool.jobs import JobRecord
 from hawkeye_mem.pool.measurements import Measurements, measure
-from tests.support.paper_pool import PaperPool
 from tests.support.samples import job_ad, machine_ads, partitionable
 
 _CLUSTERS = itertools.count(1)
-
-
-@pytest.fixture
-def pool(cli, monkeypatch):
-    return PaperPool(cli, monkeypatch)
 
 
 def finished(mib, **more):

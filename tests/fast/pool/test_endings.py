@@ -16,7 +16,6 @@ from tests.support.job_endings import (
     removal,
     stopped,
 )
-from tests.support.paper_pool import PaperPool
 from tests.support.samples import EPOCH_S, machine_ads, partitionable
 
 RULES = {
@@ -29,14 +28,6 @@ RULES = {
     "a hold, then condor_rm": {**removal("via condor_rm (by user ada)"), "LastJobStatus": 5}
     | {"LastHoldReasonCode": 26, "LastHoldReason": ON_MEMORY},
 }
-
-
-@pytest.fixture
-def pool(cli, monkeypatch):
-    """One open node of 16 GB."""
-    pool = PaperPool(cli, monkeypatch)
-    pool.slots += machine_ads(15000, partitionable(1, 16000))
-    return pool
 
 
 def advised_mib(pool):

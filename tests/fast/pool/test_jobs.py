@@ -4,16 +4,6 @@ import classad2
 import pytest
 
 from tests.support.job_endings import OOM_HOLD, advice, removal, stopped
-from tests.support.paper_pool import PaperPool
-from tests.support.samples import machine_ads, partitionable
-
-
-@pytest.fixture
-def pool(cli, monkeypatch):
-    """One open node of 16 GB."""
-    pool = PaperPool(cli, monkeypatch)
-    pool.slots += machine_ads(15000, partitionable(1, 16000))
-    return pool
 
 
 def test_jobs_that_crashed_give_no_number(pool):

@@ -1,14 +1,6 @@
 """The model's jobs and node, from a pool's history and its collector."""
 
-import pytest
-
-from tests.support.paper_pool import PaperPool
 from tests.support.trial_pool import add_node, ran
-
-
-@pytest.fixture
-def pool(cli, monkeypatch):
-    return PaperPool(cli, monkeypatch)
 
 
 def test_the_model_takes_the_pools_own_size(pool):

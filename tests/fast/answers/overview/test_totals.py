@@ -9,7 +9,6 @@ from hawkeye_mem.answers.overview.totals import Overview, ScheddTotals
 from hawkeye_mem.commands.pool import _text
 from hawkeye_mem.pool.machines import MachineState, MachineStatus
 from hawkeye_mem.sample import Logins
-from tests.support.paper_pool import PaperPool
 from tests.support.samples import machine_ads, partitionable
 
 EMPTY = partitionable(1, 16000)
@@ -74,11 +73,6 @@ def test_every_fault_has_a_line_and_a_total_at_any_width(monkeypatch, columns):
     assert "EL open!" in text
     assert "Enforcing: 2. Evicting: 0. Lending: 2." in text
     assert "hawkeye_mem_machines_with_faults 4" in prometheus.metrics(overview, 0)
-
-
-@pytest.fixture
-def pool(cli, monkeypatch):
-    return PaperPool(cli, monkeypatch)
 
 
 def only_machine(pool):

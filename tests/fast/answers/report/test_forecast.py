@@ -2,14 +2,13 @@
 
 import pytest
 
-from tests.support.paper_pool import PaperPool
 from tests.support.samples import EPOCH_S
 from tests.support.trial_pool import HOUR_S, add_node, add_twins, ran
 
 
 @pytest.fixture
-def pool(cli, monkeypatch):
-    return add_twins(PaperPool(cli, monkeypatch))
+def pool(pool):
+    return add_twins(pool)
 
 
 def test_where_cores_are_the_limit_it_says_that_lending_will_not_help(pool):

@@ -10,14 +10,14 @@ from prometheus_client.parser import text_string_to_metric_families
 from hawkeye_mem.answers.report import gains
 from hawkeye_mem.base.gain import beyond_stock
 from tests.support.job_endings import EVICTED
-from tests.support.paper_pool import SCHEDD, PaperPool
+from tests.support.paper_pool import SCHEDD
 from tests.support.samples import EPOCH_S
 from tests.support.trial_pool import HOUR_S, add_twins, evicted_run, hours, ran
 
 
 @pytest.fixture
-def pool(cli, monkeypatch):
-    return add_twins(PaperPool(cli, monkeypatch))
+def pool(pool):
+    return add_twins(pool)
 
 
 def test_fifteen_jobs_beside_the_twins_five_gained_ten_core_hours(pool):

@@ -3,16 +3,10 @@
 import classad2
 import pytest
 
-from tests.support.paper_pool import PaperPool
 from tests.support.samples import machine_ads, partitionable
 
 RAM_MIB = 16384
 ASKS = classad2.ExprTree("TARGET.AvailMemPerSlot >= RequestMemory")
-
-
-@pytest.fixture
-def pool(cli, monkeypatch):
-    return PaperPool(cli, monkeypatch)
 
 
 def add_node(pool, system_mib, **attributes):

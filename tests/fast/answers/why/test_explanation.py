@@ -11,7 +11,6 @@ from hawkeye_mem.pool import blame
 from hawkeye_mem.pool.jobs import JobRecord
 from hawkeye_mem.pool.machines import MachineStatus
 from tests.support.job_endings import stopped
-from tests.support.paper_pool import PaperPool
 from tests.support.samples import EPOCH_S, job_ad, machine_ads, partitionable
 
 EMPTY = partitionable(1, 16000)
@@ -67,11 +66,6 @@ def test_a_dag_gives_its_state():
     ad = job_ad(JobStatus=2, JobUniverse=7, Cmd="/usr/bin/condor_dagman", DAG_NodesTotal=9, DAG_NodesDone=4)
     (fact,) = explanation.explain(JobRecord(ad), None, "7.0", PoolFacts()).facts
     assert fact == "It is a DAG of 9 nodes. DAGMan last reported 4 done."
-
-
-@pytest.fixture
-def pool(cli, monkeypatch):
-    return PaperPool(cli, monkeypatch)
 
 
 @pytest.mark.parametrize(
