@@ -24,7 +24,6 @@ def measure_beside(pool, label, arguments, peer, runs=5):
         "the peer's peak MiB": round(max(mib for _, _, mib in theirs)),
     }
     record(label, figures)
-    return figures
 
 
 def _spread(values):

@@ -7,7 +7,7 @@ import contextlib
 import time
 
 from benchmarks.meters import cpu_s, fill
-from benchmarks.startd import ASKS_FOR_ROOM, EVERY_POLICY, spread
+from benchmarks.startd import ASKS_FOR_ROOM, EVERY_POLICY, cycles_so_far, spread
 from tests.support.guest import record
 from tests.support.pool import HOG, USER, Pool, partitionable
 from tests.support.waiting import wait_for
@@ -53,10 +53,6 @@ def queue_clusters(pool):
         (pool.folder / "jobs/one.sub").write_text(lines)
         loop = f"for _ in $(seq {CLUSTERS // 2}); do condor_submit one.sub || exit; done"
         pool.run("sh", "-c", loop, user=USER, within_s=600)
-
-
-def cycles_so_far(pool):
-    return pool.log("NegotiatorLog").count("Finished Negotiation Cycle")
 
 
 def cycle_ms(pool):

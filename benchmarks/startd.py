@@ -44,11 +44,15 @@ class Work(NamedTuple):
         return 1000 * self.negotiator_s / self.cycles
 
 
+def cycles_so_far(pool):
+    return pool.log("NegotiatorLog").count("Finished Negotiation Cycle")
+
+
 def work_so_far(pool):
     return Work(
         startd_s=cpu_s(pool.daemon("condor_startd").pid, children=False),
         negotiator_s=cpu_s(pool.daemon("condor_negotiator").pid, children=False),
-        cycles=pool.log("NegotiatorLog").count("Finished Negotiation Cycle"),
+        cycles=cycles_so_far(pool),
         updates=pool.value("UpdatesTotal", collector=True),
     )
 
