@@ -10,7 +10,7 @@ import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
-_MIB = 1024 * 1024
+from hawkeye_mem.probes.files import MIB
 
 
 class RunningProgram(NamedTuple):
@@ -41,7 +41,7 @@ def largest_programs(count: int) -> list[RunningProgram] | None:
         if not starters & _ancestors(pid, processes):
             user, own_bytes = _user_and_bytes(pid)
             sizes[process.name, user].append(own_bytes)
-    programs = [RunningProgram(*names, len(each), sum(each) // _MIB) for names, each in sizes.items()]
+    programs = [RunningProgram(*names, len(each), sum(each) // MIB) for names, each in sizes.items()]
     programs.sort(key=lambda program: -program.memory_mib)
     return [program for program in programs[:count] if program.memory_mib]
 

@@ -51,6 +51,8 @@ def pause_ahead(now: Situation, left_out: Collection[str | None]) -> list[Victim
     if not now.halted or not now.swap.takes_growth:
         return []
     need_mib = paging.shortfall_mib(now, now.defended_mib) - turns.freed_by_others_mib(now)
+    if need_mib <= 0:  # as in most samples of a pause, which need not rank the jobs
+        return []
     need = Need(Cause.PAGING, need_mib, {name: paging.relief_mib(name, now) for name in now.tracks})
     chosen = []
     # A pause loses no work, so a large job does not go in place of several younger ones.
