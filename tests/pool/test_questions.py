@@ -1,8 +1,8 @@
 """why, pool and advise, asked by an ordinary user."""
 
-import os
 import re
 import signal
+import socket
 import time
 
 import pytest
@@ -369,11 +369,13 @@ def test_a_run_whose_cause_is_not_on_record_counts_as_lost(start_pool):
 def test_a_job_that_waits_for_common_input_is_not_running(start_pool):
     if htcondor_version() < (25, 11):
         pytest.skip("this release has no common input")
-    pool = start_pool(partitionable())
-    endless = pool.folder / "jobs/input"
-    os.mkfifo(endless)
-    endless.chmod(0o666)
-    job = pool.submit("sleep:1", count=2, should_transfer_files="YES", transfer_common_input=endless)
-    wait_for(lambda: {"JobStatus": 9} in job.queue(), "the job to wait for its input", within_s=30)
-    assert "is running" not in (text := said(pool, "why", job.cluster))
+    pool = start_pool({**partitionable(), "ENABLE_URL_TRANSFERS": True})
+    with socket.create_server(("127.0.0.1", 0)) as silent:  # it never answers, so the transfer lasts
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/input"
+        job = pool.submit("sleep:1", count=2, should_transfer_files="YES", transfer_common_input=url)
+        silent.settimeout(60)
+        with silent.accept()[0]:
+            wait_for(lambda: {"JobStatus": 9} in job.queue(), "the job to wait for its input")
+            text = said(pool, "why", job.cluster)
+    assert "running" not in text
     assert "waits for its common input files" in text
