@@ -61,7 +61,7 @@ def decide(sample: Sample, past: Past, settings: Settings) -> tuple[Report, Past
     work = past.work.after(jobs, evicted, steady_s, window.step_s, settings)
     account = past.account.after(sample, jobs, evicted, paused, window.step_s)
     paused_tracks = [track for name, track in jobs.running.items() if name in paused]
-    swap_watch = past.swap_watch.after(sample, paused_tracks, health, pressure, window)
+    swap_watch = past.swap_watch.after(sample, paused_tracks, health, pressure)
     swap = swap_of(sample, jobs.running, health, swap_watch, settings)
     lending = NOTHING_LENT
     if stock.lends(sample, settings):

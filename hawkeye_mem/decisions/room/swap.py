@@ -7,18 +7,20 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from hawkeye_mem.decisions.health import signs
-from hawkeye_mem.decisions.health.pressure import Pressure, Window
+from hawkeye_mem.decisions.health.limit import Limit
+from hawkeye_mem.decisions.health.pressure import Pressure, Window, pressure_under
 from hawkeye_mem.decisions.health.starvation import Health
 from hawkeye_mem.decisions.jobs.tracks import Track
-from hawkeye_mem.sample import Sample
+from hawkeye_mem.sample import Counters, Sample
 from hawkeye_mem.settings import Settings
 
 # With less swap than this share of RAM, pausing finished queues 2 to 13% later than lending, in the model.
 _LEAST_SHARE = 1 / 6
-# In a guest, the kernel swapped out a fifth of the pages that it scanned, and under 2% of pinned pages.
-# It killed a job only after it had scanned RAM many times over.
-_FUTILE_SCAN_SHARE = 0.5  # of the capacity, within the window of the rates
-_LEAST_SWAPPED_SHARE = 0.05  # of what was scanned
+# The kernel's first pass over RAM frees next to nothing, since it spares each page that was lately used.
+# In a guest, it killed a job only after hundreds of passes.
+_PASSES_TO_JUDGE = 2
+# Of what was scanned. In guests, later passes swapped out a tenth to a third, and under 2% of pinned pages.
+_LEAST_SWAPPED_SHARE = 0.05
 STUCK_S = 120  # for which only the running jobs' pages went to swap. The kernel takes their cold pages first
 DISTRUST_S = 1800  # after a pause has failed, the node evicts for this long
 
@@ -36,29 +38,39 @@ class SwapWatch(NamedTuple):
     paused_mib: int = 0  # what the paused jobs have in RAM
     moved_steady_s: float = math.inf  # when that figure last moved, or had no need to
     failed_steady_s: float = -math.inf
+    scan_start: Counters | None = None  # the totals before the passes that we judge next
 
     def after(
-        self, sample: Sample, paused: Collection[Track], health: Health, pressure: Pressure, window: Window
+        self, sample: Sample, paused: Collection[Track], health: Health, pressure: Pressure
     ) -> SwapWatch:
-        now_s, paused_mib = sample.counters.steady_s, sum(track.used_mib for track in paused)
+        counters = sample.counters
+        now_s, paused_mib = counters.steady_s, sum(track.used_mib for track in paused)
         is_pressed = signs.needs_pages(health.limit.mib, pressure, health.thresholds)
         if not is_pressed or paused_mib < health.thresholds.notable_mib:
-            return SwapWatch(paused_mib, now_s, self.failed_steady_s)
+            return SwapWatch(paused_mib, now_s, self.failed_steady_s, counters)
+
         may_have_moved = paused_mib != self.paused_mib or sample.jobs is None
         moved_s = now_s if may_have_moved else self.moved_steady_s
-        has_failed = now_s - moved_s >= STUCK_S or _scans_in_vain(health, pressure, window)
-        return SwapWatch(paused_mib, moved_s, now_s if has_failed else self.failed_steady_s)
+        is_stuck = now_s - moved_s >= STUCK_S
+
+        scan_start = self.scan_start or counters
+        share = _swapped_share(scan_start, counters, health.limit)
+        is_futile = share is not None and share < _LEAST_SWAPPED_SHARE
+
+        failed_s = now_s if is_stuck or is_futile else self.failed_steady_s
+        return SwapWatch(paused_mib, moved_s, failed_s, scan_start if share is None else counters)
 
 
-def _scans_in_vain(health: Health, pressure: Pressure, window: Window) -> bool:
-    """Whether the kernel looks at many pages, and can move next to none of them to swap."""
+def _swapped_share(first: Counters, last: Counters, limit: Limit) -> float | None:
+    """The share of the pages scanned between two samples that went to swap. None if too few were scanned."""
     # The machine's own count, since older kernels keep none for a cgroup.
-    first, last = window.counters[0], window.counters[-1]
-    if first.swapped_out_mib is None or last.swapped_out_mib is None:
-        return False
-    scanned_mib = (pressure.scan_mib_per_s or 0) * (last.steady_s - first.steady_s)
-    is_much = scanned_mib >= _FUTILE_SCAN_SHARE * health.limit.capacity_mib
-    return is_much and last.swapped_out_mib - first.swapped_out_mib < _LEAST_SWAPPED_SHARE * scanned_mib
+    if first.swapped_out_mib is None or last.swapped_out_mib is None or last.steady_s <= first.steady_s:
+        return None
+    scan_mib_per_s = pressure_under(limit, Window((first, last))).scan_mib_per_s or 0
+    scanned_mib = scan_mib_per_s * (last.steady_s - first.steady_s)
+    if scanned_mib < _PASSES_TO_JUDGE * limit.capacity_mib:
+        return None
+    return (last.swapped_out_mib - first.swapped_out_mib) / scanned_mib
 
 
 def swap_of(

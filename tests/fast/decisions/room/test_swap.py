@@ -83,22 +83,54 @@ def pressed(at_s, paused_mib=2000, available_mib=100, scanned_mib=None, swapped_
 
 
 GOES_ON_WAITING, IS_EVICTED = (["slot3"], []), ([], ["slot3"])
+TWO_PASSES_MIB = 2 * 16384
 
 
 @pytest.mark.parametrize(
     ("later", "expected"),
     [
-        pytest.param(pressed(4, scanned_mib=8100), GOES_ON_WAITING, id="too soon to tell"),
+        pytest.param(pressed(4, scanned_mib=TWO_PASSES_MIB - 1), GOES_ON_WAITING, id="too soon to tell"),
+        pytest.param(pressed(4, scanned_mib=TWO_PASSES_MIB, swapped_out_mib=1630), IS_EVICTED, id="few go"),
+        pytest.param(pressed(4, scanned_mib=TWO_PASSES_MIB, swapped_out_mib=1650), GOES_ON_WAITING, id="go"),
+        pytest.param(pressed(4, scanned_mib=TWO_PASSES_MIB, available_mib=200), GOES_ON_WAITING, id="cache"),
         pytest.param(
-            pressed(4, scanned_mib=8200, swapped_out_mib=400), IS_EVICTED, id="next to nothing goes"
+            attr.evolve(pressed(4, scanned_mib=TWO_PASSES_MIB), jobs=None), IS_EVICTED, id="jobs unmeasured"
         ),
-        pytest.param(pressed(4, scanned_mib=8200, swapped_out_mib=420), GOES_ON_WAITING, id="pages go"),
-        pytest.param(pressed(4, scanned_mib=8200, available_mib=200), GOES_ON_WAITING, id="there is cache"),
-        pytest.param(attr.evolve(pressed(4, scanned_mib=8200), jobs=None), IS_EVICTED, id="jobs unmeasured"),
     ],
 )
 def test_memory_must_come_back_after_a_pause(later, expected):
     assert fates(pressed(0), later) == expected
+
+
+def scanning(*stretches):
+    """Samples 5 s apart. Each stretch is (samples, MB scanned in each, MB swapped out in each)."""
+    samples, scanned_mib, swapped_out_mib = [pressed(0)], 0, 0
+    for count, more_scanned_mib, more_swapped_mib in stretches:
+        for _ in range(count):
+            scanned_mib += more_scanned_mib
+            swapped_out_mib += more_swapped_mib
+            paused_mib = 2000 - len(samples)
+            samples.append(pressed(5 * len(samples), paused_mib, 100, scanned_mib, swapped_out_mib))
+    return samples
+
+
+def test_a_first_pass_over_ram_that_frees_nothing_is_no_failure():
+    # As in a guest: the first pass swapped out 1% of what it scanned, and the later ones a tenth or more.
+    assert fates(*scanning((1, 16384, 160), (10, 4000, 400))) == GOES_ON_WAITING
+
+
+@pytest.mark.parametrize(("count", "expected"), [(32, GOES_ON_WAITING), (33, IS_EVICTED)])
+def test_futile_passes_add_up_however_long_they_take(count, expected):
+    assert fates(*scanning((count, 1000, 10))) == expected
+
+
+def test_passes_that_went_well_do_not_hide_the_futile_ones_after_them():
+    assert fates(*scanning((1, TWO_PASSES_MIB, 10_000), (1, TWO_PASSES_MIB, 0))) == IS_EVICTED
+
+
+def test_what_was_scanned_before_the_node_ran_short_does_not_count():
+    before = pressed(4, available_mib=200, scanned_mib=TWO_PASSES_MIB)
+    assert report(pressed(0), before, pressed(8, scanned_mib=TWO_PASSES_MIB + 1000)).situation.swap.is_enough
 
 
 @pytest.mark.parametrize(("until_s", "evicted"), [(STUCK_S, []), (STUCK_S + 1, ["slot3"])])
@@ -112,11 +144,11 @@ def test_a_paused_job_that_cannot_be_measured_is_not_taken_for_stuck():
 
 
 def test_a_paused_job_with_next_to_nothing_in_ram_is_not_stuck():
-    assert "slot3" in fates(pressed(0), pressed(4, paused_mib=80, scanned_mib=9000))[0]
+    assert "slot3" in fates(pressed(0), pressed(4, paused_mib=80, scanned_mib=TWO_PASSES_MIB))[0]
 
 
 def test_after_that_the_node_evicts_for_half_an_hour():
-    stuck = [pressed(0), pressed(4, scanned_mib=9000)]
+    stuck = [pressed(0), pressed(4, scanned_mib=TWO_PASSES_MIB)]
     for after_s, expected in ((DISTRUST_S - 10, ([], ["slot2"])), (DISTRUST_S + 10, (["slot2"], []))):
         assert fates(*stuck, at(after_s, 100, slots=(OLD, MIDDLE))) == expected
 
@@ -171,14 +203,16 @@ def test_jobs_that_grew_while_they_could_not_be_measured_are_paused_and_not_evic
 
 def test_a_pause_has_not_failed_while_there_is_cache_or_its_job_has_left_ram():
     for later in (
-        pressed(4, available_mib=200, scanned_mib=9000),
-        pressed(4, paused_mib=80, scanned_mib=9000),
+        pressed(4, available_mib=200, scanned_mib=TWO_PASSES_MIB),
+        pressed(4, paused_mib=80, scanned_mib=TWO_PASSES_MIB),
     ):
         assert report(pressed(0), later).situation.swap.is_enough
 
 
-def test_only_what_went_to_swap_within_the_window_counts():
-    scans = (pressed(at_s, scanned_mib=mib, swapped_out_mib=50_000) for at_s, mib in ((0, 0), (4, 9000)))
+def test_what_went_to_swap_before_the_pause_does_not_count():
+    scans = (
+        pressed(at_s, scanned_mib=mib, swapped_out_mib=50_000) for at_s, mib in ((0, 0), (4, TWO_PASSES_MIB))
+    )
     assert fates(*scans) == IS_EVICTED
 
 
