@@ -154,6 +154,7 @@ def test_a_paused_job_goes_on_when_the_knob_goes_even_where_the_site_never_conti
     pool.reconfigure_and_wait(CONTINUE=False)
     jobs = pool.submit("take:150 mark:up beat:600", request_memory=192, count=2)
     wait_for(lambda: len(jobs.times("up")) == 2, "both jobs")
+    pool.wait_for_sample()  # one that has their memory
     pool.reconfigure_and_wait(HAWKEYE_MEM_RESERVE=pool.value("AvailMemoryMB") + 70)
     wait_for(lambda: {"JobStatus": 7} in jobs.queue(), "a pause")
     assert len(pool.answer("status")["paused"]) == 1
