@@ -1,4 +1,4 @@
-"""CPU and memory of the sampler beside its peers: cost.py [churn] BUSY_SLOTS OTHER_PROCESSES ..."""
+"""CPU and memory of the sampler beside its peers: cost.py [churn] BUSY_SLOTS OTHER_PROCESSES"""
 
 import random
 import statistics
@@ -66,48 +66,52 @@ def start_jobs_all_the_time(pool, slots):
     wait_for(lambda: jobs.started() >= slots, "a job in every slot", 900)
 
 
-def main(slots, *process_counts, churn=False):
+def measure_all(sampler_pid, exporter_pid):
+    """The CPU seconds per interval and the peak MiB of the sampler and of each peer, in one window."""
+    with ThreadPoolExecutor(5) as threads:
+        runs = {
+            "hawkeye-mem": threads.submit(resident, sampler_pid, lambda: None),
+            "shell script": threads.submit(relaunched, PEERS / "free-ps-awk.sh"),
+            "shell script without ps": threads.submit(relaunched, PEERS / "free-only.sh"),
+            "psutil script": threads.submit(relaunched, sys.executable, PEERS / "relaunched.py"),
+            "node_exporter": threads.submit(resident, exporter_pid, scrape),
+        }
+    return {name: run.result() for name, run in runs.items()}
+
+
+def record_costs(costs):
+    script_s, without_ps_s = costs["shell script"][0], costs["shell script without ps"][0]
+    # The same script, with its `ps` run only as often as we scan.
+    share = INTERVAL_S / SCAN_S
+    slow_script_s = share * script_s + (1 - share) * without_ps_s
+    for name, (spent_s, mib) in costs.items():
+        figures = {
+            "CPU ms per 5 s": round(1000 * spent_s, 2),
+            "of the shell script's": round(spent_s / script_s, 3),
+            "of the script's at our scan rate": round(spent_s / slow_script_s, 3),
+            "peak MiB": round(mib, 1),
+        }
+        record(name, figures)
+
+
+def main(slots, other_processes, churn):
     options = [f"--web.listen-address={EXPORTER_ADDRESS}", "--web.disable-exporter-metrics"]
     options += ["--collector.disable-defaults", *(f"--collector.{name}" for name in COLLECTORS)]
     exporter = subprocess.Popen(["prometheus-node-exporter", *options], user="condor")
-    with Pool(
-        {**partitionable(slots), **UNHURRIED, **OVERCOMMIT, "MEMORY": 128 * slots}, shares_host=True
-    ) as pool:
+    knobs = {**partitionable(slots), **UNHURRIED, **OVERCOMMIT, "MEMORY": 128 * slots}
+    with Pool(knobs, shares_host=True) as pool:
         (start_jobs_all_the_time if churn else fill)(pool.wait_until_advertised(), slots)
-        for earlier, count in zip((0, *process_counts), process_counts):
-            add_processes(count - earlier)
-            time.sleep(3 * INTERVAL_S)
-            sampler = pool.sampler().pid
-            before_s, own_before_s = cpu_s(sampler), cpu_s(sampler, children=False)
-            with ThreadPoolExecutor(5) as threads:
-                free_only = threads.submit(relaunched, PEERS / "free-only.sh")
-                costs = {
-                    "hawkeye-mem": threads.submit(resident, sampler, lambda: None),
-                    "shell script": threads.submit(relaunched, PEERS / "free-ps-awk.sh"),
-                    "psutil script": threads.submit(relaunched, sys.executable, PEERS / "relaunched.py"),
-                    "node_exporter": threads.submit(resident, exporter.pid, scrape),
-                }
-            own_share = (cpu_s(sampler, children=False) - own_before_s) / (cpu_s(sampler) - before_s)
-            record(
-                f"{slots} slots, {count} processes: condor_status's share of ours", round(1 - own_share, 2)
-            )
-            assert None not in pool.slots("DesktopLoadAvg", "JobsMemoryMB")["slot1"].values()
-            # The same script, with its `ps` run only as often as we scan.
-            share = INTERVAL_S / SCAN_S
-            slow_script_s = share * costs["shell script"].result()[0] + (1 - share) * free_only.result()[0]
-            for name, cost in costs.items():
-                spent_s, mib = cost.result()
-                record(
-                    f"{slots} slots, {count} processes: {name}",
-                    {
-                        "CPU ms per 5 s": round(1000 * spent_s, 2),
-                        "of the shell script's": round(spent_s / costs["shell script"].result()[0], 3),
-                        "of the script's at our scan rate": round(spent_s / slow_script_s, 3),
-                        "peak MiB": round(mib, 1),
-                    },
-                )
+        add_processes(other_processes)
+        time.sleep(3 * INTERVAL_S)
+        sampler = pool.sampler().pid
+        before_s, own_before_s = cpu_s(sampler), cpu_s(sampler, children=False)
+        costs = measure_all(sampler, exporter.pid)
+        own_share = (cpu_s(sampler, children=False) - own_before_s) / (cpu_s(sampler) - before_s)
+        assert None not in pool.slots("DesktopLoadAvg", "JobsMemoryMB")["slot1"].values()
     exporter.kill()
+    record("condor_status's share of ours", round(1 - own_share, 2))
+    record_costs(costs)
 
 
 if __name__ == "__main__":
-    main(*(int(word) for word in sys.argv[1:] if word != "churn"), churn="churn" in sys.argv)
+    main(int(sys.argv[-2]), int(sys.argv[-1]), churn="churn" in sys.argv)

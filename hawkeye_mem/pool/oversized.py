@@ -58,4 +58,5 @@ def idle_requests(schedd: Schedd, above_mib: int, constraint: str = "true") -> I
 
 
 def _reads_the_slot(expression: str) -> bool:
+    # slot_names_in would also count MemoryUsage, which a job lacks until it has run.
     return "target." in expression.lower()
