@@ -35,6 +35,8 @@ def running_pool():
 @pytest.fixture
 def pool(running_pool):
     wait_for(lambda: running_pool.value("MemoryStarved") is False, "an open node")
+    # The rates are over 10 s, so they may still hold what the last scenario did.
+    wait_for(lambda: running_pool.value("SwapPressure") == 0, "the last scenario's swapping to pass")
     (running_pool.folder / "log/HawkeyeMemLog").unlink(missing_ok=True)
     yield running_pool
     running_pool.remove_jobs()
