@@ -79,7 +79,8 @@ def open_installation() -> Installation:
     if startd is None and (address := local_address(config)):
         startd, loaded = startd_at(address), loaded_config(address)
         config = loaded or config
-    machine = machine_probes(startd.pid if startd else None, config.get("BASE_CGROUP", "htcondor"))
+    base_cgroup, finds_pins = config.get("BASE_CGROUP", "htcondor"), read_knobs(config).pause
+    machine = machine_probes(startd.pid if startd else None, base_cgroup, finds_pins)
     settings = settings_from(config, problem, machine, startd.address if startd and loaded else None)
     if startd:
         version = versions.parse(config.get("CONDOR_VERSION", ""))
@@ -178,7 +179,7 @@ def package_stamp() -> tuple[int, int] | None:
     return status.st_ino, status.st_mtime_ns
 
 
-def machine_probes(startd_pid: int | None = None, base_cgroup: str = "") -> Probes:
+def machine_probes(startd_pid: int | None = None, base_cgroup: str = "", finds_pins: bool = False) -> Probes:
     if sys.platform == "win32":
         from hawkeye_mem.probes.windows import WindowsProbes
         from hawkeye_mem.probes.windows.api import WindowsApi
@@ -188,4 +189,4 @@ def machine_probes(startd_pid: int | None = None, base_cgroup: str = "") -> Prob
     else:
         from hawkeye_mem.probes.linux import LinuxProbes
 
-        return LinuxProbes(Files(), startd_pid, os.sysconf("SC_PAGE_SIZE"), base_cgroup)
+        return LinuxProbes(Files(), startd_pid, os.sysconf("SC_PAGE_SIZE"), base_cgroup, finds_pins)

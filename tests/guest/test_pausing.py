@@ -94,10 +94,10 @@ def test_jobs_that_lock_their_pages_are_evicted_in_time(pool):
         wait_for(lambda: "its memory is locked in RAM" in log(), "an eviction", 300)
 
 
-def test_jobs_whose_pages_are_pinned_are_evicted_once_a_pause_has_freed_nothing(pool):
+def test_jobs_whose_pages_a_driver_has_pinned_are_evicted_in_time(pool):
     with four_lenders_that_grow(pool, "pinned", "pin:0") as log:
-        wait_for(lambda: " evicted: " in log(), "an eviction", 300)
-        assert log().index(" paused: ") < log().index(" evicted: ")
+        wait_for(lambda: "its memory is locked in RAM" in log(), "an eviction", 300)
+        assert " paused: " not in log()
 
 
 def test_where_the_kernel_avoids_swap_jobs_are_evicted_in_time(pool):

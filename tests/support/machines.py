@@ -70,8 +70,9 @@ class FakeMachine:
         tail = f" S {family} 0 0 {flags} {'0 ' * 4}{ticks} 20 0 1 0 {start} {anon}"
         sizes = f"RssAnon:\t{anon * 1024} kB\nRssShmem:\t{shared * 1024} kB\nVmSwap:\t{swap * 1024} kB\n"
         sizes += f"PPid:\t{parent}\n"
-        if "peak" in more:
-            sizes += f"VmHWM:\t{more['peak'] * 1024} kB\n"
+        for key, field in {"peak": "VmHWM", "locked": "VmLck", "pinned": "VmPin"}.items():
+            if key in more:
+                sizes += f"{field}:\t{more[key] * 1024} kB\n"
         self.write(f"/proc/{pid}/stat", b"%d (%s)%s\n" % (pid, name, tail.encode()))
         self.write(f"/proc/{pid}/status", b"Name:\t%s\n" % name + f"Uid:\t{uid}\t{uid}\n{sizes}".encode())
         self.write(f"/proc/{pid}/cmdline", "".join(f"{word}\0" for word in more.get("arguments", ())))

@@ -17,7 +17,6 @@ from hawkeye_mem.settings import Settings
 # With less swap than this share of RAM, pausing finished queues 2 to 13% later than lending, in the model.
 _LEAST_SHARE = 1 / 6
 # The kernel's first pass over RAM frees next to nothing, since it spares each page that was lately used.
-# In a guest, it killed a job only after hundreds of passes.
 _PASSES_TO_JUDGE = 2
 # Of what was scanned. In guests, later passes swapped out a tenth to a third, and under 2% of pinned pages.
 _LEAST_SWAPPED_SHARE = 0.05

@@ -14,12 +14,15 @@ from hawkeye_mem.sample import Logins, Memory
 
 
 class LinuxProbes:
-    def __init__(self, files: Files, startd_pid: int | None, page_bytes: int, base_cgroup: str) -> None:
+    def __init__(
+        self, files: Files, startd_pid: int | None, page_bytes: int, base_cgroup: str, finds_pins: bool = True
+    ) -> None:
+        """`finds_pins` costs a read of each job's processes, and only a node that pauses needs it."""
         cgroups = Cgroups(files, startd_pid)
         self._files = files
         self._memory = MemoryProbe(files, cgroups, startd_pid, base_cgroup)
         self._counters = CounterProbe(files, cgroups, page_bytes)
-        self._jobs = JobProbe(files, cgroups, startd_pid)
+        self._jobs = JobProbe(files, cgroups, startd_pid, finds_pins)
         self._desktop = DesktopProbe(files, cgroups, startd_pid)
         self._people = People()
         self.counters = self._counters.read
