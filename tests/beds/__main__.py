@@ -61,6 +61,7 @@ LEFT_TO_THE_OTHER = {
         "test_eviction.py::test_eight_jobs",
         "test_eviction.py::test_with_the_sampler_stopped",
         "test_pausing.py::test_jobs_that_lock",
+        "test_pausing.py::test_under_hidepid",
         "test_pausing.py::test_where_the_kernel_avoids_swap",
         "test_pausing.py::test_swap_that_goes_away",
         "test_pausing.py::test_swap_that_fills",

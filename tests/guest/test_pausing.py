@@ -100,6 +100,15 @@ def test_jobs_whose_pages_a_driver_has_pinned_are_evicted_in_time(pool):
         assert " paused: " not in log()
 
 
+def test_under_hidepid_pinned_jobs_are_evicted_in_time_too(pool):
+    run("mount", "-o", "remount,hidepid=2", "/proc")
+    try:
+        with four_lenders_that_grow(pool, "pinned, hidepid", "pin:0") as log:
+            wait_for(lambda: "its memory is locked in RAM" in log(), "an eviction", 300)
+    finally:
+        run("mount", "-o", "remount,hidepid=0", "/proc")
+
+
 def test_where_the_kernel_avoids_swap_jobs_are_evicted_in_time(pool):
     swappiness = Path("/proc/sys/vm/swappiness")
     before = swappiness.read_text()

@@ -9,6 +9,7 @@ from hawkeye_mem.probes.linux.desktop import DesktopProbe
 from hawkeye_mem.probes.linux.jobs import JobProbe
 from hawkeye_mem.probes.linux.logins import People, read_logins
 from hawkeye_mem.probes.linux.memory import MemoryProbe
+from hawkeye_mem.probes.linux.pins import PinProbe
 from hawkeye_mem.probes.programs import Scan
 from hawkeye_mem.sample import Logins, Memory
 
@@ -22,7 +23,8 @@ class LinuxProbes:
         self._files = files
         self._memory = MemoryProbe(files, cgroups, startd_pid, base_cgroup)
         self._counters = CounterProbe(files, cgroups, page_bytes)
-        self._jobs = JobProbe(files, cgroups, startd_pid, finds_pins)
+        pins = PinProbe(files, cgroups, page_bytes) if finds_pins else None
+        self._jobs = JobProbe(files, cgroups, startd_pid, pins)
         self._desktop = DesktopProbe(files, cgroups, startd_pid)
         self._people = People()
         self.counters = self._counters.read

@@ -10,24 +10,18 @@ from hawkeye_mem.probes.files import Files, field
 from hawkeye_mem.probes.htcondor.starters import Starter, slot_name_in
 from hawkeye_mem.probes.linux.cgroups import Cgroups, lineage
 from hawkeye_mem.probes.linux.containers import CLIENTS, Containers
-from hawkeye_mem.probes.linux.processes import (
-    TICKS_PER_S,
-    Family,
-    others_hidden,
-    pids_in,
-    read_stat,
-    read_status,
-)
+from hawkeye_mem.probes.linux.pins import PinProbe
+from hawkeye_mem.probes.linux.processes import TICKS_PER_S, Family, others_hidden, pids_in, read_stat
 from hawkeye_mem.probes.linux.trees import MAX_JOB_PROCESSES, JobProcesses, measure_trees
 from hawkeye_mem.sample import Slot, Use
 
 
 class JobProbe:
-    def __init__(self, files: Files, cgroups: Cgroups, startd_pid: int | None, finds_pins: bool) -> None:
+    def __init__(self, files: Files, cgroups: Cgroups, startd_pid: int | None, pins: PinProbe | None) -> None:
         self._files = files
         self._cgroups = cgroups
         self._startd_pid = startd_pid or 0
-        self._finds_pins = finds_pins
+        self._pins = pins
         self._jobs: dict[int, JobProcesses] = {}  # by the starter's pid
         self._is_hidden = False
         self._boot_s: int | None = None
@@ -81,7 +75,7 @@ class JobProbe:
         for slot in (slot for slot in slots if slot.running):
             named = [cgroup for cgroup in cgroups if _names_slot(cgroup, slot.name)]
             uses[slot.name] = self._cgroups.use(named[0]) if len(named) == 1 else None
-        return uses
+        return self._pins.add_from_machine(uses) if self._pins else uses
 
     def _job_of(self, pid: int) -> JobProcesses | None:
         job, cpu_ns = self._jobs.get(pid), self._files.cpu_ns(pid)
@@ -101,16 +95,9 @@ class JobProbe:
     def _cgroup_use(self, job: JobProcesses) -> Use | None:
         if not job.cgroup or not (use := self._cgroups.use(job.cgroup)):
             return None
-        if self._finds_pins and use.rss_mib:
-            # A cgroup counts the pages that mlock holds, but not those that a driver has pinned.
-            locked_mib = max(use.locked_mib, self._locked_by_processes_mib(job.cgroup))
-            use = attr.evolve(use, locked_mib=min(locked_mib, use.rss_mib))
+        if self._pins:
+            use = self._pins.add_from_processes(use, job.cgroup)
         return attr.evolve(use, in_engine=True) if job.in_engine else use
-
-    def _locked_by_processes_mib(self, cgroup: str) -> int:
-        pids = self._cgroups.members(cgroup)[:MAX_JOB_PROCESSES]
-        statuses = (read_status(self._files, pid) for pid in pids)
-        return sum(status.locked_kib for status in statuses if status) // 1024
 
     def _look_for_cgroup(self, job: JobProcesses, family: Family) -> None:
         """Find the job's own cgroup, if it has one."""

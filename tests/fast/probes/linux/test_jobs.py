@@ -21,29 +21,6 @@ def test_a_job_is_its_whole_cgroup_without_cache_and_not_the_shared_base(machine
     assert (use.rss_mib, use.swap_mib, use.certain_with_swap_mib) == (120, 40, 160)
 
 
-@pytest.mark.parametrize(
-    ("unevictable_mib", "worker", "expected_mib"),
-    [
-        (0, {"pinned": 200}, 230),
-        (200, {"locked": 200}, 230),  # the cgroup and the process show the same pages
-        (250, {}, 250),  # locked shared memory, which no process has mapped
-        (0, {"locked": 9000}, 300),  # locked addresses, most of them without a page
-    ],
-)
-def test_a_cgroups_locked_memory_includes_what_its_processes_have_pinned(
-    machine, unevictable_mib, worker, expected_mib
-):
-    machine.startd().job(1, cgroup=JOB_CGROUP, anon=100, pinned=30)
-    machine.process(7, "worker", 1, ALICE, anon=200, cgroup=f"{JOB_CGROUP}/inner", **worker)
-    machine.process(8, "another", 1, ALICE, anon=500, pinned=500)
-    machine.cgroup(JOB_CGROUP, anon=300, unevictable=unevictable_mib)
-    assert job_of(machine).locked_mib == expected_mib
-
-
-def test_without_a_cgroup_locked_and_pinned_memory_count_too(machine):
-    assert job_of(machine.startd().job(1, anon=300, locked=100, pinned=50)).locked_mib == 150
-
-
 def test_without_a_cgroup_the_sum_is_shown_and_the_largest_process_is_trusted(machine):
     machine.startd().job(1, anon=300, swap=10).process(7, "worker", 1011, ALICE, anon=280, shared=10, swap=40)
     use = job_of(machine)
