@@ -101,12 +101,17 @@ def test_jobs_whose_pages_a_driver_has_pinned_are_evicted_in_time(pool):
 
 
 def test_under_hidepid_pinned_jobs_are_evicted_in_time_too(pool):
+    # The machine's count has each ordinary page, but io_uring counts a huge page as one.
+    huge_pages = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    before = huge_pages.read_text().partition("[")[2].partition("]")[0]
+    huge_pages.write_text("never")
     run("mount", "-o", "remount,hidepid=2", "/proc")
     try:
         with four_lenders_that_grow(pool, "pinned, hidepid", "pin:0") as log:
             wait_for(lambda: "its memory is locked in RAM" in log(), "an eviction", 300)
     finally:
         run("mount", "-o", "remount,hidepid=0", "/proc")
+        huge_pages.write_text(before)
 
 
 def test_where_the_kernel_avoids_swap_jobs_are_evicted_in_time(pool):
